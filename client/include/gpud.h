@@ -1,0 +1,417 @@
+/* libgpud: run HIP kernels through the gpud daemon.
+ *
+ * Errors    Every call that can fail returns a gpud_status, and gpud_error_message() then says what
+ *           went wrong. Outputs change only on success. The library never exits, never raises
+ *           SIGPIPE, and prints only under GPUD_TRACE=1.
+ * Streams   Calls that queue work (launches, and copies and fills named _async) return at once. A
+ *           mistake in one belongs to its stream: it cancels what depends on it, and the next wait
+ *           on that stream returns and clears it. All other calls report at once.
+ * Threads   Any thread may use a connection, and one thread's wait holds up no other.
+ * Fork      In a child, an inherited connection fails with GPUD_FORKED. The parent's stays good.
+ * Options   An options struct starts with its own size, and zero in any other field means the
+ *           default, as NULL does for the whole struct.
+ * Infos     A gpud_*_info is read-only, belongs to the caller until gpud_info_free(), and may gain
+ *           fields at its end.
+ */
+#ifndef GPUD_H
+#define GPUD_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* ---- Errors ---------------------------------------------------------------------------------- */
+
+typedef enum gpud_status {
+    GPUD_OK = 0,
+    GPUD_INVALID_ARGUMENT = 1, /* a value is of the wrong type or makes no sense */
+    GPUD_INVALID_ID = 2,       /* an id is unknown, stale or of another kind */
+    GPUD_OUT_OF_RANGE = 3,     /* an offset or a size reaches past the end */
+    GPUD_OUT_OF_MEMORY = 4,
+    GPUD_OVER_LIMIT = 5, /* a quota or a limit of the daemon is reached */
+    GPUD_NOT_FOUND = 6,
+    GPUD_EXISTS = 7,
+    GPUD_COMPILE_FAILED = 8,  /* the message holds the compiler's log */
+    GPUD_INVALID_CODE = 9,    /* a code object is damaged or for another device */
+    GPUD_INVALID_LAUNCH = 10, /* the arguments or the shape do not fit the kernel */
+    GPUD_NOT_READY = 11,
+    GPUD_TIMED_OUT = 12,
+    GPUD_CANCELLED = 13,    /* what was waited for will never happen */
+    GPUD_CONTEXT_LOST = 14, /* every object of the connection is gone; connect again */
+    GPUD_DEVICE_ERROR = 15,
+    GPUD_NO_DAEMON = 16,
+    GPUD_DISCONNECTED = 17,
+    GPUD_PROTOCOL_ERROR = 18,
+    GPUD_UNSUPPORTED = 19,
+    GPUD_DENIED = 20,
+    GPUD_FORKED = 21,
+    GPUD_SYSTEM_ERROR = 22,
+    GPUD_STATUS_LIMIT = 0x7fffffff /* keeps the type wide enough for later numbers */
+} gpud_status;
+
+/* Why this thread's last failed call failed. Valid until its next call fails. */
+const char *gpud_error_message(void);
+
+/* "GPUD_OUT_OF_RANGE", for example. */
+const char *gpud_status_name(gpud_status status);
+
+/* The library's release, such as "0.1.0". */
+const char *gpud_version(void);
+
+/* Takes any gpud_*_info, or NULL. */
+void gpud_info_free(const void *info);
+
+/* ---- Connections ----------------------------------------------------------------------------- */
+
+/* One device and one context. */
+typedef struct gpud_connection gpud_connection;
+
+/* Objects are numbers that belong to one connection and are never used twice. */
+typedef uint64_t gpud_buffer;
+typedef uint64_t gpud_module;
+typedef uint64_t gpud_kernel;
+typedef uint64_t gpud_stream;
+typedef uint64_t gpud_event;
+
+enum gpud_connect_flags {
+    GPUD_CONNECT_ISOLATE = 1, /* a context of its own, which shares no fate */
+    GPUD_CONNECT_NO_RING = 2  /* send everything over the socket */
+};
+
+typedef struct gpud_connect_options {
+    size_t struct_size;
+    const char *socket; /* else $GPUD_SOCKET, else the system's, else the user's */
+    const char *
+        device; /* "hip:1", a kind ("cpu") or a position ("0"); else $GPUD_DEVICE, else the first */
+    const char *context; /* which of this user's contexts; else $GPUD_CONTEXT, else "default" */
+    uint64_t flags;
+} gpud_connect_options;
+
+gpud_status gpud_connect(const gpud_connect_options *options, gpud_connection **connection);
+
+/* Frees all the connection's objects and drops work that has not started. No other thread may be
+ * using it. Takes NULL. */
+void gpud_disconnect(gpud_connection *connection);
+
+/* Where a system service listens. */
+const char *gpud_system_socket(void);
+
+/* Where this user's own daemon listens. Creates the folder, and fails if others can write to it. */
+gpud_status gpud_user_socket(char *path, size_t size);
+
+/* ---- Devices --------------------------------------------------------------------------------- */
+
+/* In a launch, a y or z of 0 counts as 1. */
+typedef struct gpud_dim3 {
+    uint64_t x, y, z;
+} gpud_dim3;
+
+typedef struct gpud_device_info {
+    const char *id;   /* "hip:0", "cuda:1", "cpu:0" */
+    const char *name; /* the product */
+    const char *arch; /* "gfx90a", "sm_90", "cpu" */
+    uint64_t compute_units;
+    uint64_t wave_size;
+    uint64_t max_block_threads;
+    gpud_dim3 max_block;
+    gpud_dim3 max_grid;        /* in blocks */
+    uint64_t max_grid_threads; /* in one dimension */
+    uint64_t max_shared_bytes; /* in a block, static and dynamic */
+    uint64_t total_memory;
+    uint64_t free_memory;
+    uint64_t context_memory; /* in the buffers of the connection's context; 0 in a list */
+} gpud_device_info;
+
+typedef struct gpud_device_list_info {
+    size_t count;
+    const gpud_device_info *const *devices;
+} gpud_device_list_info;
+
+/* Needs no connection, and reads only `socket` from the options. */
+gpud_status gpud_device_list(const gpud_connect_options *options,
+                             const gpud_device_list_info **list);
+
+gpud_status gpud_device_describe(gpud_connection *connection, const gpud_device_info **info);
+
+/* ---- Memory ---------------------------------------------------------------------------------- */
+
+/* A place in a buffer, device or host. With `buffer` 0, `offset` is an address in this process. */
+typedef struct gpud_ref {
+    gpud_buffer buffer;
+    uint64_t offset;
+} gpud_ref;
+
+gpud_ref gpud_at(gpud_buffer buffer, uint64_t offset);
+
+/* Ordinary memory, or a place in a mapped host buffer, which is recognised as such. */
+gpud_ref gpud_host(const void *address);
+
+/* A new buffer reads as zeros. Its size may be 0. */
+gpud_status gpud_alloc(gpud_connection *connection, uint64_t size, gpud_buffer *buffer);
+
+/* Pinned host memory that this process and the device both map: copies run at the full speed of the
+ * bus, and kernels can use it in place. */
+gpud_status gpud_host_alloc(gpud_connection *connection, uint64_t size, gpud_buffer *buffer,
+                            void **mapping);
+
+/* The memory lives until the connection's queued work is done; a host buffer is unmapped now. */
+gpud_status gpud_free(gpud_connection *connection, gpud_buffer buffer);
+
+typedef struct gpud_buffer_info {
+    uint64_t size;
+    void *mapping; /* NULL for device memory */
+} gpud_buffer_info;
+
+gpud_status gpud_buffer_describe(gpud_connection *connection, gpud_buffer buffer,
+                                 const gpud_buffer_info **info);
+
+/* The address at which kernels see `place`, for structs and tables that hold pointers. */
+gpud_status gpud_buffer_address(gpud_connection *connection, gpud_ref place, uint64_t *address);
+
+/* Copies in any direction on the default stream, and waits for it. The ranges must not overlap. */
+gpud_status gpud_copy(gpud_connection *connection, gpud_ref to, gpud_ref from, uint64_t size);
+
+/* Ordinary memory that is the source may be reused once this returns. Ordinary memory that is the
+ * destination holds the data before any wait or query reports it, and later copies see it. */
+gpud_status gpud_copy_async(gpud_connection *connection, gpud_ref to, gpud_ref from, uint64_t size,
+                            gpud_stream stream);
+
+/* gpud_copy, to and from a buffer. */
+gpud_status gpud_write(gpud_connection *connection, gpud_buffer to, uint64_t offset,
+                       const void *from, uint64_t size);
+gpud_status gpud_read(gpud_connection *connection, void *to, gpud_buffer from, uint64_t offset,
+                      uint64_t size);
+
+/* Stores `count` values of 8, 16 or 32 bits in a buffer. */
+gpud_status gpud_fill(gpud_connection *connection, gpud_ref to, uint32_t value, unsigned bits,
+                      uint64_t count);
+gpud_status gpud_fill_async(gpud_connection *connection, gpud_ref to, uint32_t value, unsigned bits,
+                            uint64_t count, gpud_stream stream);
+
+/* ---- Streams and events ---------------------------------------------------------------------- */
+
+/* Each connection has its own. As in HIP, it and the ordinary streams wait for each other's earlier
+ * work. Nothing orders one connection against another. */
+enum {
+    GPUD_DEFAULT_STREAM = 0
+};
+
+enum gpud_stream_flags {
+    GPUD_STREAM_NON_BLOCKING = 1 /* not ordered against the default stream */
+};
+
+typedef struct gpud_stream_options {
+    size_t struct_size;
+    uint64_t flags;
+    int64_t priority; /* below 0 is high and above 0 is low */
+} gpud_stream_options;
+
+gpud_status gpud_stream_create(gpud_connection *connection, const gpud_stream_options *options,
+                               gpud_stream *stream);
+
+/* Its work goes on, and an error in that passes to the default stream. */
+gpud_status gpud_stream_destroy(gpud_connection *connection, gpud_stream stream);
+
+/* Each returns and clears the stream's error, once its earlier work is done. */
+gpud_status gpud_stream_wait(gpud_connection *connection, gpud_stream stream);
+/* GPUD_TIMED_OUT when the time is up. */
+gpud_status gpud_stream_wait_for(gpud_connection *connection, gpud_stream stream,
+                                 uint64_t microseconds);
+/* GPUD_NOT_READY while work is left. */
+gpud_status gpud_stream_query(gpud_connection *connection, gpud_stream stream);
+
+enum gpud_event_flags {
+    GPUD_EVENT_NO_TIMING = 1 /* take no time stamps, which is cheaper */
+};
+
+typedef struct gpud_event_options {
+    size_t struct_size;
+    uint64_t flags;
+} gpud_event_options;
+
+gpud_status gpud_event_create(gpud_connection *connection, const gpud_event_options *options,
+                              gpud_event *event);
+gpud_status gpud_event_destroy(gpud_connection *connection, gpud_event event);
+
+/* Queued: makes the event stand for the stream's earlier work. */
+gpud_status gpud_event_record(gpud_connection *connection, gpud_event event, gpud_stream stream);
+
+/* GPUD_NOT_READY until both have finished. */
+gpud_status gpud_event_elapsed(gpud_connection *connection, gpud_event start, gpud_event stop,
+                               double *milliseconds);
+
+/* ---- Modules and kernels --------------------------------------------------------------------- */
+
+typedef struct gpud_header {
+    const char *path; /* relative to the same folder as the source's name, or absolute */
+    const char *text;
+} gpud_header;
+
+typedef struct gpud_compile_options {
+    size_t struct_size;
+    const char *name; /* the file name that diagnostics show */
+    /* -DNAME[=VALUE], -UNAME, -IFOLDER, -O0 to -O3, -ffast-math, -std=c++17, -std=c++20, -w */
+    const char *const *options;
+    size_t option_count;
+    /* Headers held in memory. Those on disk are found through the name's folder and -I. */
+    const gpud_header *headers;
+    size_t header_count;
+    /* Names that will be looked up. Saves each template instance a compile of its own, and is
+     * needed for those of a source that has device variables. */
+    const char *const *kernels;
+    size_t kernel_count;
+} gpud_compile_options;
+
+/* Compiles HIP source for the connection's device. The daemon reads no file of the caller's: the
+ * library finds the headers that the source includes, and sends them along. */
+gpud_status gpud_compile(gpud_connection *connection, const char *source,
+                         const gpud_compile_options *options, gpud_module *module);
+gpud_status gpud_compile_file(gpud_connection *connection, const char *path,
+                              const gpud_compile_options *options, gpud_module *module);
+
+/* Its kernels go with it, once the connection's queued work is done. */
+gpud_status gpud_module_unload(gpud_connection *connection, gpud_module module);
+
+typedef enum gpud_type {
+    GPUD_TYPE_NONE = 0,
+    GPUD_TYPE_BOOL = 1,
+    GPUD_TYPE_I8 = 2,
+    GPUD_TYPE_U8 = 3,
+    GPUD_TYPE_I16 = 4,
+    GPUD_TYPE_U16 = 5,
+    GPUD_TYPE_I32 = 6,
+    GPUD_TYPE_U32 = 7,
+    GPUD_TYPE_I64 = 8,
+    GPUD_TYPE_U64 = 9,
+    GPUD_TYPE_F16 = 10,
+    GPUD_TYPE_BF16 = 11,
+    GPUD_TYPE_F32 = 12,
+    GPUD_TYPE_F64 = 13,
+    GPUD_TYPE_LIMIT = 0x7fffffff
+} gpud_type;
+
+/* "f32" and 4, for example; NULL and 0 for what is no number type. */
+const char *gpud_type_name(gpud_type type);
+size_t gpud_type_size(gpud_type type);
+
+/* Converts `count` numbers on the host, as a launch converts its arguments: reals are rounded to
+ * nearest, and a value that the new type cannot hold (300 as u8, 2.5 as i32) is refused. */
+gpud_status gpud_convert(void *to, gpud_type to_type, const void *from, gpud_type from_type,
+                         uint64_t count);
+
+typedef enum gpud_param_kind {
+    GPUD_PARAM_OPAQUE = 0, /* only its size is known */
+    GPUD_PARAM_SCALAR = 1,
+    GPUD_PARAM_POINTER = 2,
+    GPUD_PARAM_STRUCT = 3, /* vectors such as float4 too */
+    GPUD_PARAM_KIND_LIMIT = 0x7fffffff
+} gpud_param_kind;
+
+enum gpud_param_flags {
+    GPUD_PARAM_READ_ONLY = 1 /* a pointer to const */
+};
+
+/* A kernel's parameter, or a field of one. */
+typedef struct gpud_param {
+    const char *name;      /* empty when it has none; a nested field is "inner.x" or "items[1].x" */
+    const char *type_name; /* as the source spells it */
+    gpud_param_kind kind;
+    gpud_type type;  /* what it is, points to, or what fills the struct that it points to */
+    uint64_t offset; /* in the packed arguments; for a field, in its parameter */
+    uint64_t size;
+    uint64_t count;        /* the elements of a field that is an array of scalars, else 1 */
+    uint64_t element_size; /* of what a pointer points to; 0 for void */
+    uint64_t flags;
+    size_t field_count; /* a struct's scalars and pointers, in order */
+    const struct gpud_param *const *fields;
+} gpud_param;
+
+enum gpud_signature_flags {
+    GPUD_SIGNATURE_TEMPLATE = 1 /* has no parameters until it is looked up with arguments */
+};
+
+typedef struct gpud_signature {
+    const char *name;
+    const char *declaration; /* "saxpy(int n, float a, const float *x, float *y)" */
+    uint64_t flags;
+    size_t param_count;
+    const gpud_param *const *params;
+} gpud_signature;
+
+typedef struct gpud_module_info {
+    const char *log; /* the compiler's warnings */
+    size_t kernel_count;
+    const gpud_signature *const *kernels;
+    size_t header_count; /* the files that the library read for its includes */
+    const char *const *headers;
+} gpud_module_info;
+
+gpud_status gpud_module_describe(gpud_connection *connection, gpud_module module,
+                                 const gpud_module_info **info);
+
+/* `name` is "saxpy" (extern "C" or not), "ns::saxpy", "k<float,16>" or "overloaded(int *)"; NULL
+ * picks a module's only kernel. */
+gpud_status gpud_kernel_find(gpud_connection *connection, gpud_module module, const char *name,
+                             gpud_kernel *kernel);
+
+typedef struct gpud_kernel_info {
+    const gpud_signature *signature;
+    uint64_t max_block_threads;
+    uint64_t static_shared_bytes;
+    uint64_t max_dynamic_shared_bytes;
+} gpud_kernel_info;
+
+gpud_status gpud_kernel_describe(gpud_connection *connection, gpud_kernel kernel,
+                                 const gpud_kernel_info **info);
+
+/* ---- Launches -------------------------------------------------------------------------------- */
+
+typedef enum gpud_arg_kind {
+    GPUD_ARG_NULL = 0,   /* a null pointer */
+    GPUD_ARG_INT = 1,    /* `integer`; this and the next two become the parameter's number type */
+    GPUD_ARG_UINT = 2,   /* `integer`, read as unsigned */
+    GPUD_ARG_REAL = 3,   /* `real` */
+    GPUD_ARG_BUFFER = 4, /* `ref`, for a pointer */
+    GPUD_ARG_BYTES = 5,  /* `size` bytes at `data`, exactly the parameter's */
+    GPUD_ARG_KIND_LIMIT = 0x7fffffff
+} gpud_arg_kind;
+
+typedef struct gpud_arg {
+    gpud_arg_kind kind;
+    int64_t integer;
+    double real;
+    gpud_ref ref;
+    const void *data;
+    uint64_t size;
+} gpud_arg;
+
+gpud_arg gpud_arg_int(int64_t value);
+gpud_arg gpud_arg_uint(uint64_t value);
+gpud_arg gpud_arg_real(double value);
+/* Buffer 0 at offset 0 is a null pointer. */
+gpud_arg gpud_arg_buffer(gpud_buffer buffer, uint64_t offset);
+/* For structs and vectors. The bytes are read during the launch call. */
+gpud_arg gpud_arg_bytes(const void *data, uint64_t size);
+
+typedef struct gpud_launch_options {
+    size_t struct_size;
+    gpud_dim3 grid;        /* the size in blocks, or */
+    gpud_dim3 threads;     /* the size in threads, rounded up to whole blocks */
+    gpud_dim3 block;       /* by default up to 256 threads, spread over the dimensions in use */
+    uint64_t shared_bytes; /* dynamic shared memory */
+    gpud_stream stream;
+    gpud_event start, stop; /* recorded around the kernel */
+} gpud_launch_options;
+
+/* Queued. The daemon checks the arguments against the kernel's signature. */
+gpud_status gpud_launch(gpud_connection *connection, gpud_kernel kernel,
+                        const gpud_launch_options *options, const gpud_arg *args, size_t count);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,11 @@
+/* The messages between the daemon's processes, as C structs and tables. */
+#pragma once
+
+#include "proto/protocol.h"
+
+#define SCHEMA_NAME internal
+#define SCHEMA_FILE "daemon/common/internal.def"
+#include "proto/schema_declare.h"
+
+/* Where a child finds its socket to the supervisor. */
+#define PARENT_FD 3

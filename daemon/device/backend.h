@@ -1,0 +1,56 @@
+/* What a vendor supplies: a way to fill the HIP table, and a compiler. */
+#pragma once
+
+#include "daemon/common/words.h"
+#include "daemon/device/hip.h"
+#include "proto/bytes.h"
+
+#define ARCH_SIZE 64
+
+/* The name of the n-th GPUD_ENTRY in a source; see kernels/gpud/prelude.h. */
+#define ENTRY_FORMAT "__gpud_entry_%zu"
+
+struct compile_job {
+    const char *arch;
+    const char *source;
+    const char *const *options; /* those that all compilers spell alike: -I, -D, -std= */
+    size_t option_count;
+    char optimization; /* '0' to '3' */
+    bool fast_math;
+    bool quiet;
+    size_t entry_count;
+    const char *scratch; /* an empty folder */
+};
+
+struct compile_output {
+    struct bytes code, log;
+    char **symbols; /* the caller's array, for what the runtime calls each entry */
+};
+
+struct backend {
+    const char *kind;
+    const char *vendor;
+    const char *const *visibility_variables; /* NULL-terminated */
+    uint64_t max_grid_threads;
+
+    /* Whether the kernel shows such a GPU, with or without a runtime for it. */
+    bool (*hardware_present)(void);
+    /* Fills `hip`. STATUS_NOT_FOUND means that the runtime is not installed. */
+    bool (*load)(unsigned wave_size, struct error *error);
+    hipError_t (*get_arch)(char arch[ARCH_SIZE], int device);
+
+    bool (*owns_arch)(const char *arch);
+    /* Adds the -D options that tell the front end and the prelude the target. */
+    void (*target_macros)(const char *arch, struct words *macros);
+    /* Needs no device. A source with errors fails with STATUS_COMPILE_FAILED and fills the log. */
+    bool (*compile)(const struct compile_job *job, struct compile_output *output,
+                    struct error *error);
+};
+
+extern const struct backend rocm_backend, cuda_backend, cpu_backend;
+
+/* GPUs first; NULL-terminated. */
+extern const struct backend *const backends[];
+
+const struct backend *backend_for_kind(const char *kind, size_t size);
+const struct backend *backend_for_arch(const char *arch);

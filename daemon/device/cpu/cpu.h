@@ -1,0 +1,47 @@
+/* The CPU device: HIP, implemented with threads.
+ *
+ * Each stream is a thread (stream.c). A kernel's blocks are spread over that thread and one helper
+ * per further core (grid.c). A block's threads take turns on one core, as fibers that switch at
+ * barriers and wave operations (block.c). A signal in a kernel becomes a sticky error (fault.c). */
+#pragma once
+
+#include "daemon/device/backend.h"
+#include "daemon/kernels/gpud/cpu_abi.h"
+
+#define CPU_BLOCK_THREADS 1024
+
+/* A hipFunction_t is the module's own description of the kernel. */
+static inline const struct gpud_cpu_kernel *cpu_kernel(hipFunction_t function) {
+    return (const void *)function;
+}
+
+struct cpu_launch {
+    const struct gpud_cpu_kernel *kernel;
+    unsigned grid[3], block[3];
+    void *const *arguments;
+};
+
+unsigned cpu_core_count(void);
+
+/* These add their part to the HIP table. */
+void cpu_memory_install(void);
+void cpu_stream_install(void);
+void cpu_module_install(unsigned wave_size);
+
+/* Both return when the work is done. */
+void cpu_grid_run(const struct cpu_launch *launch);
+void cpu_block_run(const struct cpu_launch *launch, uint64_t number);
+
+/* Starts a thread that may run kernels. */
+bool cpu_thread_start(void *(*main)(void *), void *argument);
+/* hipSuccess until a kernel has faulted. */
+hipError_t cpu_fault(void);
+const char *cpu_fault_text(void);
+/* Makes the error sticky, and stops the calling thread for good. */
+_Noreturn void cpu_fault_raise(hipError_t error, const char *text);
+
+bool cpu_compile(const struct compile_job *job, struct compile_output *output, struct error *error);
+/* Completes an object file in place. Adds to `link` what the linker needs for its `extern
+ * __shared__` arrays. */
+bool cpu_object_resolve_shared(struct bytes *object, size_t entry_count, struct words *link,
+                               struct error *error);

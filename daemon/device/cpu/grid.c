@@ -1,0 +1,79 @@
+/* Spreads a launch's blocks over the cores. The stream's own thread always takes part, so a kernel
+ * advances even while every helper is stuck in another. */
+#include "daemon/device/cpu/cpu.h"
+
+#include "proto/list.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+struct grid {
+    struct list in_open;
+    const struct cpu_launch *launch;
+    uint64_t block_count, batch;
+    _Atomic uint64_t next_block;
+    unsigned helpers;
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t opened = PTHREAD_COND_INITIALIZER;
+static pthread_cond_t helper_left = PTHREAD_COND_INITIALIZER;
+static struct list open_grids = LIST_INITIALIZER(open_grids);
+static unsigned core_count;
+
+static void run_blocks(struct grid *grid) {
+    for (uint64_t first;
+         (first = atomic_fetch_add(&grid->next_block, grid->batch)) < grid->block_count;)
+        for (uint64_t block = first; block < MIN(first + grid->batch, grid->block_count); block++)
+            cpu_block_run(grid->launch, block);
+}
+
+static void *helper_main(void *unused) {
+    pthread_mutex_lock(&lock);
+    for (;;) {
+        struct grid *grid;
+        while (!(grid = list_pop(&open_grids, struct grid, in_open)))
+            pthread_cond_wait(&opened, &lock);
+        list_append(&open_grids, &grid->in_open);
+        grid->helpers++;
+        pthread_mutex_unlock(&lock);
+        run_blocks(grid);
+        pthread_mutex_lock(&lock);
+        list_remove(&grid->in_open);
+        if (--grid->helpers == 0)
+            pthread_cond_broadcast(&helper_left);
+    }
+    return unused;
+}
+
+static void start_helpers(void) {
+    unsigned wanted = cpu_core_count();
+    for (core_count = 1; core_count < wanted && cpu_thread_start(helper_main, NULL);)
+        core_count++;
+}
+
+void cpu_grid_run(const struct cpu_launch *launch) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    uint64_t count = (uint64_t)launch->grid[0] * launch->grid[1] * launch->grid[2];
+    if (count == 1) {
+        cpu_block_run(launch, 0);
+        return;
+    }
+    pthread_once(&once, start_helpers);
+
+    struct grid grid = {.launch = launch, .block_count = count};
+    grid.batch = MAX(count / core_count / 32, 1);
+    pthread_mutex_lock(&lock);
+    list_append(&open_grids, &grid.in_open);
+    for (uint64_t i = 1; i < MIN(count, core_count); i++)
+        pthread_cond_signal(&opened);
+    pthread_mutex_unlock(&lock);
+
+    run_blocks(&grid);
+
+    pthread_mutex_lock(&lock);
+    list_remove(&grid.in_open);
+    while (grid.helpers > 0)
+        pthread_cond_wait(&helper_left, &lock);
+    pthread_mutex_unlock(&lock);
+}

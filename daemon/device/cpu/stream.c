@@ -1,0 +1,255 @@
+#include "daemon/device/cpu/cpu.h"
+
+#include "proto/list.h"
+#include "proto/spin.h"
+
+#include <pthread.h>
+#include <stdalign.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Enough for double4. */
+#define ARGUMENT_ALIGNMENT 32
+
+struct command {
+    struct list in_stream;
+    void (*run)(const struct command *command);
+    union {
+        struct cpu_launch launch;
+        struct {
+            char *to;
+            const char *from;
+            size_t to_pitch, from_pitch, width, height;
+        } copy;
+        struct {
+            void *to;
+            uint32_t value;
+            size_t size, count;
+        } fill;
+        hipEvent_t event;
+    };
+};
+
+struct ihipStream_t {
+    pthread_mutex_t lock;
+    pthread_cond_t filled, drained;
+    struct list commands; /* the first stays here while it runs */
+};
+
+struct ihipEvent_t {
+    _Atomic uint64_t time; /* 0 while a record is under way */
+};
+
+static void *stream_main(void *argument) {
+    hipStream_t stream = argument;
+    pthread_mutex_lock(&stream->lock);
+    for (;;) {
+        while (list_empty(&stream->commands)) {
+            pthread_cond_broadcast(&stream->drained);
+            pthread_cond_wait(&stream->filled, &stream->lock);
+        }
+        struct command *command = list_first(&stream->commands, struct command, in_stream);
+        pthread_mutex_unlock(&stream->lock);
+        command->run(command);
+        pthread_mutex_lock(&stream->lock);
+        free(list_pop(&stream->commands, struct command, in_stream));
+    }
+    return NULL;
+}
+
+static hipError_t stream_create(hipStream_t *created, unsigned flags, int priority) {
+    (void)priority;
+    if (flags != hipStreamNonBlocking)
+        return hipErrorInvalidValue;
+    hipStream_t stream = malloc(sizeof *stream);
+    if (!stream)
+        return hipErrorOutOfMemory;
+    *stream = (struct ihipStream_t){PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER,
+                                    PTHREAD_COND_INITIALIZER, LIST_INITIALIZER(stream->commands)};
+    if (!cpu_thread_start(stream_main, stream)) {
+        free(stream);
+        return hipErrorOutOfMemory;
+    }
+    *created = stream;
+    return hipSuccess;
+}
+
+static hipError_t get_priority_range(int *least, int *greatest) {
+    *least = *greatest = 0;
+    return hipSuccess;
+}
+
+static hipError_t stream_query(hipStream_t stream) {
+    pthread_mutex_lock(&stream->lock);
+    bool idle = list_empty(&stream->commands);
+    pthread_mutex_unlock(&stream->lock);
+    return cpu_fault() ? cpu_fault() : idle ? hipSuccess : hipErrorNotReady;
+}
+
+static hipError_t stream_synchronize(hipStream_t stream) {
+    pthread_mutex_lock(&stream->lock);
+    while (!list_empty(&stream->commands))
+        pthread_cond_wait(&stream->drained, &stream->lock);
+    pthread_mutex_unlock(&stream->lock);
+    return cpu_fault();
+}
+
+static hipError_t push(hipStream_t stream, struct command *command) {
+    pthread_mutex_lock(&stream->lock);
+    list_append(&stream->commands, &command->in_stream);
+    pthread_mutex_unlock(&stream->lock);
+    pthread_cond_signal(&stream->filled);
+    return cpu_fault();
+}
+
+static hipError_t push_copy_of(hipStream_t stream, struct command command) {
+    struct command *copy = malloc(sizeof *copy);
+    if (!copy)
+        return hipErrorOutOfMemory;
+    *copy = command;
+    return push(stream, copy);
+}
+
+static void run_copy(const struct command *command) {
+    for (size_t row = 0; row < command->copy.height; row++)
+        memcpy(command->copy.to + row * command->copy.to_pitch,
+               command->copy.from + row * command->copy.from_pitch, command->copy.width);
+}
+
+static hipError_t copy_2d(void *to, size_t to_pitch, const void *from, size_t from_pitch,
+                          size_t width, size_t height, hipMemcpyKind kind, hipStream_t stream) {
+    (void)kind;
+    return push_copy_of(
+        stream,
+        (struct command){.run = run_copy, .copy = {to, from, to_pitch, from_pitch, width, height}});
+}
+
+static hipError_t copy(void *to, const void *from, size_t size, hipMemcpyKind kind,
+                       hipStream_t stream) {
+    return copy_2d(to, size, from, size, size, 1, kind, stream);
+}
+
+static void run_fill(const struct command *command) {
+    char *to = command->fill.to;
+    if (command->fill.size == 1) {
+        memset(to, (int)command->fill.value, command->fill.count);
+        return;
+    }
+    size_t total = command->fill.size * command->fill.count;
+    memcpy(to, &command->fill.value, MIN(command->fill.size, total));
+    for (size_t done = command->fill.size; done < total; done *= 2)
+        memcpy(to + done, to, MIN(done, total - done));
+}
+
+static hipError_t fill_8(hipDeviceptr_t to, unsigned char value, size_t count, hipStream_t stream) {
+    return push_copy_of(stream, (struct command){.run = run_fill, .fill = {to, value, 1, count}});
+}
+
+static hipError_t fill_16(hipDeviceptr_t to, unsigned short value, size_t count,
+                          hipStream_t stream) {
+    return push_copy_of(stream, (struct command){.run = run_fill, .fill = {to, value, 2, count}});
+}
+
+static hipError_t fill_32(hipDeviceptr_t to, int value, size_t count, hipStream_t stream) {
+    return push_copy_of(stream,
+                        (struct command){.run = run_fill, .fill = {to, (uint32_t)value, 4, count}});
+}
+
+static void run_write_value(const struct command *command) {
+    atomic_store_explicit((_Atomic uint32_t *)command->fill.to, command->fill.value,
+                          memory_order_release);
+}
+
+static hipError_t write_value(hipStream_t stream, void *address, uint32_t value, unsigned flags) {
+    (void)flags;
+    return push_copy_of(stream,
+                        (struct command){.run = run_write_value, .fill = {address, value, 4, 1}});
+}
+
+static void run_launch(const struct command *command) {
+    cpu_grid_run(&command->launch);
+}
+
+static hipError_t launch(hipFunction_t function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                         unsigned block_x, unsigned block_y, unsigned block_z,
+                         unsigned shared_bytes, hipStream_t stream, void **arguments,
+                         void **extra) {
+    const struct gpud_cpu_kernel *kernel = cpu_kernel(function);
+    if (extra || shared_bytes > GPUD_CPU_SHARED_BYTES ||
+        (uint64_t)block_x * block_y * block_z > CPU_BLOCK_THREADS)
+        return hipErrorInvalidValue;
+
+    /* The arguments are the caller's again when this returns, so the command carries a copy. */
+    size_t head =
+        ROUND_UP(sizeof(struct command) + kernel->param_count * sizeof(void *), ARGUMENT_ALIGNMENT);
+    size_t size = head;
+    for (unsigned i = 0; i < kernel->param_count; i++)
+        size += ROUND_UP((size_t)kernel->param_sizes[i], ARGUMENT_ALIGNMENT);
+    struct command *command = aligned_alloc(ARGUMENT_ALIGNMENT, size);
+    if (!command)
+        return hipErrorOutOfMemory;
+
+    void **pointers = (void **)(command + 1);
+    char *value = (char *)command + head;
+    for (unsigned i = 0; i < kernel->param_count; i++) {
+        pointers[i] = memcpy(value, arguments[i], kernel->param_sizes[i]);
+        value += ROUND_UP((size_t)kernel->param_sizes[i], ARGUMENT_ALIGNMENT);
+    }
+    command->run = run_launch;
+    command->launch = (struct cpu_launch){
+        kernel, {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, pointers};
+    return push(stream, command);
+}
+
+static hipError_t event_create(hipEvent_t *event, unsigned flags) {
+    (void)flags;
+    *event = calloc(1, sizeof **event);
+    return *event ? hipSuccess : hipErrorOutOfMemory;
+}
+
+static void run_record(const struct command *command) {
+    command->event->time = clock_now();
+}
+
+static hipError_t event_record(hipEvent_t event, hipStream_t stream) {
+    event->time = 0;
+    return push_copy_of(stream, (struct command){.run = run_record, .event = event});
+}
+
+static hipError_t event_synchronize(hipEvent_t event) {
+    for (uint64_t start = clock_now(); !event->time && !cpu_fault();)
+        spin_step(clock_now() - start);
+    return cpu_fault();
+}
+
+static hipError_t event_elapsed(float *milliseconds, hipEvent_t start, hipEvent_t stop) {
+    if (!start->time || !stop->time)
+        return hipErrorNotReady;
+    *milliseconds = (float)(int64_t)(stop->time - start->time) / (float)MILLISECOND;
+    return hipSuccess;
+}
+
+static hipError_t event_destroy(hipEvent_t event) {
+    free(event);
+    return hipSuccess;
+}
+
+void cpu_stream_install(void) {
+    hip.hipDeviceGetStreamPriorityRange = get_priority_range;
+    hip.hipStreamCreateWithPriority = stream_create;
+    hip.hipStreamQuery = stream_query;
+    hip.hipStreamSynchronize = stream_synchronize;
+    hip.hipStreamWriteValue32 = write_value;
+    hip.hipMemcpyAsync = copy;
+    hip.hipMemcpy2DAsync = copy_2d;
+    hip.hipMemsetD8Async = fill_8;
+    hip.hipMemsetD16Async = fill_16;
+    hip.hipMemsetD32Async = fill_32;
+    hip.hipModuleLaunchKernel = launch;
+    hip.hipEventCreateWithFlags = event_create;
+    hip.hipEventRecord = event_record;
+    hip.hipEventSynchronize = event_synchronize;
+    hip.hipEventElapsedTime = event_elapsed;
+    hip.hipEventDestroy = event_destroy;
+}

@@ -1,0 +1,36 @@
+/* HIP, as a table of functions. Everything above this folder drives a device through it and never
+ * asks whose device it is. The declarations are our own, so that no vendor's SDK is needed. */
+#pragma once
+
+#include "proto/error.h"
+
+#include <stdint.h>
+
+typedef int hipError_t;
+typedef int hipDevice_t;
+typedef int hipDeviceAttribute_t;
+typedef int hipFunction_attribute;
+typedef int hipMemcpyKind;
+typedef void *hipDeviceptr_t;
+typedef struct ihipStream_t *hipStream_t;
+typedef struct ihipEvent_t *hipEvent_t;
+typedef struct ihipModule_t *hipModule_t;
+typedef struct ihipModuleSymbol_t *hipFunction_t;
+
+enum {
+#define HIP_CONSTANT(name, value) name = (value),
+#include "daemon/device/hip_constants.def"
+#undef HIP_CONSTANT
+};
+
+struct hip {
+#define HIP_FUNCTION(result, name, parameters) result(*name) parameters;
+#include "daemon/device/hip_functions.def"
+#undef HIP_FUNCTION
+};
+
+/* A process drives one runtime, so there is one table. `device_open` fills it. */
+extern struct hip hip;
+
+/* Turns a call's result into an error that starts with `action`. */
+bool hip_check(hipError_t result, const char *action, struct error *error);

@@ -1,0 +1,65 @@
+#include "daemon/device/rocm/rocm.h"
+
+#include "daemon/device/elf.h"
+#include "daemon/device/rtc.h"
+#include "proto/text.h"
+
+#include <string.h>
+
+/* hipRTC's name expressions match demangled text before ROCm 5.7, and so miss `k<unsigned>`. An
+ * entry is a pointer to its kernel instead, and its relocation says where that points. */
+static const char *entry_target(const struct elf_file *file, size_t entry) {
+    char entry_name[64];
+    snprintf(entry_name, sizeof entry_name, ENTRY_FORMAT, entry);
+    GElf_Sym symbol;
+    if (!elf_file_find_symbol(file, entry_name, &symbol))
+        return NULL;
+
+    struct elf_relocations walk = {0};
+    do {
+        if (!elf_file_next_relocation(file, &walk))
+            return NULL;
+    } while (walk.current.r_offset != symbol.st_value);
+    if (GELF_R_SYM(walk.current.r_info) != 0)
+        return elf_file_symbol(file, GELF_R_SYM(walk.current.r_info), &symbol);
+
+    for (size_t i = 1; i < file->symbol_count; i++) {
+        const char *name = elf_file_symbol(file, i, &symbol);
+        if (symbol.st_value == (uint64_t)walk.current.r_addend && symbol.st_size > 0)
+            return name;
+    }
+    return NULL;
+}
+
+static bool find_symbols(size_t count, struct compile_output *output, struct error *error) {
+    SCOPED_ELF(file);
+    if (!elf_file_open(&file, bytes_data(&output->code), bytes_size(&output->code), SHT_DYNSYM,
+                       error))
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        const char *name = entry_target(&file, i);
+        if (!name)
+            return fail(error, STATUS_INVALID_CODE, "hipRTC's code lacks entry %zu", i);
+        output->symbols[i] = strdup(name);
+        if (!output->symbols[i])
+            return fail_no_memory(error);
+    }
+    return true;
+}
+
+bool rocm_compile(const struct compile_job *job, struct compile_output *output,
+                  struct error *error) {
+    /* hipRTC has a library of its own from ROCm 5.3, and only that from 7.0. */
+    static const char *const names[] = {"libhiprtc.so.7", "libhiprtc.so.6", "libhiprtc.so.5",
+                                        "libamdhip64.so.5", NULL};
+    static const struct rtc_vendor hiprtc = {.library = {names, "ROCM_PATH", "/opt/rocm"}};
+
+    SCOPED_TEXT arch = text_format("--offload-arch=%s", job->arch);
+    if (!arch)
+        return fail_no_memory(error);
+    const char level[] = {'-', 'O', job->optimization, '\0'};
+    const char *options[] = {arch, level, job->fast_math ? "-ffast-math" : NULL,
+                             job->quiet ? "-w" : NULL};
+    return rtc_compile(&hiprtc, job, options, COUNT_OF(options), output, error) &&
+           find_symbols(job->entry_count, output, error);
+}

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "daemon/device/backend.h"
+
+/* hipDeviceProp_t was laid out anew in ROCm 6, and no attribute gives the architecture. */
+#define ROCM5_PROPERTIES_SIZE 792
+#define ROCM5_ARCH_OFFSET 396
+#define ROCM6_PROPERTIES_SIZE 1472
+#define ROCM6_ARCH_OFFSET 1160
+
+bool rocm_compile(const struct compile_job *job, struct compile_output *output,
+                  struct error *error);

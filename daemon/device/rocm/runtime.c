@@ -1,0 +1,88 @@
+/* ROCm fills the HIP table straight from libamdhip64. */
+#include "daemon/device/rocm/rocm.h"
+
+#include "daemon/common/library.h"
+#include "proto/text.h"
+
+#include <glob.h>
+#include <stdalign.h>
+#include <string.h>
+
+static hipError_t (*get_properties)(void *properties, int device);
+static size_t arch_offset;
+
+/* The compute driver lists processors too; a GPU is a node with SIMD units. */
+static bool hardware_present(void) {
+    glob_t nodes;
+    if (glob("/sys/class/kfd/kfd/topology/nodes/*/properties", 0, NULL, &nodes) != 0)
+        return false;
+    bool found = false;
+    for (size_t i = 0; i < nodes.gl_pathc && !found; i++) {
+        SCOPED_BYTES(properties);
+        SCOPED_ERROR(error);
+        /* A node that a device cgroup forbids cannot be read. */
+        found = !bytes_read_file(&properties, nodes.gl_pathv[i], MIB, &error) ||
+                !strstr(bytes_text(&properties), "\nsimd_count 0\n");
+    }
+    globfree(&nodes);
+    return found;
+}
+
+static bool load(unsigned wave_size, struct error *error) {
+    static const char *const names[] = {"libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5",
+                                        NULL};
+    static const struct library_symbol symbols[] = {
+#define HIP_FUNCTION(result, name, parameters) {#name, offsetof(struct hip, name)},
+#include "daemon/device/hip_functions.def"
+#undef HIP_FUNCTION
+    };
+    (void)wave_size;
+
+    /* Streams that share a hardware queue wait for each other, and the default is 4. */
+    setenv("GPU_MAX_HW_QUEUES", "8", 0);
+    void *library = library_open(&(struct library_search){names, "ROCM_PATH", "/opt/rocm"}, error);
+    if (!library || !library_bind(library, symbols, COUNT_OF(symbols), &hip, error))
+        return false;
+
+    arch_offset = ROCM6_ARCH_OFFSET;
+    if (library_find(library, "hipGetDevicePropertiesR0600", &get_properties))
+        return true;
+    arch_offset = ROCM5_ARCH_OFFSET;
+    return library_bind(library, &(struct library_symbol){"hipGetDeviceProperties", 0}, 1,
+                        &get_properties, error);
+}
+
+/* Without the features (":sramecc+:xnack-"): code that names none runs under every setting. */
+static hipError_t get_arch(char arch[ARCH_SIZE], int device) {
+    alignas(max_align_t) char properties[4 * ROCM6_PROPERTIES_SIZE] = {0};
+    hipError_t result = get_properties(properties, device);
+    const char *name = properties + arch_offset;
+    snprintf(arch, ARCH_SIZE, "%.*s", (int)strcspn(name, ":"), name);
+    return result;
+}
+
+static bool owns_arch(const char *arch) {
+    return text_starts_with(arch, "gfx");
+}
+
+static void target_macros(const char *arch, struct words *macros) {
+    int name_size = (int)strcspn(arch, ":");
+    words_add(macros, "-DGPUD_TARGET_ROCM");
+    words_printf(macros, "-D__%.*s__", name_size, arch);
+    /* gfx10 and later, which have four digits, default to waves of 32. */
+    words_printf(macros, "-DGPUD_WAVE_SIZE=%d", name_size > 6 ? 32 : 64);
+}
+
+const struct backend rocm_backend = {
+    .kind = "hip",
+    .vendor = "AMD",
+    .visibility_variables = (const char *const[]){"ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES",
+                                                  "CUDA_VISIBLE_DEVICES", NULL},
+    .max_grid_threads = UINT32_MAX,
+    .hardware_present = hardware_present,
+    .load = load,
+    .get_arch = get_arch,
+    .owns_arch = owns_arch,
+    .target_macros = target_macros,
+    .compile = rocm_compile,
+};

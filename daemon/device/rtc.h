@@ -1,0 +1,26 @@
+/* Drives hipRTC, or NVRTC in its place. */
+#pragma once
+
+#include "daemon/common/library.h"
+#include "daemon/device/backend.h"
+
+typedef int hiprtcResult;
+typedef struct hiprtc_program *hiprtcProgram;
+
+struct rtc {
+#define RTC_FUNCTION(name, nvidia_name, parameters) hiprtcResult(*name) parameters;
+#include "daemon/device/rtc_functions.def"
+#undef RTC_FUNCTION
+};
+
+struct rtc_vendor {
+    struct library_search library;
+    bool nvidia_names;
+    /* Ask the compiler for the entries' symbols; otherwise the caller finds them. */
+    bool name_expressions;
+};
+
+/* `options` are the vendor's own; NULL ones are skipped. */
+bool rtc_compile(const struct rtc_vendor *vendor, const struct compile_job *job,
+                 const char *const *options, size_t option_count, struct compile_output *output,
+                 struct error *error);

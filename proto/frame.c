@@ -1,0 +1,129 @@
+#include "proto/frame.h"
+
+#include "proto/trace.h"
+
+#include <stdint.h>
+
+/* What a value's first byte says of it. */
+struct shape {
+    uint8_t length_bytes;    /* a big-endian length follows */
+    uint8_t values_per_unit; /* the length counts elements (1), pairs (2) or bytes (0) */
+    uint8_t fixed_bytes;
+    uint8_t length;
+};
+
+static struct shape shape_of(uint8_t tag) {
+    static const struct shape tagged[32] = {
+        [0x04] = {1, 0, 0, 0}, [0x05] = {2, 0, 0, 0},  [0x06] = {4, 0, 0, 0}, /* bin */
+        [0x07] = {1, 0, 1, 0}, [0x08] = {2, 0, 1, 0},  [0x09] = {4, 0, 1, 0}, /* ext */
+        [0x0a] = {0, 0, 4, 0}, [0x0b] = {0, 0, 8, 0},                         /* float */
+        [0x0c] = {0, 0, 1, 0}, [0x0d] = {0, 0, 2, 0},  [0x0e] = {0, 0, 4, 0}, /* integers */
+        [0x0f] = {0, 0, 8, 0}, [0x10] = {0, 0, 1, 0},  [0x11] = {0, 0, 2, 0},
+        [0x12] = {0, 0, 4, 0}, [0x13] = {0, 0, 8, 0},  [0x14] = {0, 0, 2, 0},
+        [0x15] = {0, 0, 3, 0}, [0x16] = {0, 0, 5, 0}, /* fixext */
+        [0x17] = {0, 0, 9, 0}, [0x18] = {0, 0, 17, 0}, [0x19] = {1, 0, 0, 0},
+        [0x1a] = {2, 0, 0, 0}, [0x1b] = {4, 0, 0, 0}, /* str */
+        [0x1c] = {2, 1, 0, 0}, [0x1d] = {4, 1, 0, 0}, /* array */
+        [0x1e] = {2, 2, 0, 0}, [0x1f] = {4, 2, 0, 0}, /* map */
+    };
+    if (tag < 0x80 || tag >= 0xe0)
+        return (struct shape){0};
+    if (tag < 0xa0)
+        return (struct shape){.values_per_unit = tag < 0x90 ? 2 : 1, .length = tag & 0x0f};
+    if (tag < 0xc0)
+        return (struct shape){.length = tag & 0x1f};
+    return tagged[tag - 0xc0];
+}
+
+static bool scan_value(struct frame_scan *scan, const uint8_t *value, struct shape shape,
+                       struct error *error) {
+    if (value[0] == 0xc1)
+        return fail(error, STATUS_PROTOCOL_ERROR, "byte 0xc1 is not msgpack");
+    size_t length = shape.length;
+    for (size_t i = 1; i <= shape.length_bytes; i++)
+        length = length << 8 | value[i];
+    size_t children = length * shape.values_per_unit;
+
+    scan->size += 1U + shape.length_bytes + shape.fixed_bytes;
+    scan->size += shape.values_per_unit ? 0 : length;
+    scan->values += children;
+    if (scan->size > FRAME_SIZE_LIMIT)
+        return fail(error, STATUS_PROTOCOL_ERROR, "a message is larger than %zu MiB",
+                    FRAME_SIZE_LIMIT / MIB);
+    if (scan->values > FRAME_VALUE_LIMIT)
+        return fail(error, STATUS_PROTOCOL_ERROR, "a message holds more than %zu values",
+                    FRAME_VALUE_LIMIT);
+
+    if (children == 0) {
+        while (scan->depth > 0 && --scan->remaining[scan->depth - 1] == 0)
+            scan->depth--;
+        return true;
+    }
+    if (scan->depth == FRAME_DEPTH_LIMIT)
+        return fail(error, STATUS_PROTOCOL_ERROR, "a message nests deeper than %d levels",
+                    FRAME_DEPTH_LIMIT);
+    scan->remaining[scan->depth++] = children;
+    return true;
+}
+
+enum frame_state frame_scan(struct frame_scan *scan, const char *data, size_t size,
+                            struct error *error) {
+    while (scan->size == 0 || scan->depth > 0) {
+        if (scan->size >= size)
+            return FRAME_INCOMPLETE;
+        const uint8_t *value = (const uint8_t *)data + scan->size;
+        struct shape shape = shape_of(value[0]);
+        if (size - scan->size <= shape.length_bytes)
+            return FRAME_INCOMPLETE;
+        if (!scan_value(scan, value, shape, error))
+            return FRAME_MALFORMED;
+    }
+    return scan->size <= size ? FRAME_COMPLETE : FRAME_INCOMPLETE;
+}
+
+static bool unpack_scanned(const char *data, size_t size, msgpack_zone *zone, msgpack_object *value,
+                           struct error *error) {
+    size_t offset = 0;
+    return msgpack_unpack(data, size, &offset, zone, value) == MSGPACK_UNPACK_SUCCESS ||
+           fail_no_memory(error);
+}
+
+bool frame_unpack(const char *data, size_t size, msgpack_zone *zone, msgpack_object *value,
+                  struct error *error) {
+    struct frame_scan scan = {0};
+    enum frame_state state = frame_scan(&scan, data, size, error);
+    if (state == FRAME_MALFORMED)
+        return false;
+    if (state == FRAME_INCOMPLETE || scan.size != size)
+        return fail(error, STATUS_PROTOCOL_ERROR, "the data is not exactly one msgpack value");
+    return unpack_scanned(data, size, zone, value, error);
+}
+
+enum frame_state inbox_next(struct inbox *inbox, msgpack_object *value, struct error *error) {
+    if (inbox->frame) {
+        msgpack_zone_clear(inbox->zone);
+        inbox->frame = NULL;
+    }
+    const char *data = bytes_data(&inbox->bytes);
+    enum frame_state state = frame_scan(&inbox->scan, data, bytes_size(&inbox->bytes), error);
+    if (state != FRAME_COMPLETE)
+        return state;
+
+    if (!inbox->zone && !(inbox->zone = msgpack_zone_new(4 * KIB))) {
+        error_set_no_memory(error);
+        return FRAME_MALFORMED;
+    }
+    inbox->frame = data;
+    inbox->frame_size = inbox->scan.size;
+    inbox->scan.size = inbox->scan.values = 0;
+    bytes_consume(&inbox->bytes, inbox->frame_size);
+    trace_frame("<-", data, inbox->frame_size);
+    return unpack_scanned(data, inbox->frame_size, inbox->zone, value, error) ? FRAME_COMPLETE
+                                                                              : FRAME_MALFORMED;
+}
+
+void inbox_clear(struct inbox *inbox) {
+    bytes_clear(&inbox->bytes);
+    msgpack_zone_free(inbox->zone);
+    *inbox = (struct inbox){0};
+}

@@ -1,0 +1,16 @@
+/* The protocol's version and the limits that both ends keep. */
+#pragma once
+
+#include "proto/macros.h"
+
+#define PROTOCOL_VERSION 1
+
+/* The data in one message: a write, a read, a source with its headers, a code object. */
+#define PAYLOAD_LIMIT (64 * MIB)
+#define FRAME_SIZE_LIMIT (PAYLOAD_LIMIT + 4 * MIB)
+#define FRAME_VALUE_LIMIT ((size_t)1 << 20)
+#define FRAME_DEPTH_LIMIT 16
+#define HELLO_SIZE_LIMIT (4 * KIB)
+
+/* The bytes of one kernel's arguments, which is what every device takes. */
+#define ARGUMENTS_SIZE_LIMIT (4 * KIB)
