@@ -1,0 +1,12 @@
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+
+add_subdirectory(support)
+add_subdirectory(unit)
+add_subdirectory(compiler)
+add_subdirectory(library)
+add_subdirectory(conformance)
+add_subdirectory(faults)
+add_subdirectory(gpuctl)
+add_subdirectory(rocm)
+add_subdirectory(cuda)
+add_subdirectory(bench)
