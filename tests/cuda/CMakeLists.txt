@@ -1,0 +1,28 @@
+set(toolkit HINTS ENV CUDA_PATH PATHS /usr/local/cuda)
+find_path(CUDA_INCLUDE_DIR nvrtc.h ${toolkit} PATH_SUFFIXES include)
+find_library(CUDA_DRIVER_LIBRARY cuda ${toolkit} PATH_SUFFIXES lib64/stubs lib/stubs stubs)
+find_library(CUDA_NVRTC_LIBRARY nvrtc ${toolkit} PATH_SUFFIXES lib64 lib)
+
+function(skip_without_toolkit name missing)
+  add_test(NAME ${name}
+    COMMAND sh -c "echo 'no ${missing}: install the CUDA toolkit, or set CUDA_PATH' && exit 77")
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77)
+endfunction()
+
+if(CUDA_INCLUDE_DIR AND EXISTS ${CUDA_INCLUDE_DIR}/cuda.h)
+  add_executable(test-cuda-headers test_headers.c ours.c)
+  target_include_directories(test-cuda-headers SYSTEM PRIVATE ${CUDA_INCLUDE_DIR})
+  target_link_libraries(test-cuda-headers PRIVATE gpud_proto PkgConfig::CMOCKA)
+  add_test(NAME cuda-headers COMMAND test-cuda-headers)
+else()
+  skip_without_toolkit(cuda-headers "cuda.h and nvrtc.h")
+endif()
+
+add_executable(test-cuda-symbols test_symbols.c)
+target_include_directories(test-cuda-symbols PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(test-cuda-symbols PRIVATE ${CMAKE_DL_LIBS})
+if(CUDA_DRIVER_LIBRARY AND CUDA_NVRTC_LIBRARY)
+  add_test(NAME cuda-symbols COMMAND test-cuda-symbols ${CUDA_DRIVER_LIBRARY} ${CUDA_NVRTC_LIBRARY})
+else()
+  skip_without_toolkit(cuda-symbols "libcuda and libnvrtc")
+endif()

@@ -1,0 +1,17 @@
+add_executable(test-rocm-runtime test_runtime.c)
+target_link_libraries(test-rocm-runtime PRIVATE gpud_device)
+add_test(NAME rocm-runtime COMMAND test-rocm-runtime)
+set_tests_properties(rocm-runtime PROPERTIES SKIP_RETURN_CODE 77)
+
+find_path(ROCM_INCLUDE_DIR hip/hiprtc.h HINTS ENV ROCM_PATH PATHS /opt/rocm PATH_SUFFIXES include)
+if(ROCM_INCLUDE_DIR)
+  add_executable(test-rocm-headers test_headers.c ours.c)
+  target_compile_definitions(test-rocm-headers PRIVATE __HIP_PLATFORM_AMD__)
+  target_include_directories(test-rocm-headers SYSTEM PRIVATE ${ROCM_INCLUDE_DIR})
+  target_link_libraries(test-rocm-headers PRIVATE gpud_proto PkgConfig::CMOCKA)
+  add_test(NAME rocm-headers COMMAND test-rocm-headers)
+else()
+  add_test(NAME rocm-headers
+    COMMAND sh -c "echo 'no HIP headers: install libamdhip64-dev, or set ROCM_PATH' && exit 77")
+  set_tests_properties(rocm-headers PROPERTIES SKIP_RETURN_CODE 77)
+endif()

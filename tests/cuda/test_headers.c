@@ -1,0 +1,76 @@
+/* Holds our CUDA driver and NVRTC declarations against the toolkit's headers. */
+#include "daemon/device/cuda/copy_2d.h"
+#include "daemon/device/hip.h"
+#undef fail /* cmocka has its own */
+
+#include "tests/cuda/ours.h"
+#include "tests/rocm/declarations.h"
+
+#include <cuda.h>
+#include <stdlib.h>
+
+/* NVRTC takes `const char *const *` where hipRTC takes `const char **`; they are passed alike. */
+#define const
+#include <nvrtc.h>
+
+static void test_compiler_functions(void **state) {
+    (void)state;
+    typedef nvrtcProgram hiprtcProgram;
+#define RTC_FUNCTION(name, nvidia_name, parameters)                                                \
+    assert_declared_as(nvidia_name, nvrtcResult parameters);
+#include "daemon/device/rtc_functions.def"
+    assert_value(NVRTC_SUCCESS, 0);
+}
+#undef const
+
+static void test_functions(void **state) {
+    (void)state;
+#define CUDA_FUNCTION(name, parameters) assert_declared_as(name, CUresult parameters);
+#include "daemon/device/cuda/driver_functions.def"
+}
+
+static void test_constants(void **state) {
+    (void)state;
+#define CUDA_CONSTANT(name, value) assert_value(name, value);
+#define CUDA_TWIN(name, twin) assert_value(name, twin);
+#include "daemon/device/cuda/driver_constants.def"
+}
+
+static void test_type_sizes(void **state) {
+    (void)state;
+#define X(theirs, ours) assert_value(sizeof(theirs), our_size_of_##theirs);
+    RESTATED_TYPES(X)
+}
+
+#define assert_field(theirs, ours)                                                                 \
+    assert_value(offsetof(CUDA_MEMCPY2D, theirs), offsetof(struct cuda_copy_2d, ours))
+
+static void test_copy_2d_layout(void **state) {
+    (void)state;
+    assert_field(srcXInBytes, from.x);
+    assert_field(srcY, from.y);
+    assert_field(srcMemoryType, from.memory_type);
+    assert_field(srcHost, from.host);
+    assert_field(srcDevice, from.device);
+    assert_field(srcArray, from.array);
+    assert_field(srcPitch, from.pitch);
+    assert_field(dstXInBytes, to.x);
+    assert_field(dstY, to.y);
+    assert_field(dstMemoryType, to.memory_type);
+    assert_field(dstHost, to.host);
+    assert_field(dstDevice, to.device);
+    assert_field(dstArray, to.array);
+    assert_field(dstPitch, to.pitch);
+    assert_field(WidthInBytes, width);
+    assert_field(Height, height);
+    assert_value(sizeof(CUmemorytype), sizeof(int));
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_functions),      cmocka_unit_test(test_compiler_functions),
+        cmocka_unit_test(test_constants),      cmocka_unit_test(test_type_sizes),
+        cmocka_unit_test(test_copy_2d_layout),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
