@@ -1,0 +1,22 @@
+/* What the front end finds in a source. All of it lives in the reply's zone. */
+#pragma once
+
+#include "daemon/common/internal.h"
+
+/* A parameter's layout, for the device's compiler to confirm. */
+struct layout {
+    const char *type;
+    size_t size, alignment;
+};
+
+struct kernel {
+    wire_entry entry;
+    const char *address; /* a C++ expression; NULL for a template and for one with a problem */
+    const struct layout *layouts; /* one for each parameter */
+};
+
+struct catalog {
+    struct kernel *kernels;
+    size_t count;
+    bool has_globals;
+};

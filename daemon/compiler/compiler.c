@@ -1,0 +1,147 @@
+#include "daemon/compiler/compiler.h"
+
+#include "daemon/common/task.h"
+#include "daemon/compiler/frontend.h"
+#include "daemon/compiler/unit.h"
+#include "daemon/compiler/workspace.h"
+#include "daemon/device/backend.h"
+#include "proto/codec.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define LOG_LIMIT (64 * KIB)
+
+struct build {
+    const wire_source *source;
+    const struct backend *backend;
+    struct options options;
+    struct workspace workspace;
+    struct words arguments; /* for the front end and the device's compiler alike */
+    struct bytes unit;
+    struct catalog catalog;
+};
+
+static void build_clear(struct build *build) {
+    options_clear(&build->options);
+    workspace_clear(&build->workspace);
+    words_clear(&build->arguments);
+    bytes_clear(&build->unit);
+}
+
+static bool check_text(const char *name, wire_bytes text, struct error *error) {
+    return text.size == 0 || !memchr(text.data, '\0', text.size) ||
+           fail(error, STATUS_COMPILE_FAILED,
+                "%s: error: the file holds NUL bytes; send source text, saved as UTF-8", name);
+}
+
+static bool prepare(struct build *build, const char *folder, struct error *error) {
+    const wire_source *source = build->source;
+    build->backend = backend_for_arch(source->arch);
+    if (!build->backend)
+        return fail(error, STATUS_UNSUPPORTED,
+                    "there is no compiler for '%s'; name a target such as gfx90a, sm_90 or cpu",
+                    source->arch);
+    if (!check_text(source->name, source->text, error))
+        return false;
+    for (size_t i = 0; i < source->headers.count; i++)
+        if (!check_text(source->headers.items[i].path, source->headers.items[i].content, error))
+            return false;
+    if (!options_parse(&build->options, source->options.items, source->options.count, error) ||
+        !workspace_create(&build->workspace, folder, source, &build->options.include_folders,
+                          &build->arguments, error))
+        return false;
+
+    words_add(&build->arguments, build->options.standard);
+    build->backend->target_macros(source->arch, &build->arguments);
+    unit_begin(&build->unit, source, &build->options);
+    return !(build->arguments.failed || build->unit.failed) || fail_no_memory(error);
+}
+
+/* The first errors are the ones that count, so the end is what goes. */
+static const char *present_log(const struct build *build, struct bytes *raw, msgpack_zone *zone) {
+    SCOPED_BYTES(log);
+    workspace_restore_names(&build->workspace, bytes_text(raw), &log);
+    if (bytes_size(&log) > LOG_LIMIT) {
+        bytes_truncate(&log, LOG_LIMIT);
+        bytes_printf(&log, "\n(the rest of the log is left out)\n");
+    }
+    return log.failed ? NULL : zone_text(zone, bytes_text(&log), bytes_size(&log));
+}
+
+static bool keep_code(struct build *build, const struct compile_output *output,
+                      wire_program *program, msgpack_zone *zone) {
+    char *const *symbol = output->symbols;
+    for (size_t i = 0; i < build->catalog.count; i++) {
+        struct kernel *kernel = &build->catalog.kernels[i];
+        if (kernel->address) {
+            kernel->entry.symbol = zone_text(zone, *symbol, strlen(*symbol));
+            if (!kernel->entry.symbol)
+                return false;
+            symbol++;
+        }
+    }
+    program->code.size = bytes_size(&output->code);
+    program->code.data = zone_text(zone, bytes_data(&output->code), program->code.size);
+    return program->code.data != NULL;
+}
+
+static bool generate_code(struct build *build, wire_program *program, msgpack_zone *zone,
+                          struct error *error) {
+    size_t entry_count = unit_add_entries(&build->unit, &build->catalog);
+    struct compile_job job = {
+        .arch = build->source->arch,
+        .source = bytes_text(&build->unit),
+        .options = words_items(&build->arguments),
+        .option_count = build->arguments.count,
+        .optimization = build->options.optimization,
+        .fast_math = build->options.fast_math,
+        .quiet = build->options.quiet,
+        .entry_count = entry_count,
+        .scratch = build->workspace.scratch,
+    };
+    struct compile_output output = {.symbols =
+                                        zone_allocate(zone, entry_count + 1, sizeof(char *))};
+    if (!output.symbols || build->unit.failed)
+        return fail_no_memory(error);
+
+    bool ok = build->backend->compile(&job, &output, error);
+    program->log = present_log(build, &output.log, zone);
+    if (!program->log || (ok && !keep_code(build, &output, program, zone)))
+        ok = fail_no_memory(error);
+    else if (!ok && error->status == STATUS_COMPILE_FAILED && *program->log)
+        error_set(error, STATUS_COMPILE_FAILED, "%s", program->log);
+
+    for (size_t i = 0; i < entry_count; i++)
+        free(output.symbols[i]);
+    bytes_clear(&output.code);
+    bytes_clear(&output.log);
+    return ok;
+}
+
+static bool list_entries(const struct catalog *catalog, wire_program *program, msgpack_zone *zone,
+                         struct error *error) {
+    wire_entry *entries = zone_allocate(zone, catalog->count + 1, sizeof *entries);
+    if (!entries)
+        return fail_no_memory(error);
+    for (size_t i = 0; i < catalog->count; i++)
+        entries[i] = catalog->kernels[i].entry;
+    program->entries.items = entries;
+    program->entries.count = catalog->count;
+    program->has_globals = catalog->has_globals;
+    return true;
+}
+
+static bool build_program(const union internal_params *params, void *program, msgpack_zone *zone,
+                          struct error *error) {
+    CLEANUP(build_clear) struct build build = {.source = &params->build.source};
+    return prepare(&build, params->build.folder, error) &&
+           frontend_read(bytes_text(&build.unit), &build.arguments, build.source, &build.catalog,
+                         zone, error) &&
+           generate_code(&build, program, zone, error) &&
+           list_entries(&build.catalog, program, zone, error);
+}
+
+int compiler_main(void) {
+    return task_serve(method_build(), build_program);
+}

@@ -1,0 +1,95 @@
+#include "daemon/compiler/libclang.h"
+
+#include "daemon/common/library.h"
+#include "proto/text.h"
+
+#include <string.h>
+
+struct libclang clang;
+
+bool libclang_load(struct error *error) {
+    static const struct library_symbol symbols[] = {
+#define LIBCLANG_FUNCTION(name) {"clang_" #name, offsetof(struct libclang, name)},
+#include "daemon/compiler/libclang_functions.def"
+#undef LIBCLANG_FUNCTION
+    };
+    const char *chosen = getenv("GPUD_LIBCLANG");
+    const char *names[] = {chosen,
+                           LIBCLANG_SONAME,
+                           "libclang.so.13",
+                           "libclang-20.so.20",
+                           "libclang-19.so.19",
+                           "libclang-18.so.18",
+                           "libclang-17.so.17",
+                           "libclang-16.so.1",
+                           "libclang-15.so.1",
+                           "libclang-14.so.1",
+                           "libclang.so",
+                           NULL};
+    struct library_search search = {text_is_set(chosen) ? names : names + 1, NULL, LIBCLANG_ROOT};
+    void *library = library_open(&search, error);
+    if (!library && error->status == STATUS_NOT_FOUND)
+        return fail(error, STATUS_UNSUPPORTED,
+                    "compiling needs libclang, which is not installed; install libclang1, or name "
+                    "the library in the daemon's GPUD_LIBCLANG");
+    return library && library_bind(library, symbols, COUNT_OF(symbols), &clang, error);
+}
+
+const char *arena_printf(struct arena *arena, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    SCOPED_TEXT text = text_format_list(format, arguments);
+    va_end(arguments);
+    const char *kept = text ? zone_text(arena->zone, text, strlen(text)) : NULL;
+    arena->failed |= !kept;
+    return kept ? kept : "";
+}
+
+void *arena_take(struct arena *arena, struct bytes *bytes) {
+    size_t size = bytes_size(bytes);
+    void *kept = zone_allocate(arena->zone, size + 1, 1);
+    if (kept && size > 0)
+        memcpy(kept, bytes_data(bytes), size);
+    arena->failed |= !kept || bytes->failed;
+    bytes_clear(bytes);
+    return kept;
+}
+
+const char *cursor_name(struct arena *arena, CXCursor cursor) {
+    CXString spelling = clang.getCursorSpelling(cursor);
+    const char *name = arena_printf(arena, "%s", clang.getCString(spelling));
+    clang.disposeString(spelling);
+    return name;
+}
+
+const char *cursor_qualified_name(struct arena *arena, CXCursor cursor) {
+    const char *name = cursor_name(arena, cursor);
+    while (!clang.Cursor_isNull(cursor = clang.getCursorSemanticParent(cursor))) {
+        if (clang.getCursorKind(cursor) != CXCursor_Namespace)
+            continue;
+        const char *scope = cursor_name(arena, cursor);
+        if (*scope)
+            name = arena_printf(arena, "%s::%s", scope, name);
+    }
+    return name;
+}
+
+static enum CXChildVisitResult stop_at_kind(CXCursor cursor, CXCursor parent, CXClientData kind) {
+    (void)parent;
+    return clang.getCursorKind(cursor) == *(enum CXCursorKind *)kind ? CXChildVisit_Break
+                                                                     : CXChildVisit_Continue;
+}
+
+bool cursor_has_child(CXCursor cursor, enum CXCursorKind kind) {
+    return clang.visitChildren(cursor, stop_at_kind, &kind) != 0;
+}
+
+const char *type_name(struct arena *arena, CXType type) {
+    static const char unnamed[] = "(anonymous namespace)::";
+    CXString spelling = clang.getTypeSpelling(type);
+    const char *name = arena_printf(arena, "%s", clang.getCString(spelling));
+    clang.disposeString(spelling);
+    for (const char *at; (at = strstr(name, unnamed));)
+        name = arena_printf(arena, "%.*s%s", (int)(at - name), name, at + strlen(unnamed));
+    return name;
+}

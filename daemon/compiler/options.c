@@ -1,0 +1,72 @@
+#include "daemon/compiler/options.h"
+
+#include "proto/text.h"
+
+#include <ctype.h>
+#include <string.h>
+
+static int identifier_size(const char *text) {
+    int size = 0;
+    while (isalnum((unsigned char)text[size]) || text[size] == '_')
+        size++;
+    return isdigit((unsigned char)text[0]) ? 0 : size;
+}
+
+/* NAME, NAME=VALUE or NAME(PARAMETERS)=VALUE. */
+static bool define_macro(struct options *options, const char *text) {
+    int name_size = identifier_size(text);
+    int head_size = (int)strcspn(text, "=");
+    bool has_parameters = name_size > 0 && text[name_size] == '(' && text[head_size - 1] == ')';
+    if (name_size == 0 || (name_size != head_size && !has_parameters) || strpbrk(text, "\r\n"))
+        return false;
+    /* The empty line ends a value whose last character is a backslash. */
+    bytes_printf(&options->macros, "#undef %.*s\n#define %.*s %s\n\n", name_size, text, head_size,
+                 text, text[head_size] ? text + head_size + 1 : "1");
+    return true;
+}
+
+static bool undefine_macro(struct options *options, const char *name) {
+    int size = identifier_size(name);
+    if (size == 0 || name[size])
+        return false;
+    bytes_printf(&options->macros, "#undef %s\n", name);
+    return true;
+}
+
+static bool accept(struct options *options, const char *option) {
+    if (text_starts_with(option, "-D"))
+        return define_macro(options, option + 2);
+    if (text_starts_with(option, "-U"))
+        return undefine_macro(options, option + 2);
+
+    if (text_starts_with(option, "-I") && option[2])
+        words_add(&options->include_folders, option + 2);
+    else if (text_starts_with(option, "-O") && option[2] >= '0' && option[2] <= '3' && !option[3])
+        options->optimization = option[2];
+    else if (strcmp(option, "-std=c++17") == 0 || strcmp(option, "-std=c++20") == 0)
+        options->standard = option;
+    else if (strcmp(option, "-ffast-math") == 0)
+        options->fast_math = true;
+    else if (strcmp(option, "-w") == 0)
+        options->quiet = true;
+    else
+        return false;
+    return true;
+}
+
+bool options_parse(struct options *options, const char *const *items, size_t count,
+                   struct error *error) {
+    *options = (struct options){.standard = "-std=c++17", .optimization = '3'};
+    for (size_t i = 0; i < count; i++)
+        if (!accept(options, items[i]))
+            return fail(error, STATUS_INVALID_ARGUMENT,
+                        "the compiler option '%s' is not allowed; use -DNAME[=VALUE], -UNAME, "
+                        "-IFOLDER, -O0 to -O3, -ffast-math, -std=c++17, -std=c++20 or -w",
+                        items[i]);
+    return !(options->macros.failed || options->include_folders.failed) || fail_no_memory(error);
+}
+
+void options_clear(struct options *options) {
+    bytes_clear(&options->macros);
+    words_clear(&options->include_folders);
+}

@@ -1,0 +1,18 @@
+/* The compiler options that a client may give. None reaches a command line as it was sent. */
+#pragma once
+
+#include "daemon/common/words.h"
+#include "proto/bytes.h"
+
+struct options {
+    struct bytes macros; /* -D and -U, as preprocessor lines */
+    struct words include_folders;
+    const char *standard;
+    char optimization;
+    bool fast_math;
+    bool quiet;
+};
+
+bool options_parse(struct options *options, const char *const *items, size_t count,
+                   struct error *error);
+void options_clear(struct options *options);

@@ -1,0 +1,53 @@
+#include "daemon/compiler/unit.h"
+
+#include <string.h>
+
+static void start_file(struct bytes *unit, const char *name) {
+    bytes_printf(unit, "#line 1 \"");
+    for (; *name; name++) {
+        if (*name == '"' || *name == '\\')
+            bytes_append(unit, "\\", 1);
+        bytes_append(unit, (unsigned char)*name < ' ' ? "?" : name, 1);
+    }
+    bytes_printf(unit, "\"\n");
+}
+
+static wire_bytes without_byte_order_mark(wire_bytes text) {
+    if (text.size < 3 || memcmp(text.data, "\xef\xbb\xbf", 3) != 0)
+        return text;
+    return (wire_bytes){(const char *)text.data + 3, text.size - 3};
+}
+
+void unit_begin(struct bytes *unit, const wire_source *source, const struct options *options) {
+    /* The user's macros follow the prelude, so that -DT=float cannot break it. */
+    bytes_printf(unit, "#include <gpud/prelude.h>\n");
+    start_file(unit, "<options>");
+    bytes_append(unit, bytes_data(&options->macros), bytes_size(&options->macros));
+    bytes_printf(unit, "#include <gpud/assert.h>\n");
+
+    start_file(unit, source->name);
+    wire_bytes text = without_byte_order_mark(source->text);
+    bytes_append(unit, text.data, text.size);
+    bytes_printf(unit, "\n\n");
+}
+
+static void confirm_layout(struct bytes *unit, const struct layout *layout) {
+    bytes_printf(unit,
+                 "static_assert(sizeof(%s) == %zu && alignof(%s) == %zu, \"gpud and the device's "
+                 "compiler disagree on this parameter's layout\");\n",
+                 layout->type, layout->size, layout->type, layout->alignment);
+}
+
+size_t unit_add_entries(struct bytes *unit, const struct catalog *catalog) {
+    size_t count = 0;
+    start_file(unit, "<kernels>");
+    for (size_t i = 0; i < catalog->count; i++) {
+        const struct kernel *kernel = &catalog->kernels[i];
+        if (!kernel->address)
+            continue;
+        bytes_printf(unit, "GPUD_ENTRY(%zu, %s)\n", count++, kernel->address);
+        for (size_t j = 0; j < kernel->entry.signature.params.count; j++)
+            confirm_layout(unit, &kernel->layouts[j]);
+    }
+    return count;
+}

@@ -1,0 +1,165 @@
+#include "daemon/compiler/workspace.h"
+
+#include "daemon/common/file.h"
+#include "daemon/compiler/embedded.h"
+#include "proto/text.h"
+
+#include <libgen.h>
+#include <string.h>
+#include <unistd.h>
+
+#define CLIMB_LIMIT 64
+
+/* How many levels above its starting point a path gets. */
+static size_t climb_of(const char *path) {
+    size_t climb = 0, depth = 0;
+    while (*(path += strspn(path, "/"))) {
+        size_t size = strcspn(path, "/");
+        bool up = size == 2 && text_starts_with(path, "..");
+        if (up && depth == 0)
+            climb++;
+        else if (up)
+            depth--;
+        else if (size > 1 || *path != '.')
+            depth++;
+        path += size;
+    }
+    return climb;
+}
+
+static size_t highest_climb(const wire_source *source, const struct words *include_folders) {
+    size_t climb = climb_of(source->name);
+    for (size_t i = 0; i < source->headers.count; i++)
+        climb = MAX(climb, climb_of(source->headers.items[i].path));
+    for (size_t i = 0; i < include_folders->count; i++)
+        climb = MAX(climb, climb_of(include_folders->items[i]));
+    return climb;
+}
+
+/* A root lies so deep that no path climbs out of its mirror. */
+static char *root_path(const char *folder, const char *name, size_t climb) {
+    SCOPED_BYTES(path);
+    bytes_printf(&path, "%s/%s", folder, name);
+    for (size_t i = 0; i < climb; i++)
+        bytes_printf(&path, "/gpud.level");
+    return path.failed ? NULL : strdup(bytes_text(&path));
+}
+
+static char *mirror_path(const struct workspace *workspace, const char *path) {
+    if (strcmp(path, ".") == 0)
+        return strdup(workspace->relative_root);
+    return *path == '/' ? text_format("%s%s", workspace->absolute_root, path)
+                        : text_format("%s/%s", workspace->relative_root, path);
+}
+
+static bool mirror_file(const struct workspace *workspace, const char *path, wire_bytes content,
+                        struct error *error) {
+    SCOPED_TEXT mirror = mirror_path(workspace, path);
+    if (!mirror)
+        return fail_no_memory(error);
+    if (file_write(mirror, content.data, content.size, error))
+        return true;
+    SCOPED_BYTES(cause);
+    workspace_restore_names(workspace, error_text(error), &cause);
+    return fail(error, STATUS_INVALID_ARGUMENT, "'%s' cannot be a file's name: %s", path,
+                bytes_text(&cause));
+}
+
+static bool add_include_folder(const struct workspace *workspace, const char *path,
+                               struct words *arguments, struct error *error) {
+    SCOPED_TEXT mirror = mirror_path(workspace, path);
+    if (!mirror)
+        return fail_no_memory(error);
+    words_printf(arguments, "-I%s", mirror);
+    /* Even an empty one must exist, for an #include that leaves it by "..". */
+    return folder_create(mirror, error);
+}
+
+static bool add_include_path(const struct workspace *workspace, const char *source_name,
+                             const struct words *include_folders, struct words *arguments,
+                             struct error *error) {
+    SCOPED_TEXT name = strdup(source_name);
+    if (!name)
+        return fail_no_memory(error);
+    if (!add_include_folder(workspace, dirname(name), arguments, error))
+        return false;
+    for (size_t i = 0; i < include_folders->count; i++)
+        if (!add_include_folder(workspace, include_folders->items[i], arguments, error))
+            return false;
+    words_printf(arguments, "-I%s", workspace->builtin);
+    words_printf(arguments, "-I%s/system", workspace->builtin);
+    return true;
+}
+
+/* g++ quotes a faulty line from the file that #line names, which it looks for from here. */
+static bool enter(const struct workspace *workspace, const wire_source *source,
+                  struct error *error) {
+    SCOPED_ERROR(unquotable);
+    mirror_file(workspace, source->name, source->text, &unquotable);
+    return (chdir(workspace->relative_root) == 0 && setenv("TMPDIR", workspace->scratch, 1) == 0) ||
+           fail_errno(error, "cannot enter %s", workspace->relative_root);
+}
+
+bool workspace_create(struct workspace *workspace, const char *folder, const wire_source *source,
+                      const struct words *include_folders, struct words *arguments,
+                      struct error *error) {
+    size_t climb = highest_climb(source, include_folders);
+    if (climb > CLIMB_LIMIT)
+        return fail(error, STATUS_INVALID_ARGUMENT,
+                    "a path goes up %zu folders, and the limit is %d; make it absolute", climb,
+                    CLIMB_LIMIT);
+    SCOPED_TEXT top = folder ? realpath(folder, NULL) : NULL;
+    if (!top)
+        return fail(error, STATUS_SYSTEM_ERROR, "the compiler was given no folder to work in");
+    *workspace = (struct workspace){
+        .relative_root = root_path(top, "relative", climb),
+        .absolute_root = root_path(top, "absolute", climb),
+        .builtin = root_path(top, "builtin", 0),
+        .scratch = root_path(top, "scratch", 0),
+    };
+    if (!workspace->relative_root || !workspace->absolute_root || !workspace->builtin ||
+        !workspace->scratch)
+        return fail_no_memory(error);
+
+    if (!folder_create(workspace->relative_root, error) ||
+        !folder_create(workspace->scratch, error) || !embedded_write_all(workspace->builtin, error))
+        return false;
+    for (size_t i = 0; i < source->headers.count; i++) {
+        const wire_file *header = &source->headers.items[i];
+        if (!mirror_file(workspace, header->path, header->content, error))
+            return false;
+    }
+    return add_include_path(workspace, source->name, include_folders, arguments, error) &&
+           enter(workspace, source, error);
+}
+
+void workspace_clear(struct workspace *workspace) {
+    free(workspace->relative_root);
+    free(workspace->absolute_root);
+    free(workspace->builtin);
+    free(workspace->scratch);
+}
+
+static size_t prefix_size(const struct workspace *workspace, const char *text) {
+    if (text_starts_with(text, workspace->absolute_root))
+        return strlen(workspace->absolute_root);
+    const char *folders[] = {workspace->relative_root, workspace->builtin, workspace->scratch};
+    for (size_t i = 0; i < COUNT_OF(folders); i++) {
+        size_t size = strlen(folders[i]);
+        if (text_starts_with(text, folders[i]))
+            return size + (text[size] == '/');
+    }
+    return 0;
+}
+
+void workspace_restore_names(const struct workspace *workspace, const char *log,
+                             struct bytes *out) {
+    while (*log) {
+        size_t size = *log == '/' ? prefix_size(workspace, log) : 0;
+        if (size == 0) {
+            size = 1 + strcspn(log + 1, "/");
+            bytes_append(out, log, size);
+        }
+        log += size;
+    }
+}

@@ -1,0 +1,21 @@
+/* The folder of one compile: our headers, a mirror of the client's, and room for the compilers. */
+#pragma once
+
+#include "daemon/common/internal.h"
+#include "daemon/common/words.h"
+#include "proto/bytes.h"
+
+struct workspace {
+    char *relative_root, *absolute_root; /* the mirrors of the client's "." and "/" */
+    char *builtin;
+    char *scratch;
+};
+
+/* Fills the empty `folder`, moves the process into it, and adds the -I options to `arguments`. */
+bool workspace_create(struct workspace *workspace, const char *folder, const wire_source *source,
+                      const struct words *include_folders, struct words *arguments,
+                      struct error *error);
+void workspace_clear(struct workspace *workspace);
+
+/* Appends `log` to `out` with the paths as the client knows them. */
+void workspace_restore_names(const struct workspace *workspace, const char *log, struct bytes *out);

@@ -1,0 +1,49 @@
+/* The kernel language in plain C++, for the CPU device. */
+#pragma once
+
+#define __global__
+#define __device__
+#define __host__
+#define __constant__
+#define __managed__
+#define __grid_constant__
+/* A block runs on one thread of the host. device/cpu/object.c completes the `extern` ones. */
+#define __shared__ thread_local
+#define __forceinline__ inline __attribute__((always_inline))
+#define __noinline__ __attribute__((noinline))
+#define __launch_bounds__(...)
+#define __align__(bytes) __attribute__((aligned(bytes)))
+
+#include "vector_types.h"
+
+#include "cpu_entry.h"
+#include "cpu_intrinsics.h"
+#include "cpu_math.h"
+#include "cpu_sync.h"
+#include "vector_operators.h"
+
+#define __gpud_trap() __builtin_trap()
+
+[[noreturn]] inline void __trap() {
+    __builtin_trap();
+}
+[[noreturn]] inline void abort() {
+    __builtin_trap();
+}
+
+extern "C" {
+void *memcpy(void *, const void *, size_t) noexcept;
+void *memset(void *, int, size_t) noexcept;
+void *malloc(size_t) noexcept;
+void free(void *) noexcept;
+/* Unbuffered, so that the text survives a fault. */
+int __gpud_print(int, const char *, __builtin_va_list) __asm__("vdprintf");
+}
+
+inline int printf(const char *format, ...) {
+    __builtin_va_list arguments;
+    __builtin_va_start(arguments, format);
+    int size = __gpud_print(1, format, arguments);
+    __builtin_va_end(arguments);
+    return size;
+}

@@ -1,0 +1,32 @@
+/* HIP's additions to the language that NVRTC brings. */
+#pragma once
+
+#define __HIP_PLATFORM_NVIDIA__ 1
+
+#define GPUD_ENTRY(n, ...) constexpr auto __gpud_entry_##n = __VA_ARGS__;
+
+#define __gpud_trap() __trap()
+
+/* CUDA 13 deprecates double4 and its kin, which HIP has no other names for. */
+#pragma nv_diag_suppress 1444
+
+#include "vector_operators.h"
+
+/* CUDA has dropped the forms without a mask, but may still declare their names. */
+#define __shfl(...) __shfl_sync(__activemask(), __VA_ARGS__)
+#define __shfl_up(...) __shfl_up_sync(__activemask(), __VA_ARGS__)
+#define __shfl_down(...) __shfl_down_sync(__activemask(), __VA_ARGS__)
+#define __shfl_xor(...) __shfl_xor_sync(__activemask(), __VA_ARGS__)
+#define __any(...) __any_sync(__activemask(), __VA_ARGS__)
+#define __all(...) __all_sync(__activemask(), __VA_ARGS__)
+#define __ballot(...) ((unsigned long long)__ballot_sync(__activemask(), __VA_ARGS__))
+
+__device__ inline unsigned __lane_id() {
+    unsigned lane;
+    asm("mov.u32 %0, %%laneid;" : "=r"(lane));
+    return lane;
+}
+
+template <class Word> __device__ inline Word __gpud_compare_swap(Word *at, Word old, Word value) {
+    return atomicCAS(at, old, value);
+}

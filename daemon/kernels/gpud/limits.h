@@ -1,0 +1,57 @@
+/* The constants of <climits>, <cstdint>, <cfloat> and <cmath>, which HIP's own header brings. */
+#pragma once
+
+/* Some versions of hipRTC define these two. */
+#undef CHAR_BIT
+#undef INT_MAX
+
+#define CHAR_BIT 8
+#define SCHAR_MIN (-128)
+#define SCHAR_MAX 127
+#define UCHAR_MAX 255
+#define CHAR_MIN ((char)-1 < 0 ? -128 : 0)
+#define CHAR_MAX ((char)-1 < 0 ? 127 : 255)
+#define SHRT_MIN (-32768)
+#define SHRT_MAX 32767
+#define USHRT_MAX 65535
+#define INT_MIN (-2147483647 - 1)
+#define INT_MAX 2147483647
+#define UINT_MAX 4294967295U
+#define LONG_MIN (-9223372036854775807L - 1)
+#define LONG_MAX 9223372036854775807L
+#define ULONG_MAX 18446744073709551615UL
+#define LLONG_MIN (-9223372036854775807LL - 1)
+#define LLONG_MAX 9223372036854775807LL
+#define ULLONG_MAX 18446744073709551615ULL
+
+#define INT8_MIN SCHAR_MIN
+#define INT8_MAX SCHAR_MAX
+#define UINT8_MAX UCHAR_MAX
+#define INT16_MIN SHRT_MIN
+#define INT16_MAX SHRT_MAX
+#define UINT16_MAX USHRT_MAX
+#define INT32_MIN INT_MIN
+#define INT32_MAX INT_MAX
+#define UINT32_MAX UINT_MAX
+#define INT64_MIN LLONG_MIN
+#define INT64_MAX LLONG_MAX
+#define UINT64_MAX ULLONG_MAX
+#define SIZE_MAX ULONG_MAX
+#define INT32_C(value) value
+#define UINT32_C(value) value##U
+#define INT64_C(value) value##LL
+#define UINT64_C(value) value##ULL
+
+#define FLT_MANT_DIG 24
+#define FLT_MIN 0x1p-126f
+#define FLT_MAX 0x1.fffffep127f
+#define FLT_EPSILON 0x1p-23f
+#define DBL_MANT_DIG 53
+#define DBL_MIN 0x1p-1022
+#define DBL_MAX 0x1.fffffffffffffp1023
+#define DBL_EPSILON 0x1p-52
+
+#define INFINITY __builtin_huge_valf()
+#define HUGE_VALF __builtin_huge_valf()
+#define HUGE_VAL __builtin_huge_val()
+#define NAN __builtin_nanf("")

@@ -1,0 +1,41 @@
+/* hipRTC brings the language itself. This adds what some of its versions lack. */
+#pragma once
+
+#include "wave_mask.h"
+
+#ifndef __HIP_PLATFORM_AMD__
+#define __HIP_PLATFORM_AMD__ 1
+#endif
+#ifndef __align__
+#define __align__(bytes) __attribute__((aligned(bytes)))
+#endif
+#define __grid_constant__
+
+#define GPUD_ENTRY(n, ...)                                                                         \
+    extern "C" {                                                                                   \
+    __device__ const void *__gpud_entry_##n = (const void *)__VA_ARGS__;                           \
+    }
+
+#define __gpud_trap() __builtin_trap()
+
+/* A wave runs in lockstep, so a mask only has to limit votes. Later versions have these names, in
+ * forms that refuse a 32-bit mask; the macros keep the two apart. */
+#define __shfl_sync(mask, ...) ((void)(mask), __shfl(__VA_ARGS__))
+#define __shfl_up_sync(mask, ...) ((void)(mask), __shfl_up(__VA_ARGS__))
+#define __shfl_down_sync(mask, ...) ((void)(mask), __shfl_down(__VA_ARGS__))
+#define __shfl_xor_sync(mask, ...) ((void)(mask), __shfl_xor(__VA_ARGS__))
+#define __ballot_sync(mask, ...) (__ballot(__VA_ARGS__) & __gpud_lanes(mask))
+#define __any_sync(mask, ...) int(__ballot_sync(mask, __VA_ARGS__) != 0)
+#define __all_sync(mask, ...) int(__ballot_sync(mask, !(__VA_ARGS__)) == 0)
+#define __activemask() __ballot(1)
+#define __syncwarp __gpud_syncwarp
+
+__device__ inline void __gpud_syncwarp(unsigned long long = 0) {
+    __builtin_amdgcn_fence(__ATOMIC_RELEASE, "wavefront");
+    __builtin_amdgcn_wave_barrier();
+    __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "wavefront");
+}
+
+template <class Word> __device__ inline Word __gpud_compare_swap(Word *at, Word old, Word value) {
+    return atomicCAS(at, old, value);
+}

@@ -1,0 +1,1 @@
+#include "../gpud/assert.h"
