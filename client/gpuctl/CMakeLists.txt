@@ -1,0 +1,40 @@
+pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+
+add_executable(gpuctl
+  autostart.c
+  command_line.c
+  connection.c
+  help.c
+  main.c
+  source.c
+  commands/command.c
+  commands/devices.c
+  commands/kernels.c
+  commands/launch.c
+  common/escape.c
+  common/failure.c
+  common/memory.c
+  common/number.c
+  common/option.c
+  common/output.c
+  common/report.c
+  common/staged_file.c
+  formats/array.c
+  formats/bin.c
+  formats/format.c
+  formats/input.c
+  formats/npy.c
+  formats/npy_header.c
+  formats/text.c
+  formats/transpose.c
+  launch/argument.c
+  launch/binding.c
+  launch/generator.c
+  launch/results.c
+  launch/run.c
+  launch/slot_data.c
+  launch/transfer.c)
+# Not the top of the tree: gpuctl sees the project through gpud.h alone.
+target_include_directories(gpuctl PRIVATE .)
+target_link_libraries(gpuctl PRIVATE gpud_shared PkgConfig::JANSSON m)
+install(TARGETS gpuctl)

@@ -1,0 +1,11 @@
+/* Starts a daemon for this user when none answers and the system has no service. */
+#pragma once
+
+#include <gpud.h>
+#include <stdbool.h>
+
+/* A library call that needs a daemon at a default socket. */
+typedef gpud_status daemon_attempt(void *result);
+
+/* Repeats the attempt until a daemon answers it. */
+bool autostart_reach(daemon_attempt *attempt, void *result);

@@ -1,0 +1,87 @@
+#include "command_line.h"
+
+#include "common/failure.h"
+#include "common/number.h"
+#include "common/report.h"
+#include "connection.h"
+
+#include <ctype.h>
+#include <string.h>
+
+static struct command_line line;
+
+static const struct option general_options[] = {
+    {"--json", NULL, "write one JSON object to stdout, for errors too", option_take_flag,
+     &report_wanted},
+    {"--help", NULL, "show this help", option_take_flag, &line.wants_help},
+    {"--version", NULL, "show the release", option_take_flag, &line.wants_version},
+    {0}};
+
+const struct option *const common_options[] = {connection_options, general_options, NULL};
+
+static const struct option *find_option(const struct option *const *tables, const char *name) {
+    for (; tables && *tables; tables++)
+        for (const struct option *option = *tables; option->name; option++)
+            if (strcmp(option->name, name) == 0)
+                return option;
+    return NULL;
+}
+
+static bool fail_unknown_option(const char *name) {
+    for (size_t i = 0; !line.command && commands[i]; i++)
+        if (find_option(commands[i]->options, name))
+            return fail_usage("%s belongs after a command, such as '%s'", name, commands[i]->name);
+    return fail_usage("there is no option '%s'", name);
+}
+
+/* -2.5, -1,2 and -inf are values. */
+static bool is_option(const char *word) {
+    return word[0] == '-' && word[1] && !isdigit((unsigned char)word[1]) &&
+           !number_is_valid(text_copy(word, strcspn(word, ",")));
+}
+
+/* Reads --name, --name=VALUE or -nVALUE, and takes the value from `rest` when it stands apart. */
+static bool parse_option(const char *word, char *const **rest) {
+    bool is_long = word[1] == '-';
+    size_t length = is_long ? strcspn(word, "=") : 2;
+    const char *name = text_copy(word, length);
+    const char *value = word[length] ? word + length + is_long : NULL;
+
+    const struct option *option = find_option(common_options, name);
+    if (!option && line.command)
+        option = find_option(line.command->options, name);
+    if (!option)
+        return fail_unknown_option(is_long ? name : word);
+    if (!option->value_name)
+        return value ? fail_usage("%s takes no value", name) : option->take(option, NULL);
+
+    if (!value && **rest && strncmp(**rest, "--", 2) != 0)
+        value = *(*rest)++;
+    if (!value || !*value)
+        return fail_usage("%s needs a value: %s %s", name, name, option->value_name);
+    return option->take(option, value);
+}
+
+static void take_operand(const char *word) {
+    if (line.command)
+        words_add(&line.operands, word);
+    else if (strcmp(word, "help") == 0)
+        line.wants_help = true;
+    else if (!failure_get()->message)
+        line.command = command_find(word);
+}
+
+const struct command_line *command_line_parse(char *const *words) {
+    /* Goes on after a mistake, since a later --json decides how that is reported. */
+    bool options_ended = false;
+    while (*words) {
+        const char *word = *words++;
+        if (options_ended || !is_option(word))
+            take_operand(word);
+        else if (strcmp(word, "--") == 0)
+            options_ended = true;
+        else
+            parse_option(strcmp(word, "-h") == 0 ? "--help" : word, &words);
+    }
+    return &line;
+}

@@ -1,0 +1,16 @@
+/* Splits the command line into a command, options and operands, which may come in any order. */
+#pragma once
+
+#include "commands/command.h"
+
+struct command_line {
+    const struct command *command; /* NULL when none was named */
+    struct words operands;
+    bool wants_help, wants_version;
+};
+
+/* The tables that every command takes, up to a NULL. */
+extern const struct option *const common_options[];
+
+/* Hands each option to its table's target. Returns what it found even after a failure. */
+const struct command_line *command_line_parse(char *const *words);

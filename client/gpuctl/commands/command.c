@@ -1,0 +1,16 @@
+#include "commands/command.h"
+
+#include "common/failure.h"
+
+#include <string.h>
+
+const struct command *const commands[] = {&command_devices, &command_kernels, &command_launch,
+                                          NULL};
+
+const struct command *command_find(const char *name) {
+    for (size_t i = 0; commands[i]; i++)
+        if (strcmp(commands[i]->name, name) == 0)
+            return commands[i];
+    failure_set(EXIT_USAGE, "there is no command '%s'", name);
+    return NULL;
+}

@@ -1,0 +1,76 @@
+#include "commands/command.h"
+#include "common/output.h"
+#include "common/report.h"
+#include "connection.h"
+
+#include <inttypes.h>
+
+static json_t *device_json(const gpud_device_info *device) {
+    json_t *json = json_object();
+    json_object_set_new(json, "id", report_text(device->id));
+    json_object_set_new(json, "name", report_text(device->name));
+    json_object_set_new(json, "arch", report_text(device->arch));
+    json_object_set_new(json, "compute_units", report_count(device->compute_units));
+    json_object_set_new(json, "wave_size", report_count(device->wave_size));
+    json_object_set_new(json, "max_block_threads", report_count(device->max_block_threads));
+    json_object_set_new(json, "max_block", report_dim3(device->max_block));
+    json_object_set_new(json, "max_grid", report_dim3(device->max_grid));
+    json_object_set_new(json, "max_grid_threads", report_count(device->max_grid_threads));
+    json_object_set_new(json, "max_shared_bytes", report_count(device->max_shared_bytes));
+    json_object_set_new(json, "total_memory", report_count(device->total_memory));
+    json_object_set_new(json, "free_memory", report_count(device->free_memory));
+    return json;
+}
+
+static void report_devices(const gpud_device_list_info *list) {
+    json_t *devices = json_array();
+    for (size_t i = 0; i < list->count; i++)
+        json_array_append_new(devices, device_json(list->devices[i]));
+    report_add("devices", devices);
+}
+
+static const char *size_text(uint64_t bytes) {
+    static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB"};
+    double size = (double)bytes;
+    size_t unit = 0;
+    for (; size >= 1024 && unit + 1 < COUNT_OF(units); unit++)
+        size /= 1024;
+    return text_format("%.1f %s", size, units[unit]);
+}
+
+static void print_devices(const gpud_device_list_info *list) {
+    static const char *const titles[] = {"DEVICE", "ARCH",   "UNITS", "WAVE", "BLOCK",
+                                         "SHARED", "MEMORY", "FREE",  "NAME"};
+    struct words cells = {0};
+    for (size_t i = 0; i < COUNT_OF(titles); i++)
+        words_add(&cells, titles[i]);
+    for (size_t i = 0; i < list->count; i++) {
+        const gpud_device_info *device = list->devices[i];
+        words_add(&cells, device->id);
+        words_add(&cells, device->arch);
+        words_add(&cells, text_format("%" PRIu64, device->compute_units));
+        words_add(&cells, text_format("%" PRIu64, device->wave_size));
+        words_add(&cells, text_format("%" PRIu64, device->max_block_threads));
+        words_add(&cells, size_text(device->max_shared_bytes));
+        words_add(&cells, size_text(device->total_memory));
+        words_add(&cells, size_text(device->free_memory));
+        words_add(&cells, device->name);
+    }
+    output_table(cells.items, cells.count, COUNT_OF(titles));
+}
+
+static bool run(const struct words *operands) {
+    (void)operands;
+    SCOPED_INFO(gpud_device_list_info, list);
+    if (!connection_list_devices(&list))
+        return false;
+    (report_wanted ? report_devices : print_devices)(list);
+    return true;
+}
+
+const struct command command_devices = {
+    .name = "devices",
+    .operands = "",
+    .summary = "List the daemon's devices",
+    .run = run,
+};

@@ -1,0 +1,48 @@
+#include "common/failure.h"
+
+#include "common/memory.h"
+
+#include <errno.h>
+#include <string.h>
+
+static struct failure failure;
+
+const struct failure *failure_get(void) {
+    return &failure;
+}
+
+void failure_set(enum exit_status exit_status, const char *format, ...) {
+    if (failure.message)
+        return;
+    va_list list;
+    va_start(list, format);
+    failure = (struct failure){exit_status, GPUD_OK, text_format_list(format, list)};
+    va_end(list);
+}
+
+void failure_set_errno(const char *format, ...) {
+    const char *cause = strerror(errno);
+    va_list list;
+    va_start(list, format);
+    failure_set(EXIT_FAILED, "%s: %s", text_format_list(format, list), cause);
+    va_end(list);
+}
+
+void failure_set_status(gpud_status status) {
+    if (!failure.message)
+        failure = (struct failure){EXIT_FAILED, status, text_format("%s", gpud_error_message())};
+}
+
+void failure_prefix(const char *format, ...) {
+    va_list list;
+    va_start(list, format);
+    failure.message = text_format("%s%s", text_format_list(format, list), failure.message);
+    va_end(list);
+}
+
+void failure_append(const char *format, ...) {
+    va_list list;
+    va_start(list, format);
+    failure.message = text_format("%s%s", failure.message, text_format_list(format, list));
+    va_end(list);
+}

@@ -1,0 +1,30 @@
+#include "common/option.h"
+
+#include "common/failure.h"
+#include "common/number.h"
+
+bool option_take_flag(const struct option *option, const char *value) {
+    (void)value;
+    *(bool *)option->target = true;
+    return true;
+}
+
+bool option_take_text(const struct option *option, const char *value) {
+    *(const char **)option->target = value;
+    return true;
+}
+
+bool option_take_count(const struct option *option, const char *value) {
+    return number_parse_counts(value, "", option->target, 1) ||
+           fail_usage("%s takes a whole number from 0 up, not '%s'", option->name, value);
+}
+
+bool option_take_dim3(const struct option *option, const char *value) {
+    uint64_t size[] = {1, 1, 1};
+    if (!number_parse_counts(value, ",x", size, COUNT_OF(size)) || !size[0] || !size[1] || !size[2])
+        return fail_usage("%s takes one to three whole numbers from 1 up, such as 256 or 16,16, "
+                          "not '%s'",
+                          option->name, value);
+    *(gpud_dim3 *)option->target = (gpud_dim3){size[0], size[1], size[2]};
+    return true;
+}

@@ -1,0 +1,18 @@
+/* Options are rows of a table, which both the parser and --help read. */
+#pragma once
+
+#include <stdbool.h>
+
+struct option {
+    const char *name;       /* "--grid" or "-D"; NULL ends a table */
+    const char *value_name; /* NULL for a flag */
+    const char *help;
+    bool (*take)(const struct option *option, const char *value);
+    void *target;
+};
+
+/* Ways to take a value, each for a target of the type named. */
+bool option_take_flag(const struct option *option, const char *value);  /* bool */
+bool option_take_text(const struct option *option, const char *value);  /* const char * */
+bool option_take_count(const struct option *option, const char *value); /* uint64_t */
+bool option_take_dim3(const struct option *option, const char *value);  /* gpud_dim3 */

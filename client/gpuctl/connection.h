@@ -1,0 +1,24 @@
+/* Reaches the daemon as the common options say, and starts one where that is allowed. */
+#pragma once
+
+#include "common/macros.h"
+#include "common/option.h"
+
+#include <gpud.h>
+
+extern const struct option connection_options[];
+
+bool connection_open(gpud_connection **connection);
+bool connection_list_devices(const gpud_device_list_info **list);
+
+static inline void connection_close(gpud_connection **connection) {
+    gpud_disconnect(*connection);
+}
+
+static inline void info_release(void *info_pointer) {
+    gpud_info_free(*(const void **)info_pointer);
+}
+
+/* Each declares something that is released with its scope. */
+#define SCOPED_CONNECTION(name) CLEANUP(connection_close) gpud_connection *name = NULL
+#define SCOPED_INFO(type, name) CLEANUP(info_release) const type *name = NULL

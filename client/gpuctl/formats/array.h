@@ -1,0 +1,41 @@
+/* Arrays of numbers, and the readers that yield them a chunk at a time. */
+#pragma once
+
+#include <gpud.h>
+#include <stdbool.h>
+
+enum {
+    SHAPE_MAX_RANK = 64,    /* NumPy's limit */
+    CHUNK_NUMBERS = 1 << 19 /* the most that is read or written at once */
+};
+
+struct shape {
+    size_t rank;
+    uint64_t sizes[SHAPE_MAX_RANK + 1]; /* with room for the axis of a vector's components */
+};
+
+struct array {
+    gpud_type type;
+    struct shape shape;
+    uint64_t count;  /* of numbers: the product of the shape */
+    bool is_complex; /* the last axis holds the real and the imaginary part */
+};
+
+/* Sets the count from the shape. Fails when the size in bytes would overflow. */
+bool array_measure(struct array *array);
+
+/* The shape of `count` numbers that make up elements of `lanes` numbers each. */
+struct shape shape_of_elements(uint64_t count, uint64_t lanes);
+
+/* The first member of each kind of reader. */
+struct reader {
+    struct array array;
+    /* NumPy's name for the type in a file that states one, such as "float64". */
+    const char *stored_type;
+    bool is_rounded; /* the file's type is wider than any gpud_type */
+    /* Yields numbers in C order, up to CHUNK_NUMBERS. NULL when all are zero. */
+    bool (*read)(struct reader *reader, void *to, uint64_t first, size_t count);
+};
+
+/* The same numbers in another type. Reading fails at one that this cannot hold. */
+struct reader *reader_convert(struct reader *source, gpud_type type);

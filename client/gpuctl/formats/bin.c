@@ -1,0 +1,40 @@
+/* Raw numbers, as they lie in memory. */
+#include "common/failure.h"
+#include "common/memory.h"
+#include "formats/format.h"
+
+#include <inttypes.h>
+
+struct bin_reader {
+    struct reader reader;
+    struct input input;
+};
+
+static bool bin_read(struct reader *reader, void *to, uint64_t first, size_t count) {
+    size_t size = gpud_type_size(reader->array.type);
+    return input_read(&((struct bin_reader *)reader)->input, to, first * size, count * size);
+}
+
+static bool bin_open(const struct input *input, struct element element, struct reader **reader) {
+    size_t size = gpud_type_size(element.type);
+    if (input->size % size)
+        return fail("%s has %" PRIu64 " bytes, which is no whole number of %s values; say what it "
+                    "holds with TYPE:, as in u8:@%s",
+                    input->path, input->size, gpud_type_name(element.type), input->path);
+    uint64_t count = input->size / size;
+    struct bin_reader *bin = NEW(struct bin_reader);
+    bin->reader.array =
+        (struct array){element.type, shape_of_elements(count, element.lanes), count};
+    bin->reader.read = bin_read;
+    bin->input = *input;
+    *reader = &bin->reader;
+    return true;
+}
+
+static void bin_write(FILE *file, const struct array *array, const void *numbers, uint64_t first,
+                      size_t count) {
+    (void)first;
+    fwrite(numbers, gpud_type_size(array->type), count, file);
+}
+
+const struct format format_bin = {.extension = ".bin", .open = bin_open, .write = bin_write};

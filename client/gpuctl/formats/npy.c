@@ -1,0 +1,124 @@
+/* NumPy's .npy files, read as NumPy reads them and written little-endian in C order. */
+#include "common/failure.h"
+#include "common/memory.h"
+#include "formats/format.h"
+#include "formats/npy_header.h"
+#include "formats/transpose.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
+               "only '>' files have their bytes swapped");
+
+struct npy_reader {
+    struct reader reader;
+    struct input input;
+    struct npy_header header;
+    struct transposer *transposer; /* NULL for C order */
+    long double *wide_chunk;       /* NULL unless the file holds these */
+};
+
+static void swap_bytes(char *numbers, size_t size, size_t count) {
+    for (; count; count--, numbers += size)
+        for (size_t low = 0, high = size - 1; low < high; low++, high--) {
+            char byte = numbers[low];
+            numbers[low] = numbers[high];
+            numbers[high] = byte;
+        }
+}
+
+static bool round_to_doubles(double *to, const long double *from, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        to[i] = (double)from[i];
+        if (isinf(to[i]) && !isinf(from[i]))
+            return fail("%Lg is too large for f64", from[i]);
+    }
+    return true;
+}
+
+static bool npy_read(struct reader *reader, void *to, uint64_t first, size_t count) {
+    struct npy_reader *npy = (struct npy_reader *)reader;
+    size_t size = npy->header.number_size;
+    void *stored = npy->wide_chunk ? npy->wide_chunk : to;
+    if (npy->transposer ? !transposer_read(npy->transposer, stored, first * size, count * size)
+                        : !input_read(&npy->input, stored, npy->header.data_offset + first * size,
+                                      count * size))
+        return false;
+    if (npy->header.is_big_endian)
+        swap_bytes(stored, size, count);
+    return !npy->wide_chunk || round_to_doubles(to, npy->wide_chunk, count);
+}
+
+static struct transposer *create_transposer(const struct input *input,
+                                            const struct npy_header *header) {
+    /* The two parts of a complex value lie together in either order. */
+    bool is_complex = header->array.is_complex;
+    struct shape shape = header->array.shape;
+    shape.rank -= is_complex;
+    if (!header->is_fortran_order || shape.rank < 2 || header->array.count == 0)
+        return NULL;
+    return transposer_create(input, header->data_offset, &shape,
+                             header->number_size * (is_complex ? 2 : 1));
+}
+
+static bool npy_open(const struct input *input, struct element element, struct reader **reader) {
+    (void)element;
+    struct npy_reader *npy = NEW(struct npy_reader);
+    const struct npy_header *header = &npy->header;
+    if (!npy_header_read(input, &npy->header))
+        return false;
+    uint64_t needed = header->data_offset + header->array.count * header->number_size;
+    if (input->size < needed)
+        return fail("%s is cut short: it has %" PRIu64 " of the %" PRIu64
+                    " bytes that its shape needs; save or copy it again",
+                    input->path, input->size, needed);
+
+    npy->reader = (struct reader){
+        .array = header->array,
+        .stored_type = header->type_name,
+        .is_rounded = header->number_size > gpud_type_size(header->array.type),
+        .read = npy_read,
+    };
+    npy->input = *input;
+    npy->transposer = create_transposer(input, header);
+    if (npy->reader.is_rounded)
+        npy->wide_chunk = allocate(MIN(header->array.count, CHUNK_NUMBERS), sizeof(long double));
+    *reader = &npy->reader;
+    return true;
+}
+
+/* NumPy has no bfloat16, but float32 holds each such value exactly. */
+static gpud_type saved_type(gpud_type type) {
+    return type == GPUD_TYPE_BF16 ? GPUD_TYPE_F32 : type;
+}
+
+static void npy_write_header(FILE *file, const struct array *array) {
+    struct array saved = *array;
+    saved.type = saved_type(array->type);
+    npy_header_write(file, &saved);
+}
+
+static void npy_write(FILE *file, const struct array *array, const void *numbers, uint64_t first,
+                      size_t count) {
+    (void)first;
+    gpud_type type = saved_type(array->type);
+    if (type == array->type) {
+        fwrite(numbers, gpud_type_size(type), count, file);
+        return;
+    }
+    for (size_t i = 0; i < count; i++) {
+        float wide = 0;
+        gpud_convert(&wide, type, (const char *)numbers + i * gpud_type_size(array->type),
+                     array->type, 1);
+        fwrite(&wide, sizeof wide, 1, file);
+    }
+}
+
+const struct format format_npy = {
+    .extension = ".npy",
+    .states_type = true,
+    .open = npy_open,
+    .write_header = npy_write_header,
+    .write = npy_write,
+};

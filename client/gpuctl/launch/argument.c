@@ -1,0 +1,109 @@
+#include "launch/argument.h"
+
+#include "common/failure.h"
+#include "common/memory.h"
+#include "common/number.h"
+#include "launch/generator.h"
+
+#include <ctype.h>
+#include <string.h>
+
+/* How much of the text is an identifier, or made of that and the `extra` characters. */
+static size_t name_length(const char *text, const char *extra) {
+    size_t length = 0;
+    for (unsigned char c; (c = (unsigned char)text[length]); length++)
+        if (!isalnum(c) && c != '_' && c != '$' && c < 0x80 && !strchr(extra, c))
+            break;
+    return length;
+}
+
+bool word_is_kernel_name(const char *word) {
+    const char *rest = word + name_length(word, "");
+    if (isdigit((unsigned char)*word) || number_is_valid(word) || strcmp(word, "null") == 0)
+        return false;
+    return strncmp(rest, "::", 2) == 0 || (rest != word && (!*rest || strchr("<( ", *rest)));
+}
+
+/* Moves past a leading "TYPE:" and returns that type, if there is one. */
+static gpud_type take_type(const char **at) {
+    size_t length = name_length(*at, "");
+    gpud_type type = (*at)[length] == ':' ? type_from_name(text_copy(*at, length)) : GPUD_TYPE_NONE;
+    if (type)
+        *at += length + 1;
+    return type;
+}
+
+/* A value ends at a comma, but a file's name only at one that follows its extension. */
+static size_t value_length(const char *text) {
+    size_t length = strcspn(text, ",");
+    while (*text == '@' && text[length] && !format_find(text_copy(text, length)))
+        length += 1 + strcspn(text + length + 1, ",");
+    return length;
+}
+
+static bool parse_generated(struct value *value, const char *name, const char *sizes) {
+    value->kind = VALUE_GENERATED;
+    value->generator = generator_find(name);
+    if (!value->generator) {
+        failure_set(EXIT_USAGE, "'%s:' is not zeros:, range:, rand: or one of the types", name);
+        for (gpud_type type = GPUD_TYPE_BOOL; gpud_type_name(type); type++)
+            failure_append(" %s", gpud_type_name(type));
+        return false;
+    }
+    struct shape *shape = NEW(struct shape);
+    shape->rank = number_parse_counts(sizes, "x", shape->sizes, SHAPE_MAX_RANK);
+    value->shape = shape;
+    return shape->rank ||
+           fail_usage("%s: takes a count or a shape, such as 1000 or 64x64, not '%s'", name, sizes);
+}
+
+static bool parse_value(struct value *value) {
+    const char *text = value->text;
+    size_t length = name_length(text, "");
+    if (number_is_valid(text)) {
+        value->kind = VALUE_NUMBER;
+        return true;
+    }
+    if (strcmp(text, "null") == 0) {
+        value->kind = VALUE_NULL;
+        return true;
+    }
+    if (*text == '@' && text[1]) {
+        value->kind = VALUE_FILE;
+        value->path = text + 1;
+        return format_for_reading(value->path, &value->format);
+    }
+    if (text[length] == ':')
+        return parse_generated(value, text_copy(text, length), text + length + 1);
+    if (format_find(text))
+        return fail_usage("a file is written with an @, as @%s", text);
+    return fail_usage("%s; write a number, a list, null, @FILE, zeros:N, range:N or rand:N",
+                      *text ? text_format("'%s' is not a value", text) : "a value is missing");
+}
+
+bool argument_parse(const char *word, struct argument *argument) {
+    *argument = (struct argument){.word = word};
+    const char *at = word;
+    size_t length = name_length(word, ".[]");
+    if (length && word[length] == '=') {
+        argument->name = text_copy(word, length);
+        at += length + 1;
+    }
+
+    size_t capacity = 1;
+    for (const char *c = at; *c; c++)
+        capacity += *c == ',';
+    argument->values = allocate(capacity, sizeof *argument->values);
+    gpud_type list_type = GPUD_TYPE_NONE;
+    do {
+        struct value *value = &argument->values[argument->value_count++];
+        value->type = take_type(&at);
+        value->text = text_copy(at, value_length(at));
+        if (!parse_value(value))
+            return fail_within("argument '%s': ", word);
+        if (value->kind == VALUE_NUMBER)
+            list_type = value->type = value->type ? value->type : list_type;
+        at += strlen(value->text);
+    } while (*at++);
+    return true;
+}

@@ -1,0 +1,179 @@
+#include "launch/binding.h"
+
+#include "common/failure.h"
+#include "common/memory.h"
+
+#include <ctype.h>
+#include <string.h>
+
+static const char *param_name(const gpud_signature *signature, size_t position) {
+    const char *name = signature->params[position]->name;
+    return *name ? name : text_format("%zu", position + 1);
+}
+
+static const char *label(size_t position, const char *name) {
+    if (name[strspn(name, "0123456789")] == '\0')
+        return text_format("parameter %zu", position + 1);
+    return text_format("parameter %zu '%s'", position + 1, name);
+}
+
+const char *slot_label(const struct slot *slot) {
+    return label(slot->position, slot->name);
+}
+
+static void add_slots(struct binding *binding, size_t position) {
+    const gpud_param *param = binding->signature->params[position];
+    const char *name = param_name(binding->signature, position);
+    char *bytes = binding->param_bytes[position] = allocate(param->size, 1);
+    if (param->kind != GPUD_PARAM_STRUCT)
+        binding->slots[binding->slot_count++] = (struct slot){name, position, param, bytes};
+    for (size_t i = 0; i < param->field_count; i++) {
+        const gpud_param *field = param->fields[i];
+        binding->slots[binding->slot_count++] = (struct slot){
+            text_format("%s.%s", name, field->name), position, field, bytes + field->offset};
+    }
+}
+
+/* Writes items[1].x as items.1.x, which needs no quotes in a shell. */
+static const char *without_brackets(const char *name) {
+    char *plain = allocate(strlen(name) + 1, 1), *end = plain;
+    for (; *name; name++)
+        if (*name != ']')
+            *end++ = (char)(*name == '[' ? '.' : *name);
+    return plain;
+}
+
+static bool slot_is_within(const struct slot *slot, const char *name) {
+    const char *own = without_brackets(slot->name);
+    if (isdigit((unsigned char)*name))
+        own = text_format("%zu%s", slot->position + 1, strchrnul(own, '.'));
+    size_t length = strlen(name);
+    return strncmp(own, name, length) == 0 && (own[length] == '\0' || own[length] == '.');
+}
+
+static struct slot_range find_slots(const struct binding *binding, const char *name) {
+    struct slot_range range = {0};
+    name = without_brackets(name);
+    for (struct slot *slot = binding->slots; slot < binding->slots + binding->slot_count; slot++) {
+        if (slot_is_within(slot, name))
+            range = (struct slot_range){range.first ? range.first : slot, range.count + 1};
+        else if (range.first)
+            break;
+    }
+    return range;
+}
+
+static const char *list_names(struct slot_range range) {
+    const char *names = "";
+    for (size_t i = 0; i < range.count; i++)
+        names = text_format("%s%s%s", names, i ? ", " : "", range.first[i].name);
+    return names;
+}
+
+bool binding_find(const struct binding *binding, const char *name, struct slot_range *range) {
+    *range = find_slots(binding, name);
+    if (range->first)
+        return true;
+    const char *names = list_names((struct slot_range){binding->slots, binding->slot_count});
+    return fail("there is no parameter '%s'; the kernel takes %s", name, *names ? names : "none");
+}
+
+static bool give_values(struct slot *slot, const struct value *values, size_t count) {
+    if (slot->values)
+        return fail("%s is given twice", slot_label(slot));
+    slot->values = values;
+    slot->value_count = count;
+    return true;
+}
+
+/* Several slots take the values in turn, and an array among them a number for each element. */
+static bool give_argument(struct slot_range range, const char *name,
+                          const struct argument *argument) {
+    if (range.count == 1)
+        return give_values(range.first, argument->values, argument->value_count);
+    size_t used = 0;
+    for (struct slot *slot = range.first; slot < range.first + range.count; slot++) {
+        bool has_next = used < argument->value_count;
+        bool is_listed = !has_next || argument->values[used].kind == VALUE_NUMBER;
+        size_t count = is_listed ? MAX(slot->param->count, 1) : 1;
+        if (has_next && !give_values(slot, &argument->values[used], count))
+            return false;
+        used += count;
+    }
+    return used == argument->value_count ||
+           fail("%s takes %zu values, for %s, but '%s' has %zu", label(range.first->position, name),
+                used, list_names(range), argument->word, argument->value_count);
+}
+
+static bool give_named(struct binding *binding, const struct argument *arguments, size_t count) {
+    for (const struct argument *argument = arguments; argument < arguments + count; argument++) {
+        struct slot_range range;
+        if (argument->name && !(binding_find(binding, argument->name, &range) &&
+                                give_argument(range, argument->name, argument)))
+            return false;
+    }
+    return true;
+}
+
+static struct slot_range first_open_param(const struct binding *binding) {
+    for (size_t position = 0; position < binding->signature->param_count; position++) {
+        struct slot_range range = find_slots(binding, text_format("%zu", position + 1));
+        bool open = range.count > 0;
+        for (size_t i = 0; i < range.count; i++)
+            open = open && !range.first[i].values;
+        if (open)
+            return range;
+    }
+    return (struct slot_range){0};
+}
+
+static bool fail_left_over(const struct binding *binding, const struct argument *extra,
+                           const struct argument *arguments, size_t count) {
+    failure_set(EXIT_FAILED, "'%s' is one argument too many for %s", extra->word,
+                binding->signature->declaration);
+    const char *lead = "; already given by name:";
+    for (size_t i = 0; i < count; i++)
+        if (arguments[i].name) {
+            failure_append("%s '%s'", lead, arguments[i].name);
+            lead = ",";
+        }
+    return false;
+}
+
+static bool give_in_order(struct binding *binding, const struct argument *arguments, size_t count) {
+    for (const struct argument *argument = arguments; argument < arguments + count; argument++) {
+        if (argument->name)
+            continue;
+        struct slot_range range = first_open_param(binding);
+        if (!range.first)
+            return fail_left_over(binding, argument, arguments, count);
+        if (!give_argument(range, param_name(binding->signature, range.first->position), argument))
+            return false;
+    }
+    return true;
+}
+
+static bool check_complete(const struct binding *binding) {
+    const char *missing = NULL, *cure = "";
+    for (struct slot *slot = binding->slots; slot < binding->slots + binding->slot_count; slot++) {
+        if (slot->values)
+            continue;
+        missing = text_format("%s%s%s (%s)", missing ? missing : "", missing ? ", " : "",
+                              slot_label(slot), slot->param->type_name);
+        cure = text_format("%s %s=VALUE", cure, without_brackets(slot->name));
+    }
+    return !missing || fail("an argument is missing for %s; add%s", missing, cure);
+}
+
+bool binding_create(struct binding *binding, const gpud_signature *signature,
+                    const struct argument *arguments, size_t count) {
+    size_t capacity = signature->param_count;
+    for (size_t i = 0; i < signature->param_count; i++)
+        capacity += signature->params[i]->field_count;
+    *binding = (struct binding){signature, allocate(signature->param_count, sizeof(char *)),
+                                allocate(capacity, sizeof(struct slot))};
+    for (size_t i = 0; i < signature->param_count; i++)
+        add_slots(binding, i);
+    return give_named(binding, arguments, count) && give_in_order(binding, arguments, count) &&
+           check_complete(binding);
+}

@@ -1,0 +1,14 @@
+/* What --save and --print ask for. */
+#pragma once
+
+#include "common/memory.h"
+#include "common/option.h"
+#include "launch/binding.h"
+
+extern const struct option result_options[];
+
+/* Before the run: finds each buffer, and refuses to write onto an input or twice onto a file. */
+bool results_plan(const struct binding *binding, const struct words *input_paths);
+
+/* After it. Files get their names only when all else has succeeded. */
+bool results_deliver(gpud_connection *connection);

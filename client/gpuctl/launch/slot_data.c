@@ -1,0 +1,169 @@
+/* Data passes through up to three types: the one that a file states, the one that TYPE: names, and
+ * the parameter's. Only TYPE: allows the first and the last to differ. */
+#include "launch/slot_data.h"
+
+#include "common/failure.h"
+#include "common/memory.h"
+#include "common/number.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+/* Completes "parameter 3 'x' is 'float *', but ". */
+#define fail_slot(slot, ...)                                                                       \
+    (failure_set(EXIT_FAILED, __VA_ARGS__),                                                        \
+     fail_within("%s is '%s', but ", slot_label(slot), (slot)->param->type_name))
+
+bool slot_blame(const struct slot *slot) {
+    return fail_within("%s (%s): ", slot_label(slot), slot->param->type_name);
+}
+
+static bool fail_untyped(const struct slot *slot) {
+    const struct value *value = slot->values;
+    return fail_slot(slot,
+                     "neither that nor the value names a number type; write one, as in "
+                     "%s=f32:%s%s",
+                     slot->name, value->text, slot->value_count > 1 ? ",..." : "");
+}
+
+/* How many numbers of the type make one of the things that the slot points to. */
+static uint64_t lanes_of(const gpud_param *param, gpud_type type) {
+    uint64_t size = gpud_type_size(param->type ? param->type : type);
+    bool divides = size && param->element_size && param->element_size % size == 0;
+    return divides ? param->element_size / size : 1;
+}
+
+/* What a value's numbers are, if it does not say: a struct of mixed fields is its bytes. */
+static struct element element_of(const struct slot *slot, bool may_be_bytes) {
+    const gpud_param *param = slot->param;
+    gpud_type type = slot->values->type ? slot->values->type : param->type;
+    if (!type && may_be_bytes && param->element_size)
+        type = GPUD_TYPE_U8;
+    return (struct element){type, lanes_of(param, type)};
+}
+
+struct list_reader {
+    struct reader reader;
+    char *numbers;
+};
+
+static bool list_read(struct reader *reader, void *to, uint64_t first, size_t count) {
+    size_t size = gpud_type_size(reader->array.type);
+    memcpy(to, ((struct list_reader *)reader)->numbers + first * size, count * size);
+    return true;
+}
+
+static bool store_number(const struct value *value, gpud_type type, void *to) {
+    char number[NUMBER_MAX_SIZE];
+    gpud_type written_type = value->type ? value->type : type;
+    return number_parse(value->text, written_type, number) &&
+           succeeds(gpud_convert(to, type, number, written_type, 1));
+}
+
+static bool open_list(struct slot *slot) {
+    gpud_type type = slot->param->type ? slot->param->type : slot->values->type;
+    if (!type)
+        return fail_untyped(slot);
+    size_t count = slot->value_count, size = gpud_type_size(type);
+    struct list_reader *list = NEW(struct list_reader);
+    list->reader.array =
+        (struct array){type, shape_of_elements(count, lanes_of(slot->param, type)), count};
+    list->reader.read = list_read;
+    list->numbers = allocate(count, size);
+    for (size_t i = 0; i < count; i++) {
+        const struct value *value = &slot->values[i];
+        if (value->kind != VALUE_NUMBER)
+            return fail_slot(slot, "'%s' cannot be part of a list of numbers", value->text);
+        if (!slot->param->type && value->type != type)
+            return fail_slot(slot, "its list mixes types; put such data in a .bin file");
+        if (!store_number(value, type, list->numbers + i * size))
+            return slot_blame(slot);
+    }
+    slot->reader = &list->reader;
+    return true;
+}
+
+static bool open_generated(struct slot *slot, struct random_source random) {
+    const struct value *value = slot->values;
+    struct element element = element_of(slot, generator_is_typeless(value->generator));
+    if (!element.type)
+        return fail_untyped(slot);
+    struct array array = {element.type, *value->shape};
+    if (element.lanes > 1)
+        array.shape.sizes[array.shape.rank++] = element.lanes;
+    if (!array_measure(&array))
+        return slot_blame(slot);
+    slot->reader = generator_open(value->generator, &array, slot->param->type, random);
+    return true;
+}
+
+static bool file_fits(const struct reader *file, const gpud_param *param) {
+    if (!file->stored_type)
+        return true;
+    if (!param->type)
+        return !file->is_rounded;
+    return file->array.type == param->type && !file->is_rounded &&
+           (!file->array.is_complex || lanes_of(param, param->type) % 2 == 0);
+}
+
+static bool open_file(struct slot *slot) {
+    const struct value *value = slot->values;
+    struct element element = element_of(slot, true);
+    if (!element.type && !value->format->states_type)
+        return fail_untyped(slot);
+    struct input input;
+    struct reader *file;
+    if (!input_open(&input, value->path) || !value->format->open(&input, element, &file))
+        return slot_blame(slot);
+    if (!value->type && !file_fits(file, slot->param))
+        return fail_slot(slot, "%s holds %s; write %s=%s:%s to convert it", value->path,
+                         file->stored_type, slot->name,
+                         gpud_type_name(slot->param->type ? slot->param->type : file->array.type),
+                         value->text);
+    slot->reader = value->type ? reader_convert(file, value->type) : file;
+    return true;
+}
+
+static bool check_size(const struct slot *slot) {
+    const gpud_param *param = slot->param;
+    const struct array *array = &slot->reader->array;
+    const char *given = slot->value_count > 1 ? "the list" : slot->values->text;
+    uint64_t size = gpud_type_size(array->type), bytes = array->count * size;
+    if (!slot->is_buffer && bytes != param->size)
+        return fail_slot(slot, "%s has %" PRIu64 " %s values where %g would fit", given,
+                         array->count, gpud_type_name(array->type),
+                         (double)param->size / (double)size);
+    if (slot->is_buffer && param->element_size && bytes % param->element_size)
+        return fail_slot(slot,
+                         "%s has %" PRIu64 " %s values, which make no whole number of its %" PRIu64
+                         "-byte elements",
+                         given, array->count, gpud_type_name(array->type), param->element_size);
+    return true;
+}
+
+bool slot_open(struct slot *slot, struct random_source random) {
+    const gpud_param *param = slot->param;
+    enum value_kind kind = slot->value_count > 1 ? VALUE_NUMBER : slot->values->kind;
+    /* Where the signature gives only a size, the form of the value decides. */
+    slot->is_buffer = param->kind == GPUD_PARAM_POINTER ||
+                      (param->kind == GPUD_PARAM_OPAQUE && param->size == sizeof(uint64_t) &&
+                       kind != VALUE_NUMBER);
+
+    bool opened = false;
+    switch (kind) {
+    case VALUE_NULL:
+        return slot->is_buffer || fail_slot(slot, "null is for pointers");
+    case VALUE_NUMBER:
+        opened = open_list(slot);
+        break;
+    case VALUE_FILE:
+        opened = open_file(slot);
+        break;
+    case VALUE_GENERATED:
+        opened = open_generated(slot, random);
+        break;
+    }
+    if (opened && param->type)
+        slot->reader = reader_convert(slot->reader, param->type);
+    return opened && check_size(slot);
+}

@@ -1,0 +1,11 @@
+/* Turns a slot's values into data of its parameter's type, or refuses them by its name. */
+#pragma once
+
+#include "launch/binding.h"
+#include "launch/generator.h"
+
+/* Opens the slot's reader, and decides whether the data goes into a buffer. */
+bool slot_open(struct slot *slot, struct random_source random);
+
+/* Puts the slot's name and type before the failure that is recorded, and returns false. */
+bool slot_blame(const struct slot *slot);

@@ -1,0 +1,58 @@
+/* gpuctl: the command line of gpud. It uses nothing of the project but gpud.h.
+ *
+ * commands/  one file for each command
+ * launch/    from the words of a launch to buffers on the device, and back to results
+ * formats/   arrays in files
+ * common/    failures, text, numbers and output */
+#include "command_line.h"
+#include "common/failure.h"
+#include "common/output.h"
+#include "common/report.h"
+#include "help.h"
+
+static void show(const char *key, const char *json_text, const char *plain_text) {
+    if (report_wanted)
+        report_add(key, report_text(json_text));
+    else
+        fputs(plain_text, stdout);
+}
+
+static bool run(const struct command *command, const struct words *operands) {
+    if (!command)
+        return fail_usage("a command is missing");
+    if (operands->count < command->min_operands)
+        return fail_usage("%s needs %s", command->name, command->operands);
+    if (operands->count > command->max_operands)
+        return fail_usage("%s does not expect '%s'", command->name,
+                          operands->items[command->max_operands]);
+    return command->run(operands);
+}
+
+static void dispatch(const struct command_line *line) {
+    if (line->wants_help) {
+        const char *text = help_text(line->command);
+        show("help", text, text);
+    } else if (line->wants_version) {
+        show("version", GPUD_RELEASE, "gpuctl " GPUD_RELEASE "\n");
+    } else {
+        run(line->command, &line->operands);
+    }
+}
+
+int main(int argc, char **argv) {
+    output_prepare();
+    const struct failure *failure = failure_get();
+    const struct command_line *line = command_line_parse(argv + (argc > 0));
+    if (!failure->message)
+        dispatch(line);
+    if (report_wanted)
+        report_finish();
+    output_flush();
+
+    if (failure->message)
+        output_note("gpuctl: %s", failure->message);
+    if (failure->exit_status == EXIT_USAGE)
+        output_note("See 'gpuctl %s--help'.",
+                    line->command ? text_format("%s ", line->command->name) : "");
+    return (int)failure->exit_status;
+}
