@@ -1,0 +1,64 @@
+include(CMakePackageConfigHelpers)
+
+set(public_headers ${PROJECT_SOURCE_DIR}/client/include)
+set(version_script ${CMAKE_CURRENT_SOURCE_DIR}/libgpud.map)
+set(private_libraries ${MSGPACK_LDFLAGS} -lpthread -lm)
+
+add_library(gpud_client OBJECT
+  api.c buffer.c channel.c channel_receive.c channel_send.c channel_wait.c compile.c connection.c
+  copy.c device.c dial.c directive.c download.c event.c fence.c headers.c info.c kernel.c launch.c
+  mapping.c module.c number.c path.c signature.c stream.c)
+target_include_directories(gpud_client PRIVATE ${public_headers})
+target_compile_options(gpud_client PRIVATE -fno-semantic-interposition)
+target_link_libraries(gpud_client PRIVATE gpud_proto)
+set(objects $<TARGET_OBJECTS:gpud_client> $<TARGET_OBJECTS:gpud_proto>)
+
+add_library(gpud_shared SHARED ${objects})
+target_link_libraries(gpud_shared PRIVATE ${private_libraries})
+# Never unloaded, because its fork handlers and each thread's message outlive a dlclose.
+target_link_options(gpud_shared PRIVATE
+  LINKER:--version-script=${version_script} LINKER:-z,nodelete)
+# Clang leaves a sanitizer's symbols for the program to define.
+if(NOT GPUD_SANITIZE)
+  target_link_options(gpud_shared PRIVATE LINKER:-z,defs)
+endif()
+set_target_properties(gpud_shared PROPERTIES
+  EXPORT_NAME gpud VERSION ${PROJECT_VERSION} SOVERSION 0 LINK_DEPENDS ${version_script})
+
+# An archive has no version script. Linking it into one object lets the inner names become local.
+add_custom_command(OUTPUT libgpud.o
+  COMMAND ${CMAKE_LINKER} -r -o linked.o ${objects}
+  COMMAND ${CMAKE_OBJCOPY} --wildcard --keep-global-symbol=gpud_* linked.o libgpud.o
+  DEPENDS gpud_client gpud_proto ${objects}
+  COMMAND_EXPAND_LISTS VERBATIM)
+add_library(gpud_static STATIC ${CMAKE_CURRENT_BINARY_DIR}/libgpud.o)
+target_link_libraries(gpud_static INTERFACE ${private_libraries})
+
+foreach(library gpud_shared gpud_static)
+  set_target_properties(${library} PROPERTIES OUTPUT_NAME gpud LINKER_LANGUAGE C)
+  target_include_directories(${library} INTERFACE
+    $<BUILD_INTERFACE:${public_headers}> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+endforeach()
+
+# Both package files find the library from their own place, so an installed tree can be moved.
+set(pc_folder ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig)
+cmake_path(RELATIVE_PATH CMAKE_INSTALL_PREFIX
+  BASE_DIRECTORY ${pc_folder} OUTPUT_VARIABLE pc_to_prefix)
+cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_LIBDIR
+  BASE_DIRECTORY ${CMAKE_INSTALL_PREFIX} OUTPUT_VARIABLE prefix_to_lib)
+cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_INCLUDEDIR
+  BASE_DIRECTORY ${CMAKE_INSTALL_PREFIX} OUTPUT_VARIABLE prefix_to_include)
+list(JOIN private_libraries " " private_libraries_text)
+configure_file(gpud.pc.in gpud.pc @ONLY)
+write_basic_package_version_file(gpudConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
+
+set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/gpud)
+install(TARGETS gpud_shared gpud_static EXPORT gpud
+  LIBRARY COMPONENT library ARCHIVE COMPONENT library)
+install(FILES ${public_headers}/gpud.h TYPE INCLUDE COMPONENT library)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/gpud.pc
+  DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig COMPONENT library)
+install(EXPORT gpud NAMESPACE gpud:: FILE gpudConfig.cmake
+  DESTINATION ${package_folder} COMPONENT library)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/gpudConfigVersion.cmake
+  DESTINATION ${package_folder} COMPONENT library)

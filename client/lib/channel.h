@@ -1,0 +1,97 @@
+/* MessagePack-RPC for many threads, over a socket and then over the ring.
+ *
+ * The library has no thread of its own: whoever waits receives for all. A waiter first spins on the
+ * ring. Of those that then sleep, one, the leader, polls the socket; the others follow on a
+ * condition variable until it finds their wait over, or leaves and passes the lead on.
+ *
+ * `send_lock` is taken before `state_lock`, which is never held across anything that blocks.
+ * channel.c holds the life cycle, channel_send.c, channel_receive.c and channel_wait.c the rest. */
+#pragma once
+
+#include "proto/descriptor.h"
+#include "proto/frame.h"
+#include "proto/list.h"
+#include "proto/protocol.h"
+#include "proto/ring.h"
+
+#include <pthread.h>
+
+struct channel {
+    struct list in_process;
+    int socket;
+    struct ring_pair *rings; /* NULL while the socket carries everything */
+    struct ring ring;
+    uint64_t deadline; /* when waiting fails the channel; 0 for never */
+    /* May replace `reason` with a better one. Called once, with no state lock held. */
+    void (*explain_end)(struct channel *channel, struct error *reason);
+
+    bool forked;
+    bool torn; /* forked while a thread was changing it */
+    _Atomic bool failed;
+    struct error failure; /* constant once `failed` */
+
+    pthread_mutex_t send_lock;
+    struct bytes output;
+    uint32_t last_call;
+
+    pthread_mutex_t state_lock;
+    struct list calls, sleepers;
+    bool has_leader;
+    struct inbox from_socket, from_ring;
+    struct fd_queue descriptors;
+};
+
+/* A request. The caller sets what it needs of the first group and zeroes the rest. */
+struct call {
+    const struct method *method;
+    const void *params;
+    uint64_t *new_id;   /* a parameter that gets a new object id as the request is sent */
+    void *result;       /* may be NULL; bytes in it last only for `on_end` */
+    msgpack_zone *zone; /* for a result's strings and lists */
+    int *descriptor;    /* for a reply that brings one */
+    /* Runs under the state lock when a call of `channel_start` ends, and may free the call. */
+    void (*on_end)(struct call *call, const struct error *failure);
+
+    struct list in_channel;
+    uint32_t id;
+};
+
+/* Makes a socket that is not yet connected. Close the channel even if this fails. */
+bool channel_open(struct channel *channel, struct error *error);
+/* Calls that have not ended are dropped. */
+void channel_close(struct channel *channel);
+/* Maps memory that the daemon shares and that a child must not inherit. */
+void *channel_map(int descriptor, size_t size, int protection, struct error *error);
+/* No other thread may be using the channel. */
+bool channel_attach_ring(struct channel *channel, struct error *error);
+
+/* Fails once the channel has failed, and in a child. Safe before any lock is taken. */
+bool channel_check(const struct channel *channel, struct error *error);
+
+bool channel_notify(struct channel *channel, const struct method *method, const void *params,
+                    struct error *error);
+/* If this succeeds `on_end` runs exactly once, and otherwise never. */
+bool channel_start(struct channel *channel, struct call *call, struct error *error);
+bool channel_call(struct channel *channel, struct call request, struct error *error);
+
+/* Something that a reply, or the daemon before a doorbell, makes true. Any thread may test it, with
+ * or without the state lock. */
+struct condition {
+    bool (*holds)(const void *subject);
+    const void *subject;
+};
+
+/* These receive until the condition holds or the channel fails. The first spins for a moment. */
+bool channel_wait(struct channel *channel, struct condition condition, struct error *error);
+bool channel_sleep(struct channel *channel, struct condition condition, struct error *error);
+/* Receives until the socket may have room. */
+bool channel_wait_writable(struct channel *channel, struct error *error);
+/* Handles the replies that are in the ring. */
+void channel_drain(struct channel *channel);
+
+/* For the channel's own files, under the state lock. */
+void channel_receive_ring(struct channel *channel);
+/* Only for the leader. Returns false at the end of the stream. */
+bool channel_receive_socket(struct channel *channel);
+/* The first reason stays, and ends every call and wait. */
+void channel_fail(struct channel *channel, const struct error *reason);

@@ -1,0 +1,153 @@
+#include "client/lib/channel.h"
+
+#include "proto/message.h"
+
+#include <errno.h>
+#include <sys/socket.h>
+
+/* Enough for a chunk of an upload. Only a large source makes the output grow beyond it. */
+#define OUTPUT_KEPT MIB
+
+/* One counter for the process makes another connection's id an unknown one, not a wrong object. */
+static _Atomic uint64_t last_object_id;
+
+static bool has_room(const void *ring) {
+    return ring_has_room(ring);
+}
+
+static bool never(const void *subject) {
+    (void)subject;
+    return false;
+}
+
+static bool flush_to_ring(struct channel *channel, struct error *error) {
+    while (ring_write(&channel->ring, &channel->output, error)) {
+        ring_wake_peer(&channel->ring, channel->socket);
+        if (bytes_size(&channel->output) == 0)
+            return true;
+        if (!channel_wait(channel, (struct condition){has_room, &channel->ring}, error))
+            break;
+    }
+    return false;
+}
+
+static bool flush_to_socket(struct channel *channel, struct error *error) {
+    struct bytes *output = &channel->output;
+    while (bytes_size(output) > 0) {
+        ssize_t sent = socket_send(channel->socket, bytes_data(output), bytes_size(output), -1);
+        if (sent >= 0) {
+            bytes_consume(output, (size_t)sent);
+        } else if (errno == EPIPE || errno == ECONNRESET) {
+            /* The reason comes with the end of the input. */
+            shutdown(channel->socket, SHUT_RD);
+            return channel_sleep(channel, (struct condition){never, NULL}, error);
+        } else if (errno != EAGAIN && errno != EINTR) {
+            return fail_errno(error, "cannot send to the daemon");
+        } else if (!channel_wait_writable(channel, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Nothing can follow half a message, so a failure here is the channel's. */
+static bool flush(struct channel *channel, struct error *error) {
+    bool ok = (channel->rings ? flush_to_ring : flush_to_socket)(channel, error);
+    if (!ok) {
+        pthread_mutex_lock(&channel->state_lock);
+        channel_fail(channel, error);
+        pthread_mutex_unlock(&channel->state_lock);
+    }
+    return ok;
+}
+
+/* The daemon would end the connection for a message beyond its limits. */
+static bool check_encoded(const struct bytes *output, bool encoded, struct error *error) {
+    if (!encoded)
+        return fail_no_memory(error);
+    if (bytes_size(output) <= FRAME_VALUE_LIMIT)
+        return true;
+    struct frame_scan scan = {0};
+    if (frame_scan(&scan, bytes_data(output), bytes_size(output), error) == FRAME_COMPLETE)
+        return true;
+    error->status = STATUS_OVER_LIMIT;
+    return false;
+}
+
+static void finish_sending(struct channel *channel) {
+    bytes_truncate(&channel->output, 0);
+    if (channel->output.capacity > OUTPUT_KEPT)
+        bytes_clear(&channel->output);
+    pthread_mutex_unlock(&channel->send_lock);
+}
+
+bool channel_notify(struct channel *channel, const struct method *method, const void *params,
+                    struct error *error) {
+    if (!channel_check(channel, error))
+        return false;
+    pthread_mutex_lock(&channel->send_lock);
+    bool encoded = message_write_notification(&channel->output, method, params);
+    bool ok = check_encoded(&channel->output, encoded, error) && channel_check(channel, error) &&
+              flush(channel, error);
+    finish_sending(channel);
+    return ok;
+}
+
+static bool expect_reply(struct channel *channel, struct call *call, struct error *error) {
+    pthread_mutex_lock(&channel->state_lock);
+    bool ok = channel_check(channel, error);
+    if (ok)
+        list_append(&channel->calls, &call->in_channel);
+    pthread_mutex_unlock(&channel->state_lock);
+    return ok;
+}
+
+bool channel_start(struct channel *channel, struct call *call, struct error *error) {
+    if (!channel_check(channel, error))
+        return false;
+    pthread_mutex_lock(&channel->send_lock);
+    /* Drawn under the lock, because the daemon demands that a connection's ids rise. */
+    if (call->new_id)
+        *call->new_id = ++last_object_id;
+    call->id = ++channel->last_call;
+    bool encoded = message_write_request(&channel->output, call->id, call->method, call->params);
+    bool ok = check_encoded(&channel->output, encoded, error) && expect_reply(channel, call, error);
+    SCOPED_ERROR(told_by_on_end);
+    if (ok)
+        flush(channel, &told_by_on_end);
+    finish_sending(channel);
+    return ok;
+}
+
+struct awaited_call {
+    struct call call;
+    struct error failure;
+    _Atomic bool ended;
+};
+
+static void on_awaited_end(struct call *call, const struct error *failure) {
+    struct awaited_call *awaited = CONTAINER_OF(call, struct awaited_call, call);
+    if (failure)
+        error_copy(&awaited->failure, failure);
+    awaited->ended = true;
+}
+
+static bool has_ended(const void *awaited) {
+    return ((const struct awaited_call *)awaited)->ended;
+}
+
+bool channel_call(struct channel *channel, struct call request, struct error *error) {
+    struct awaited_call awaited = {request};
+    awaited.call.on_end = on_awaited_end;
+    if (!channel_start(channel, &awaited.call, error))
+        return false;
+    /* Spinning watches the ring, and a descriptor comes by the socket. The wait itself cannot fail,
+     * since a channel that fails ends its calls. */
+    struct condition ended = {has_ended, &awaited};
+    (request.descriptor ? channel_sleep : channel_wait)(channel, ended, error);
+    if (awaited.failure.status == STATUS_OK)
+        return true;
+    error_clear(error);
+    *error = awaited.failure;
+    return false;
+}

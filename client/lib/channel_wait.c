@@ -1,0 +1,147 @@
+#include "client/lib/channel.h"
+
+#include "proto/spin.h"
+
+#include <errno.h>
+#include <poll.h>
+
+#define SPIN_TIME (200 * MICROSECOND)
+
+struct sleeper {
+    struct list in_channel;
+    struct condition condition;
+    pthread_cond_t wake;
+};
+
+static bool is_over(const struct channel *channel, struct condition condition) {
+    return condition.holds(condition.subject) || channel->failed;
+}
+
+static bool spin(struct channel *channel, struct condition condition) {
+    uint64_t start = clock_now();
+    for (uint64_t waited = 0; waited < SPIN_TIME; waited = clock_now() - start) {
+        if (ring_has_input(&channel->ring) && pthread_mutex_trylock(&channel->state_lock) == 0) {
+            channel_receive_ring(channel);
+            pthread_mutex_unlock(&channel->state_lock);
+        }
+        if (condition.holds(condition.subject))
+            return true;
+        spin_step(waited);
+    }
+    return false;
+}
+
+/* Returns the events that are ready, none after a signal, and -1 with an error. */
+static int poll_socket(const struct channel *channel, short events, struct error *error) {
+    int timeout = -1;
+    if (channel->deadline) {
+        uint64_t now = clock_now();
+        timeout = now < channel->deadline ? (int)((channel->deadline - now) / MILLISECOND) : 0;
+    }
+    struct pollfd watched = {channel->socket, events, 0};
+    int count = poll(&watched, 1, timeout);
+    if (count > 0 || (count < 0 && errno == EINTR))
+        return watched.revents;
+    if (count == 0)
+        error_set(error, STATUS_TIMED_OUT, "the daemon does not answer");
+    else
+        error_set_errno(error, "cannot wait for the daemon");
+    return -1;
+}
+
+/* The functions down to `resign` are the leader's. They hold the state lock but while blocked. */
+
+static void receive(struct channel *channel) {
+    if (channel_receive_socket(channel))
+        return;
+    SCOPED_ERROR(reason);
+    error_set(&reason, STATUS_DISCONNECTED, "the daemon closed the connection");
+    if (channel->explain_end) {
+        pthread_mutex_unlock(&channel->state_lock);
+        channel->explain_end(channel, &reason);
+        pthread_mutex_lock(&channel->state_lock);
+    }
+    channel_fail(channel, &reason);
+}
+
+static void lead(struct channel *channel, struct condition condition) {
+    for (;;) {
+        /* No doorbell comes for what happened before the announcement, to us or to a follower. */
+        if (channel->rings)
+            ring_announce_sleep(&channel->ring);
+        channel_receive_ring(channel);
+        list_for_each(sleeper, &channel->sleepers, struct sleeper, in_channel) {
+            if (is_over(channel, sleeper->condition))
+                pthread_cond_signal(&sleeper->wake);
+        }
+        if (is_over(channel, condition))
+            break;
+
+        SCOPED_ERROR(error);
+        pthread_mutex_unlock(&channel->state_lock);
+        int events = poll_socket(channel, POLLIN, &error);
+        pthread_mutex_lock(&channel->state_lock);
+        if (events < 0)
+            channel_fail(channel, &error);
+        else
+            receive(channel);
+    }
+    if (channel->rings)
+        ring_announce_awake(&channel->ring);
+}
+
+/* The first sleeper takes the lead, or passes it on as it leaves. */
+static void resign(struct channel *channel) {
+    channel->has_leader = false;
+    struct sleeper *next = list_first(&channel->sleepers, struct sleeper, in_channel);
+    if (next)
+        pthread_cond_signal(&next->wake);
+}
+
+bool channel_sleep(struct channel *channel, struct condition condition, struct error *error) {
+    struct sleeper self = {.condition = condition, .wake = PTHREAD_COND_INITIALIZER};
+    pthread_mutex_lock(&channel->state_lock);
+    list_append(&channel->sleepers, &self.in_channel);
+    while (channel->has_leader && !is_over(channel, condition))
+        pthread_cond_wait(&self.wake, &channel->state_lock);
+    list_remove(&self.in_channel);
+    if (!channel->has_leader) {
+        channel->has_leader = true;
+        if (!is_over(channel, condition))
+            lead(channel, condition);
+        resign(channel);
+    }
+    pthread_mutex_unlock(&channel->state_lock);
+    pthread_cond_destroy(&self.wake);
+    return condition.holds(condition.subject) || channel_check(channel, error);
+}
+
+bool channel_wait(struct channel *channel, struct condition condition, struct error *error) {
+    return (channel->rings && spin(channel, condition)) || channel_sleep(channel, condition, error);
+}
+
+/* A sender cannot follow, because the leader's poll does not watch for room. */
+bool channel_wait_writable(struct channel *channel, struct error *error) {
+    int events = poll_socket(channel, POLLIN | POLLOUT, error);
+    if (events < 0)
+        return false;
+    if (events & ~POLLOUT) {
+        pthread_mutex_lock(&channel->state_lock);
+        bool leader_will_receive = channel->has_leader;
+        if (!leader_will_receive) {
+            channel->has_leader = true;
+            receive(channel);
+            resign(channel);
+        }
+        pthread_mutex_unlock(&channel->state_lock);
+        if (leader_will_receive)
+            sched_yield();
+    }
+    return channel_check(channel, error);
+}
+
+void channel_drain(struct channel *channel) {
+    pthread_mutex_lock(&channel->state_lock);
+    channel_receive_ring(channel);
+    pthread_mutex_unlock(&channel->state_lock);
+}

@@ -1,0 +1,134 @@
+#include "client/lib/connection.h"
+
+#include "client/lib/module.h"
+#include "proto/clock.h"
+#include "proto/codec.h"
+#include "proto/text.h"
+
+#define FATE_PATIENCE (5 * SECOND)
+
+void connection_lock(gpud_connection *connection) {
+    pthread_mutex_lock(&connection->channel.state_lock);
+}
+
+void connection_unlock(gpud_connection *connection) {
+    pthread_mutex_unlock(&connection->channel.state_lock);
+}
+
+wire_ref connection_resolve(gpud_connection *connection, gpud_ref place) {
+    wire_ref resolved = {place.buffer, place.offset};
+    if (place.buffer)
+        return resolved;
+    connection_lock(connection);
+    const struct mapping *mapping = mappings_find_address(&connection->mappings, place.offset);
+    if (mapping)
+        resolved = (wire_ref){mapping->buffer, place.offset - (uintptr_t)mapping->start};
+    connection_unlock(connection);
+    return resolved;
+}
+
+bool connection_call(gpud_connection *connection, struct call call, struct error *error) {
+    return connection_check(connection, error) && channel_call(&connection->channel, call, error);
+}
+
+bool connection_create(gpud_connection *connection, struct call call, uint64_t *created,
+                       struct error *error) {
+    call.new_id = (uint64_t *)call.params;
+    if (!connection_call(connection, call, error))
+        return false;
+    *created = *call.new_id;
+    return true;
+}
+
+gpud_status connection_request(gpud_connection *connection, const struct method *method,
+                               const void *params, void *result) {
+    SCOPED_ERROR(error);
+    bool ok = connection_call(connection, (struct call){method, params, .result = result}, &error);
+    return api_status(ok, &error);
+}
+
+gpud_status connection_notify(gpud_connection *connection, const struct method *method,
+                              const void *params) {
+    SCOPED_ERROR(error);
+    bool ok = connection_check(connection, &error) &&
+              channel_notify(&connection->channel, method, params, &error);
+    return api_status(ok, &error);
+}
+
+/* A context that ends cannot say why, but the supervisor knows. */
+static void ask_for_fate(struct channel *channel, struct error *reason) {
+    gpud_connection *connection = CONTAINER_OF(channel, gpud_connection, channel);
+    SCOPED_ERROR(ignored);
+    wire_text fate = NULL;
+    struct context_fate_params params = {connection->token};
+    SCOPED_ZONE(zone);
+    struct call call = {method_context_fate(), &params, .result = &fate, .zone = zone};
+
+    CLEANUP(channel_close) struct channel control;
+    bool opened = channel_open(&control, &ignored);
+    control.deadline = clock_now() + FATE_PATIENCE;
+    if (zone && opened && dial_endpoint(&control, &connection->endpoint, &ignored) &&
+        dial_hello(&control, (struct hello_params){.control = true}, NULL, &ignored) &&
+        channel_call(&control, call, &ignored) && text_is_set(fate))
+        error_set(reason, STATUS_CONTEXT_LOST, "%s", fate);
+}
+
+static const char *setting(const char *given, const char *variable) {
+    const char *value = text_is_set(given) ? given : secure_getenv(variable);
+    return text_is_set(value) ? value : NULL;
+}
+
+static bool connection_open(gpud_connection *connection, const gpud_connect_options *options,
+                            struct error *error) {
+    struct channel *channel = &connection->channel;
+    struct hello_params hello = {
+        .device = setting(options->device, "GPUD_DEVICE"),
+        .context = setting(options->context, "GPUD_CONTEXT"),
+        .isolate = options->flags & GPUD_CONNECT_ISOLATE,
+    };
+    downloads_init(&connection->downloads);
+    if (!channel_open(channel, error) ||
+        !dial_find(channel, options->socket, &connection->endpoint, error) ||
+        !dial_hello(channel, hello, &connection->token, error))
+        return false;
+    channel->explain_end = ask_for_fate;
+    return (options->flags & GPUD_CONNECT_NO_RING) ||
+           (fences_map(&connection->fences, channel, error) && channel_attach_ring(channel, error));
+}
+
+static bool connection_new(const gpud_connect_options *options, gpud_connection **result,
+                           struct error *error) {
+    gpud_connection *connection = calloc(1, sizeof *connection);
+    if (!connection)
+        return fail_no_memory(error);
+    if (!connection_open(connection, options, error)) {
+        gpud_disconnect(connection);
+        return false;
+    }
+    *result = connection;
+    return true;
+}
+
+gpud_status gpud_connect(const gpud_connect_options *options, gpud_connection **connection) {
+    SCOPED_ERROR(error);
+    gpud_connect_options known;
+    bool ok = api_require(connection, "connection", &error) &&
+              api_read_options(&known, sizeof known, options, &error) &&
+              api_check_flags(known.flags, GPUD_CONNECT_ISOLATE | GPUD_CONNECT_NO_RING, &error) &&
+              connection_new(&known, connection, &error);
+    return api_status(ok, &error);
+}
+
+void gpud_disconnect(gpud_connection *connection) {
+    if (!connection)
+        return;
+    channel_close(&connection->channel);
+    if (!connection->channel.forked)
+        fences_unmap(&connection->fences);
+    if (!connection->channel.torn) {
+        downloads_clear(&connection->downloads);
+        mappings_clear(&connection->mappings);
+        modules_clear(&connection->modules);
+    }
+    free(connection);
+}

@@ -1,0 +1,123 @@
+#include "client/lib/dial.h"
+
+#include "client/lib/api.h"
+#include "proto/address.h"
+#include "proto/clock.h"
+#include "proto/text.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/time.h>
+
+static bool check_listener(int socket, const char *path, struct error *error) {
+    struct ucred listener;
+    socklen_t size = sizeof listener;
+    if (getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &listener, &size) < 0)
+        return fail_errno(error, "cannot tell who listens on %s", path);
+    return listener.uid == geteuid() ||
+           fail(error, STATUS_DENIED, "user %u listens on %s, which should be yours; remove it",
+                listener.uid, path);
+}
+
+/* A full backlog blocks `connect`, for as long as the socket's send timeout. */
+static bool limit_connect_time(const struct channel *channel) {
+    if (!channel->deadline)
+        return true;
+    uint64_t now = clock_now();
+    if (now >= channel->deadline) {
+        errno = ETIMEDOUT;
+        return false;
+    }
+    struct timeval limit = {.tv_sec = (time_t)((channel->deadline - now) / SECOND + 1)};
+    return setsockopt(channel->socket, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit) == 0;
+}
+
+bool dial_endpoint(struct channel *channel, const struct endpoint *endpoint, struct error *error) {
+    const char *path = endpoint->address.sun_path;
+    if (endpoint->is_users && !address_check_private(path, false, error))
+        return false;
+    const struct sockaddr *address = (const struct sockaddr *)&endpoint->address;
+    do {
+        if (limit_connect_time(channel) &&
+            connect(channel->socket, address, sizeof endpoint->address) == 0)
+            return !endpoint->is_users || check_listener(channel->socket, path, error);
+    } while (errno == EINTR);
+
+    bool denied = errno == EACCES || errno == EPERM;
+    error_set_errno(error, denied ? "this user may not connect to %s" : "no daemon answers on %s",
+                    path);
+    error->status = denied ? STATUS_DENIED : STATUS_NO_DAEMON;
+    return false;
+}
+
+static bool dial_path(struct channel *channel, const char *path, bool is_users,
+                      struct endpoint *endpoint, struct error *error) {
+    endpoint->is_users = is_users;
+    return address_from_path(&endpoint->address, path, error) &&
+           dial_endpoint(channel, endpoint, error);
+}
+
+bool dial_find(struct channel *channel, const char *named, struct endpoint *endpoint,
+               struct error *error) {
+    if (!text_is_set(named))
+        named = secure_getenv("GPUD_SOCKET");
+    if (text_is_set(named))
+        return dial_path(channel, named, false, endpoint, error);
+
+    SCOPED_ERROR(system_error);
+    if (dial_path(channel, SYSTEM_SOCKET, false, endpoint, &system_error))
+        return true;
+    SCOPED_TEXT users = address_user_socket();
+    if (!users)
+        return fail_no_memory(error);
+    if (dial_path(channel, users, true, endpoint, error))
+        return true;
+    if (error->status != STATUS_NO_DAEMON)
+        return false;
+    if (system_error.status != STATUS_NO_DAEMON) {
+        error_copy(error, &system_error);
+        return false;
+    }
+    return fail(error, STATUS_NO_DAEMON,
+                "no daemon answers on " SYSTEM_SOCKET " or %s; start gpud, or set GPUD_SOCKET",
+                users);
+}
+
+bool dial_hello(struct channel *channel, struct hello_params hello, uint64_t *token,
+                struct error *error) {
+    hello.version = PROTOCOL_VERSION;
+    wire_welcome welcome = {0};
+    if (!channel_call(channel, (struct call){method_hello(), &hello, .result = &welcome}, error))
+        return false;
+    if (welcome.version != PROTOCOL_VERSION)
+        return fail(error, STATUS_UNSUPPORTED,
+                    "the daemon does not speak version %d of the protocol", PROTOCOL_VERSION);
+    if (token)
+        *token = welcome.token;
+    return true;
+}
+
+const char *gpud_system_socket(void) {
+    return SYSTEM_SOCKET;
+}
+
+static bool copy_user_socket(char *path, size_t size, struct error *error) {
+    SCOPED_TEXT users = address_user_socket();
+    if (!users)
+        return fail_no_memory(error);
+    size_t needed = strlen(users) + 1;
+    if (needed > size)
+        return fail(error, STATUS_OUT_OF_RANGE, "the path %s needs %zu bytes, but has room for %zu",
+                    users, needed, size);
+    if (!address_check_private(users, true, error))
+        return false;
+    memcpy(path, users, needed);
+    return true;
+}
+
+gpud_status gpud_user_socket(char *path, size_t size) {
+    SCOPED_ERROR(error);
+    bool ok = api_require(path, "path", &error) && copy_user_socket(path, size, &error);
+    return api_status(ok, &error);
+}

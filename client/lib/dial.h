@@ -1,0 +1,20 @@
+/* Finds the daemon's socket and says hello. */
+#pragma once
+
+#include "client/lib/channel.h"
+
+#include <sys/un.h>
+
+struct endpoint {
+    struct sockaddr_un address;
+    bool is_users; /* trusted only if this user listens there */
+};
+
+/* Each takes an open channel. `named` may be NULL, for the sockets that gpud.h lists. */
+bool dial_find(struct channel *channel, const char *named, struct endpoint *endpoint,
+               struct error *error);
+bool dial_endpoint(struct channel *channel, const struct endpoint *endpoint, struct error *error);
+
+/* `token` may be NULL. */
+bool dial_hello(struct channel *channel, struct hello_params hello, uint64_t *token,
+                struct error *error);

@@ -1,0 +1,125 @@
+#include "client/lib/headers.h"
+
+#include "client/lib/directive.h"
+#include "client/lib/path.h"
+#include "proto/limits.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+#define HEADER_COUNT_LIMIT 4096
+
+/* A folder to search, as the compiler will know it and as it is found on disk. */
+struct folder {
+    const char *path, *location;
+};
+
+static const char *const *locations(const struct headers *headers) {
+    return (const void *)bytes_data(&headers->locations);
+}
+
+const char *const *headers_read(const struct headers *headers) {
+    return headers->count ? locations(headers) + headers->in_memory_count : NULL;
+}
+
+static bool is_gathered(const struct headers *headers, const char *path) {
+    for (size_t i = 0; i < headers->count; i++)
+        if (strcmp(headers_files(headers)[i].path, path) == 0)
+            return true;
+    return false;
+}
+
+static bool add(struct headers *headers, wire_file file, const char *location,
+                struct error *error) {
+    headers->total_size += file.content.size;
+    if (headers->count == HEADER_COUNT_LIMIT || headers->total_size > PAYLOAD_LIMIT)
+        return fail(error, STATUS_OVER_LIMIT,
+                    "with %s, the source has more than %d headers or %zu MiB of them", location,
+                    HEADER_COUNT_LIMIT, PAYLOAD_LIMIT / MIB);
+    bytes_append(&headers->files, &file, sizeof file);
+    bytes_append(&headers->locations, &location, sizeof location);
+    if (headers->files.failed || headers->locations.failed)
+        return fail_no_memory(error);
+    headers->count++;
+    return true;
+}
+
+bool headers_add_text(struct headers *headers, const char *path, const char *text,
+                      struct error *error) {
+    wire_file file = {path_normalize(headers->zone, path), {text, strlen(text)}};
+    if (!file.path)
+        return fail_no_memory(error);
+    if (is_gathered(headers, file.path))
+        return fail(error, STATUS_INVALID_ARGUMENT, "the header %s is given twice", path);
+    headers->in_memory_count++;
+    return add(headers, file, path, error);
+}
+
+static bool add_file(struct headers *headers, const char *path, const char *location,
+                     struct error *error) {
+    SCOPED_BYTES(content);
+    if (!bytes_read_file(&content, location, PAYLOAD_LIMIT, error))
+        return false;
+    size_t size = bytes_size(&content);
+    wire_file file = {path, {zone_text(headers->zone, bytes_data(&content), size), size}};
+    return file.content.data ? add(headers, file, location, error) : fail_no_memory(error);
+}
+
+static bool search_folder(struct headers *headers, struct folder folder, const char *name,
+                          bool *found, struct error *error) {
+    const char *location = path_join(headers->zone, folder.location, name);
+    const char *joined = path_join(headers->zone, folder.path, name);
+    const char *path = joined ? path_normalize(headers->zone, joined) : NULL;
+    if (!location || !path)
+        return fail_no_memory(error);
+    *found = is_gathered(headers, path);
+    /* Reading a pipe or a device might never end. */
+    struct stat status;
+    if (*found || stat(location, &status) < 0 || !S_ISREG(status.st_mode))
+        return true;
+    *found = true;
+    return add_file(headers, path, location, error);
+}
+
+/* What is not found may be the compiler's own, or lie in an #if that is false. */
+static bool search(struct headers *headers, struct folder includers,
+                   const struct include_directive *include, struct error *error) {
+    const char *name = zone_text(headers->zone, include->name, include->name_size);
+    if (!name)
+        return fail_no_memory(error);
+    bool found = false;
+    bool ok = !include->is_quoted || search_folder(headers, includers, name, &found, error);
+    for (size_t i = 0; ok && !found && i < headers->folder_count; i++) {
+        struct folder folder = {headers->folders[i], headers->folders[i]};
+        ok = search_folder(headers, folder, name, &found, error);
+    }
+    return ok;
+}
+
+static bool scan_file(struct headers *headers, wire_file file, const char *location,
+                      struct error *error) {
+    struct folder folder = {path_folder(headers->zone, file.path),
+                            path_folder(headers->zone, location)};
+    if (!folder.path || !folder.location)
+        return fail_no_memory(error);
+    struct directive_scan scan = directive_scan_start(file.content.data, file.content.size);
+    struct include_directive include;
+    while (directive_scan_next(&scan, &include))
+        if (!search(headers, folder, &include, error))
+            return false;
+    return true;
+}
+
+bool headers_gather(struct headers *headers, const wire_file *source, const char *location,
+                    struct error *error) {
+    bool ok = scan_file(headers, *source, location, error);
+    /* The list grows as it is walked. */
+    for (size_t i = 0; ok && i < headers->count; i++)
+        ok = scan_file(headers, headers_files(headers)[i], locations(headers)[i], error);
+    return ok;
+}
+
+void headers_clear(struct headers *headers) {
+    bytes_clear(&headers->files);
+    bytes_clear(&headers->locations);
+}

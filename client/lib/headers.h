@@ -1,0 +1,33 @@
+/* Gathers the headers that a source includes, since the daemon reads no file of a client's. */
+#pragma once
+
+#include "proto/codec.h"
+#include "proto/protocol.h"
+
+/* The caller sets the first group and zeroes the rest. */
+struct headers {
+    msgpack_zone *zone;
+    const char *const *folders; /* from -I */
+    size_t folder_count;
+
+    struct bytes files;     /* of wire_file, under normalized paths */
+    struct bytes locations; /* of const char *: the path on disk that each file stands for */
+    size_t count;
+    size_t in_memory_count; /* these come first */
+    size_t total_size;
+};
+
+static inline const wire_file *headers_files(const struct headers *headers) {
+    return (const void *)bytes_data(&headers->files);
+}
+
+/* The paths of the `count - in_memory_count` files that were read. */
+const char *const *headers_read(const struct headers *headers);
+
+/* Comes before `headers_gather`, and hides a file of the same path. `text` is not copied. */
+bool headers_add_text(struct headers *headers, const char *path, const char *text,
+                      struct error *error);
+/* The compiler will know the source as `source->path`; on disk it is at `location`. */
+bool headers_gather(struct headers *headers, const wire_file *source, const char *location,
+                    struct error *error);
+void headers_clear(struct headers *headers);

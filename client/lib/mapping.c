@@ -1,0 +1,81 @@
+#include "client/lib/mapping.h"
+
+#include <search.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+
+struct mapping *mapping_create(uint64_t buffer, int descriptor, size_t size, struct error *error) {
+    struct mapping *mapping = malloc(sizeof *mapping);
+    if (!mapping) {
+        error_set_no_memory(error);
+        return NULL;
+    }
+    *mapping = (struct mapping){.buffer = buffer, .size = MAX(size, 1)};
+    mapping->start = mmap(NULL, mapping->size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+    if (mapping->start != MAP_FAILED)
+        return mapping;
+    error_set_errno(error, "cannot map a host buffer of %zu bytes", size);
+    free(mapping);
+    return NULL;
+}
+
+void mapping_destroy(struct mapping *mapping) {
+    if (mapping)
+        munmap(mapping->start, mapping->size);
+    free(mapping);
+}
+
+static int compare_buffers(const void *left, const void *right) {
+    const struct mapping *a = left, *b = right;
+    return (a->buffer > b->buffer) - (a->buffer < b->buffer);
+}
+
+/* Ranges that overlap are equal. */
+static int compare_addresses(const void *left, const void *right) {
+    const struct mapping *a = left, *b = right;
+    uintptr_t a_start = (uintptr_t)a->start, b_start = (uintptr_t)b->start;
+    return a_start < b_start ? -(b_start - a_start >= a->size) : a_start - b_start >= b->size;
+}
+
+bool mappings_add(struct mappings *mappings, struct mapping *mapping, struct error *error) {
+    if (tsearch(mapping, &mappings->by_buffer, compare_buffers) &&
+        tsearch(mapping, &mappings->by_address, compare_addresses))
+        return true;
+    tdelete(mapping, &mappings->by_buffer, compare_buffers);
+    return fail_no_memory(error);
+}
+
+struct mapping *mappings_find(const struct mappings *mappings, uint64_t buffer) {
+    struct mapping key = {.buffer = buffer};
+    struct mapping **found = tfind(&key, &mappings->by_buffer, compare_buffers);
+    return found ? *found : NULL;
+}
+
+struct mapping *mappings_find_address(const struct mappings *mappings, uintptr_t address) {
+    struct mapping key = {.start = (void *)address, .size = 1};
+    struct mapping **found = tfind(&key, &mappings->by_address, compare_addresses);
+    return found ? *found : NULL;
+}
+
+struct mapping *mappings_take(struct mappings *mappings, uint64_t buffer) {
+    struct mapping *mapping = mappings_find(mappings, buffer);
+    if (mapping) {
+        tdelete(mapping, &mappings->by_buffer, compare_buffers);
+        tdelete(mapping, &mappings->by_address, compare_addresses);
+    }
+    return mapping;
+}
+
+static void keep(void *mapping) {
+    (void)mapping;
+}
+
+static void destroy(void *mapping) {
+    mapping_destroy(mapping);
+}
+
+void mappings_clear(struct mappings *mappings) {
+    tdestroy(mappings->by_address, keep);
+    tdestroy(mappings->by_buffer, destroy);
+    *mappings = (struct mappings){0};
+}

@@ -1,0 +1,61 @@
+#include "client/lib/stream.h"
+
+_Static_assert(GPUD_DEFAULT_STREAM == DEFAULT_STREAM, "gpud.h and the protocol agree");
+
+gpud_status gpud_stream_create(gpud_connection *connection, const gpud_stream_options *options,
+                               gpud_stream *stream) {
+    SCOPED_ERROR(error);
+    gpud_stream_options known;
+    if (!api_require(stream, "stream", &error) ||
+        !api_read_options(&known, sizeof known, options, &error) ||
+        !api_check_flags(known.flags, GPUD_STREAM_NON_BLOCKING, &error))
+        return api_status(false, &error);
+    struct stream_create_params params = {
+        .non_blocking = known.flags & GPUD_STREAM_NON_BLOCKING,
+        .priority = known.priority,
+    };
+    struct call call = {method_stream_create(), &params};
+    return api_status(connection_create(connection, call, stream, &error), &error);
+}
+
+gpud_status gpud_stream_destroy(gpud_connection *connection, gpud_stream stream) {
+    struct stream_destroy_params params = {stream};
+    return connection_request(connection, method_stream_destroy(), &params, NULL);
+}
+
+bool stream_wait(gpud_connection *connection, gpud_stream stream, struct error *error) {
+    struct channel *channel = &connection->channel;
+    bool settled;
+    if (!fences_wait(&connection->fences, channel, stream, &settled, error))
+        return false;
+    if (!settled) {
+        struct stream_wait_params params = {stream};
+        return channel_call(channel, (struct call){method_stream_wait(), &params}, error);
+    }
+    /* The daemon publishes a stream's downloads before its fence. */
+    if (connection->downloads.pending_count > 0)
+        channel_drain(channel);
+    return channel_check(channel, error);
+}
+
+gpud_status gpud_stream_wait(gpud_connection *connection, gpud_stream stream) {
+    SCOPED_ERROR(error);
+    bool ok = connection_check(connection, &error) && stream_wait(connection, stream, &error);
+    return api_status(ok, &error);
+}
+
+gpud_status gpud_stream_wait_for(gpud_connection *connection, gpud_stream stream,
+                                 uint64_t microseconds) {
+    SCOPED_ERROR(error);
+    /* To the protocol, a timeout of 0 is none. */
+    struct stream_wait_params params = {stream, microseconds, .poll = microseconds == 0};
+    bool ok = connection_call(connection, (struct call){method_stream_wait(), &params}, &error);
+    if (error.status == STATUS_NOT_READY)
+        error.status = STATUS_TIMED_OUT;
+    return api_status(ok, &error);
+}
+
+gpud_status gpud_stream_query(gpud_connection *connection, gpud_stream stream) {
+    struct stream_wait_params params = {stream, .poll = true};
+    return connection_request(connection, method_stream_wait(), &params, NULL);
+}
