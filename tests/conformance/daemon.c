@@ -1,0 +1,101 @@
+#include "daemon.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+static bool daemon_listens(const struct daemon *daemon) {
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    snprintf(address.sun_path, sizeof address.sun_path, "%s", daemon->socket);
+    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    bool listens = connect(fd, (struct sockaddr *)&address, sizeof address) == 0;
+    close(fd);
+    return listens;
+}
+
+static void daemon_exec(const struct daemon *daemon, const char *folder, const char *device) {
+    char program[PATH_MAX];
+    snprintf(program, sizeof program, "%s/gpud", folder);
+    prctl(PR_SET_PDEATHSIG, SIGTERM);
+    dup2(open(daemon->log, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600), STDERR_FILENO);
+    execl(program, program, "--socket", daemon->socket, "--device", device, NULL);
+    perror(program);
+    _exit(127);
+}
+
+bool daemon_start(struct daemon *daemon, const char *program_folder, const char *device) {
+    *daemon = (struct daemon){.folder = "/tmp/gpud-conformance-XXXXXX"};
+    if (!mkdtemp(daemon->folder)) {
+        perror(daemon->folder);
+        return false;
+    }
+    snprintf(daemon->socket, sizeof daemon->socket, "%s/gpud.sock", daemon->folder);
+    snprintf(daemon->log, sizeof daemon->log, "%s/gpud.log", daemon->folder);
+    daemon->pid = fork();
+    if (daemon->pid < 0) {
+        perror("fork");
+        return false;
+    }
+    if (daemon->pid == 0)
+        daemon_exec(daemon, program_folder, device);
+    while (!daemon_listens(daemon)) {
+        if (waitpid(daemon->pid, NULL, WNOHANG) != 0) {
+            daemon->pid = 0;
+            return false;
+        }
+        nanosleep(&(struct timespec){.tv_nsec = 5000000}, NULL);
+    }
+    return true;
+}
+
+/* False if it holds a sanitizer's report. */
+static bool log_scan(const char *path, bool print) {
+    FILE *log = fopen(path, "re");
+    if (!log)
+        return false;
+    bool clean = true;
+    char line[4096];
+    while (fgets(line, sizeof line, log)) {
+        if (strstr(line, "Sanitizer: ") || strstr(line, ": runtime error: "))
+            clean = false;
+        if (print)
+            fputs(line, stderr);
+    }
+    fclose(log);
+    return clean;
+}
+
+static void folder_remove(const char *path) {
+    DIR *folder = opendir(path);
+    if (!folder)
+        return;
+    for (struct dirent *entry; (entry = readdir(folder));)
+        unlinkat(dirfd(folder), entry->d_name, 0);
+    closedir(folder);
+    rmdir(path);
+}
+
+bool daemon_stop(struct daemon *daemon, bool show_log) {
+    int status = -1;
+    if (daemon->pid > 0) {
+        kill(daemon->pid, SIGTERM);
+        waitpid(daemon->pid, &status, 0);
+    }
+    bool clean = status == 0 && log_scan(daemon->log, false);
+    if (show_log || !clean) {
+        fprintf(stderr, "gpud %s. Its log:\n", clean ? "stopped cleanly" : "did not run cleanly");
+        log_scan(daemon->log, true);
+    }
+    folder_remove(daemon->folder);
+    return clean;
+}

@@ -1,0 +1,115 @@
+/* The kernels that tests share, each compiled and looked up once. */
+#include "suite.h"
+
+#include <string.h>
+#include <time.h>
+
+struct loaded {
+    const char *file, *name; /* the name is empty for the module itself */
+    uint64_t id;
+};
+
+/* Ends in an empty entry. */
+static struct loaded loaded[128];
+
+static struct gate { volatile uint32_t entered, open, expired; } * gate;
+static gpud_buffer gate_buffer;
+static gpud_stream gate_stream;
+static bool gate_used;
+
+static struct loaded *loaded_entry(const char *file, const char *name) {
+    struct loaded *entry = loaded;
+    for (; entry->file; entry++)
+        if (strcmp(entry->file, file) == 0 && strcmp(entry->name, name) == 0)
+            return entry;
+    if (entry == &loaded[COUNT_OF(loaded) - 1])
+        fail_test("the suite has more than %zu kernels", COUNT_OF(loaded));
+    *entry = (struct loaded){file, name};
+    return entry;
+}
+
+const char *kernel_path(const char *file) {
+    return text("%s/conformance-kernels/%s.hip", settings.folder, file);
+}
+
+gpud_module shared_module(const char *file) {
+    struct loaded *entry = loaded_entry(file, "");
+    if (!entry->id)
+        assert_ok(gpud_compile_file(gpu, kernel_path(file), NULL, &entry->id));
+    return entry->id;
+}
+
+gpud_kernel find_kernel(gpud_module module, const char *name) {
+    gpud_kernel found = 0;
+    assert_ok(gpud_kernel_find(gpu, module, name, &found));
+    return found;
+}
+
+gpud_kernel kernel(const char *file, const char *name) {
+    struct loaded *entry = loaded_entry(file, name);
+    if (!entry->id)
+        entry->id = find_kernel(shared_module(file), name);
+    return entry->id;
+}
+
+void advance_on_device(gpud_buffer values, size_t count, uint32_t addend, gpud_stream stream) {
+    launch(kernel("basics", "advance"), SHAPE(.threads = {count}, .stream = stream),
+           ARGS(BUFFER(values), gpud_arg_uint(count), gpud_arg_uint(addend)));
+}
+
+void advance_on_host(uint32_t *values, size_t count, uint32_t addend) {
+    for (size_t i = 0; i < count; i++)
+        values[i] = values[i] * 31 + addend;
+}
+
+void assert_usable(void) {
+    uint32_t *value = random_bytes(sizeof *value);
+    gpud_buffer buffer = upload(value, sizeof *value);
+    advance_on_device(buffer, 1, 7, GPUD_DEFAULT_STREAM);
+    advance_on_host(value, 1, 7);
+    assert_holds(buffer, value, sizeof *value);
+}
+
+static void gate_prepare(void) {
+    void *mapping = NULL;
+    assert_ok(gpud_host_alloc(gpu, sizeof *gate, &gate_buffer, &mapping));
+    gate = mapping;
+    /* Tests run these beside the closed gate, where they could not be loaded. */
+    kernel("basics", "advance");
+    kernel("basics", "copy_words");
+}
+
+void gate_close(gpud_stream stream) {
+    if (!gate)
+        gate_prepare();
+    /* Whatever the test has prepared, such as zeroing, must not end up behind the gate. */
+    assert_ok(gpud_stream_wait(gpu, GPUD_DEFAULT_STREAM));
+    *gate = (struct gate){0};
+    gate_stream = stream;
+    gate_used = true;
+    launch(kernel("basics", "gate"), SHAPE(.grid = {1}, .block = {1}, .stream = stream),
+           ARGS(gpud_arg_buffer(gate_buffer, offsetof(struct gate, entered)),
+                gpud_arg_buffer(gate_buffer, offsetof(struct gate, open)),
+                gpud_arg_buffer(gate_buffer, offsetof(struct gate, expired)),
+                gpud_arg_uint(scaled(SIZE_MAX, 1000000))));
+    /* No call pushes the launch along: it must start by itself. */
+    for (int pauses = 0; !gate->entered; pauses++) {
+        if (pauses == 30000)
+            fail_test("the gate's kernel never started");
+        nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+    }
+}
+
+void gate_open(void) {
+    if (gate->expired)
+        fail_test("the gate gave up: a call that should return at once has waited for it");
+    gate->open = 1;
+}
+
+void gate_release(void) {
+    if (!gate_used)
+        return;
+    gate_used = false;
+    gate->open = 1;
+    gpud_stream_wait(gpu, gate_stream);
+}

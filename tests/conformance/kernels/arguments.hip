@@ -1,0 +1,61 @@
+#include <hip/hip_runtime.h>
+
+struct Range {
+    short first;
+    long long count;
+};
+
+struct Job {
+    char tag;
+    double scale;
+    Range range;
+    unsigned char weights[3];
+    const float *input;
+    bool negate;
+};
+
+// The chars on both sides show whether the struct lands at its own alignment.
+__global__ void run_job(char before, Job job, char after, double *output) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i >= job.range.count)
+        return;
+    double value = job.input[job.range.first + i] * job.scale * job.weights[i % 3];
+    output[i] = (job.negate ? -value : value) + job.tag + 100 * before + 10000 * after;
+}
+
+__global__ void widen(signed char i8, unsigned long long u64, unsigned char u8, short i16,
+                      double f64, unsigned short u16, int i32, bool flag, long long i64,
+                      unsigned u32, float f32, long long *integers, double *reals) {
+    integers[0] = i8;
+    integers[1] = u8;
+    integers[2] = i16;
+    integers[3] = u16;
+    integers[4] = i32;
+    integers[5] = u32;
+    integers[6] = i64;
+    integers[7] = (long long)u64;
+    integers[8] = flag;
+    reals[0] = f32;
+    reals[1] = f64;
+}
+
+__global__ void spread(char first, float4 vector, float *output) {
+    output[0] = first;
+    output[1] = vector.x;
+    output[2] = vector.y;
+    output[3] = vector.z;
+    output[4] = vector.w;
+}
+
+__global__ void locate(const void *pointer, unsigned long long *address) {
+    *address = (unsigned long long)pointer;
+}
+
+struct Table {
+    unsigned words[1000];
+};
+
+__global__ void unpack(Table table, unsigned *output) {
+    for (unsigned i = threadIdx.x; i < 1000; i += blockDim.x)
+        output[i] = table.words[i];
+}

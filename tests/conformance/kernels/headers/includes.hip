@@ -1,0 +1,5 @@
+#include "outer.h"
+
+__global__ void report(int *out) {
+    *out = from_headers();
+}

@@ -1,0 +1,3 @@
+#pragma once
+
+#define INNER (2 * BASE)

@@ -1,0 +1,146 @@
+/* gpud-conformance: one suite, written against gpud.h, that every device must pass. */
+#include "daemon.h"
+#include "suite.h"
+
+#include <fnmatch.h>
+#include <getopt.h>
+#include <inttypes.h>
+#include <libgen.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+#define TOPICS(X)                                                                                  \
+    X(basics)                                                                                      \
+    X(memory)                                                                                      \
+    X(algorithms)                                                                                  \
+    X(blocks)                                                                                      \
+    X(shapes)                                                                                      \
+    X(arguments)                                                                                   \
+    X(modules)                                                                                     \
+    X(streams)                                                                                     \
+    X(events)                                                                                      \
+    X(mistakes)                                                                                    \
+    X(concurrency)                                                                                 \
+    X(faults)
+
+#define DECLARE(name) extern const struct topic name##_topic;
+#define ADDRESS(name) &name##_topic,
+TOPICS(DECLARE)
+static const struct topic *const topics[] = {TOPICS(ADDRESS)};
+
+static const char usage[] =
+    "Usage: gpud-conformance [OPTION]...\n"
+    "  --device DEVICE          as gpud takes it; else $GPUD_TEST_DEVICE, else cpu\n"
+    "  --transport ring|socket  what carries the requests; ring by default\n"
+    "  --filter PATTERN         only tests whose TOPIC/NAME holds this shell pattern\n"
+    "  --seed NUMBER            repeat a run's random data\n"
+    "  --socket PATH            use a running daemon rather than start one\n"
+    "  --small                  tiny sizes and counts, for an emulator\n";
+
+static const char *filter = "";
+
+static noreturn void refuse(const char *complaint, const char *value) {
+    fprintf(stderr, "gpud-conformance: %s '%s'\n%s", complaint, value, usage);
+    exit(2);
+}
+
+static void take_option(int option, const char *value) {
+    char *end = NULL;
+    switch (option) {
+    case 'd':
+        settings.device = value;
+        break;
+    case 't':
+        settings.no_ring = strcmp(value, "socket") == 0;
+        if (!settings.no_ring && strcmp(value, "ring") != 0)
+            refuse("there is no transport", value);
+        break;
+    case 'f':
+        filter = value;
+        break;
+    case 'r':
+        settings.seed = strtoull(value, &end, 10);
+        if (end == value || *end)
+            refuse("the seed must be a number, not", value);
+        break;
+    case 's':
+        settings.socket = value;
+        break;
+    case 'm':
+        settings.small = true;
+        break;
+    default:
+        fputs(usage, option == 'h' ? stdout : stderr);
+        exit(option == 'h' ? 0 : 2);
+    }
+}
+
+static void parse_command_line(int argc, char **argv) {
+    static const struct option options[] = {
+        {"device", required_argument, NULL, 'd'}, {"transport", required_argument, NULL, 't'},
+        {"filter", required_argument, NULL, 'f'}, {"seed", required_argument, NULL, 'r'},
+        {"socket", required_argument, NULL, 's'}, {"small", no_argument, NULL, 'm'},
+        {"help", no_argument, NULL, 'h'},         {0}};
+    for (int option; (option = getopt_long(argc, argv, "", options, NULL)) != -1;)
+        take_option(option, optarg);
+    if (optind < argc)
+        refuse("unexpected argument", argv[optind]);
+    if (!settings.device)
+        settings.device = getenv("GPUD_TEST_DEVICE");
+    if (!settings.device && !settings.socket)
+        settings.device = "cpu";
+}
+
+static bool selected(const struct topic *topic, const struct CMUnitTest *test) {
+    char name[256], pattern[256];
+    snprintf(name, sizeof name, "%s/%s", topic->name, test->name);
+    snprintf(pattern, sizeof pattern, "*%s*", filter);
+    return fnmatch(pattern, name, 0) == 0;
+}
+
+static bool run_selected(void) {
+    static struct CMUnitTest tests[1024];
+    size_t count = 0;
+    for (size_t i = 0; i < COUNT_OF(topics); i++)
+        for (size_t j = 0; j < topics[i]->count; j++)
+            if (selected(topics[i], &topics[i]->tests[j]))
+                tests[count++] = topics[i]->tests[j];
+    if (count == 0) {
+        fprintf(stderr, "gpud-conformance: no test matches '%s'\n", filter);
+        return false;
+    }
+    printf("%s (%s, %s, waves of %" PRIu64 ") over the %s, with --seed %" PRIu64 "\n", device->id,
+           device->name, device->arch, device->wave_size, settings.no_ring ? "socket" : "ring",
+           settings.seed);
+    return _cmocka_run_group_tests("conformance", tests, count, NULL, NULL) == 0;
+}
+
+static bool run_suite(void) {
+    bool passed = suite_begin() && run_selected();
+    return suite_end() && passed;
+}
+
+int main(int argc, char **argv) {
+    static char program[PATH_MAX];
+    uint32_t seed = 0;
+    if (readlink("/proc/self/exe", program, sizeof program - 1) < 0 ||
+        getrandom(&seed, sizeof seed, 0) < 0) {
+        perror("gpud-conformance");
+        return 1;
+    }
+    settings.folder = dirname(program);
+    settings.seed = seed;
+    parse_command_line(argc, argv);
+    setvbuf(stdout, NULL, _IOLBF, 0);
+    if (settings.socket)
+        return run_suite() ? 0 : 1;
+
+    static struct daemon daemon;
+    settings.socket = daemon.socket;
+    bool passed = daemon_start(&daemon, settings.folder, settings.device) && run_suite();
+    return daemon_stop(&daemon, !passed) && passed ? 0 : 1;
+}

@@ -1,0 +1,140 @@
+/* What every conformance test stands on.
+ *
+ * The tests share one connection, so that each file of kernels is compiled once. What a test makes
+ * with the new_* functions is released after it, and it fails if it leaves a descriptor open or an
+ * error on the default stream. To add a topic, write a file in topics/ that ends in TOPIC() and
+ * list it in CMakeLists.txt and main.c. */
+#pragma once
+
+#include <gpud.h>
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stdnoreturn.h>
+
+#include <cmocka.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define KIB ((size_t)1 << 10)
+#define MIB ((size_t)1 << 20)
+
+struct settings {
+    const char *device; /* as gpud's --device takes it; NULL for a running daemon's first */
+    const char *socket;
+    const char *folder; /* of this program */
+    uint64_t seed;
+    bool no_ring;
+    bool small;
+};
+
+extern struct settings settings;
+extern gpud_connection *gpu;
+extern const gpud_device_info *device;
+
+/* ---- Tests and topics ---- */
+
+struct topic {
+    const char *name;
+    const struct CMUnitTest *tests;
+    size_t count;
+};
+
+#define TEST(name) static void name(__attribute__((unused)) void **state)
+#define CASE(name)                                                                                 \
+    { #name, name, test_begin, test_end, #name }
+#define TOPIC(name, ...)                                                                           \
+    static const struct CMUnitTest cases[] = {__VA_ARGS__};                                        \
+    const struct topic name##_topic = {#name, cases, COUNT_OF(cases)}
+
+bool suite_begin(void);
+/* False if a descriptor has leaked. */
+bool suite_end(void);
+int test_begin(void **state);
+int test_end(void **state);
+
+/* The size to work with: an emulator gets the second. */
+size_t scaled(size_t full, size_t small);
+noreturn void skip_because(const char *reason);
+
+/* ---- Assertions ---- */
+
+#define fail_test(...) fail_at(__FILE__, __LINE__, __VA_ARGS__)
+#define assert_ok(...) check_status((__VA_ARGS__), GPUD_OK, "", __FILE__, __LINE__)
+/* The call must fail with `status`, and its message must hold `words`. */
+#define assert_fails(status, words, ...)                                                           \
+    check_status((__VA_ARGS__), status, words, __FILE__, __LINE__)
+#define assert_contains(text, words) check_contains(text, words, __FILE__, __LINE__)
+#define assert_same(actual, expected, size) check_same(actual, expected, size, __FILE__, __LINE__)
+#define assert_holds(buffer, expected, size) assert_same(download(buffer, size), expected, size)
+#define assert_close(actual, expected, tolerance)                                                  \
+    check_close(actual, expected, tolerance, __FILE__, __LINE__)
+
+__attribute__((format(printf, 3, 4))) noreturn void fail_at(const char *file, int line,
+                                                            const char *format, ...);
+void check_status(gpud_status actual, gpud_status expected, const char *words, const char *file,
+                  int line);
+void check_contains(const char *text, const char *words, const char *file, int line);
+void check_same(const void *actual, const void *expected, size_t size, const char *file, int line);
+void check_close(double actual, double expected, double tolerance, const char *file, int line);
+
+/* ---- Data that lasts until the test ends; it depends only on the seed and the test's name ---- */
+
+void *zeros(size_t size);
+void *duplicate(const void *data, size_t size);
+__attribute__((format(printf, 1, 2))) char *text(const char *format, ...);
+char *decimal(uint64_t number);
+uint64_t random_bits(void);
+uint32_t random_below(uint64_t limit);
+void *random_bytes(size_t size);
+/* From -1 to 1. */
+float *random_floats(size_t count);
+
+void random_restart(const char *test);
+void data_release(void);
+
+/* ---- Objects that last until the test ends, unless it releases them itself ---- */
+
+gpud_connect_options connect_options(uint64_t flags);
+gpud_connection *new_connection(uint64_t flags);
+gpud_buffer new_buffer(size_t size);
+gpud_buffer upload(const void *data, size_t size);
+void *download(gpud_buffer buffer, size_t size);
+void *new_host_buffer(size_t size, gpud_buffer *buffer);
+gpud_stream new_stream(uint64_t flags);
+gpud_event new_event(uint64_t flags);
+gpud_module new_module(const char *source, const gpud_compile_options *options);
+void release_later(gpud_status (*release)(gpud_connection *, uint64_t), uint64_t object);
+
+/* ---- Kernels ---- */
+
+#define COMPILE(...) (&(gpud_compile_options){sizeof(gpud_compile_options), __VA_ARGS__})
+#define SHAPE(...) (&(gpud_launch_options){sizeof(gpud_launch_options), __VA_ARGS__})
+#define ARGS(...) (gpud_arg[]){__VA_ARGS__}, COUNT_OF(((gpud_arg[]){__VA_ARGS__}))
+#define NO_ARGS NULL, 0
+#define BUFFER(buffer) gpud_arg_buffer(buffer, 0)
+#define launch(...) assert_ok(gpud_launch(gpu, __VA_ARGS__))
+
+/* `file` is "basics" for kernels/basics.hip. */
+const char *kernel_path(const char *file);
+gpud_module shared_module(const char *file);
+gpud_kernel find_kernel(gpud_module module, const char *name);
+gpud_kernel kernel(const char *file, const char *name);
+
+/* The kernel `advance`, and its effect on the host. Its steps do not commute. */
+void advance_on_device(gpud_buffer values, size_t count, uint32_t addend, gpud_stream stream);
+void advance_on_host(uint32_t *values, size_t count, uint32_t addend);
+/* Checks that the connection still takes data, runs a kernel and gives the result back. */
+void assert_usable(void);
+
+/* ---- The gate: a kernel that holds its stream until the test opens it ----
+ *
+ * On some devices loading a module and allocating wait for running kernels, so do those first.
+ * That goes for copies of ordinary memory too, whose staging may allocate. */
+
+/* Returns once the kernel runs. */
+void gate_close(gpud_stream stream);
+/* Fails if the kernel has given up by itself, which means that something waited for it. */
+void gate_open(void);
+
+void gate_release(void);
