@@ -1,0 +1,154 @@
+"""The command line, `devices`, `kernels`, and how a launch finds its kernel and its shape."""
+
+import os
+import unittest
+
+from fixture import KERNELS, DaemonTest
+
+ONE_KERNEL = """#include "factor.h"
+__global__ void add(int *x) { x[threadIdx.x] += FACTOR * STEP; }
+"""
+
+
+class Commands(DaemonTest):
+    def test_help_and_version(self):
+        overview = self.gpuctl("--help").stdout
+        for command in ("devices", "kernels", "launch"):
+            self.assertIn(command, overview)
+            text = self.gpuctl(command, "--help").stdout
+            self.assertIn(f"Usage: gpuctl {command}", text)
+            self.assertIn("--json", text)
+            self.assertEqual(self.gpuctl("help", command).stdout, text)
+        self.assertEqual(self.gpuctl("--version").stdout.split(),
+                         ["gpuctl", self.json("--version")["version"]])
+
+    def test_wrong_usage_needs_no_daemon(self):
+        env = {**self.env, "GPUD_SOCKET": str(self.folder / "none")}
+        for line, phrase in {
+            "": "command is missing",
+            "lunch": "'lunch'",
+            "devices extra": "'extra'",
+            "devices --frob": "'--frob'",
+            "devices --isolate=1": "no value",
+            "devices --socket": "needs a value",
+            "kernels": "FILE",
+            "--grid 1 launch k.hip": "after a command",
+            "launch k.hip k": "--threads",
+            "launch k.hip --grid 1 --threads 1": "keep one",
+            "launch k.hip --grid 0": "'0'",
+            "launch k.hip --grid 1,2,3,4": "'1,2,3,4'",
+            "launch k.hip --grid 1 --shared -1": "'-1'",
+            "launch k.hip --grid 99999999999999999999": "--grid",
+            "launch k.hip --grid 1 x=": "missing",
+            "launch k.hip --grid 1 x=1,,2": "missing",
+            "launch k.hip --grid 1 x=1.2.3": "'1.2.3'",
+            "launch k.hip --grid 1 x=x.npy": "@x.npy",
+            "launch k.hip --grid 1 x=@x.xls": ".npy, .bin",
+            "launch k.hip --grid 1 x=float:1": "f32",
+            "launch k.hip --grid 1 x=zeros:4x": "'4x'",
+            "launch k.hip --grid 1 --save y": "NAME=FILE",
+            "launch k.hip --grid 1 --save y=out.xls": ".csv",
+        }.items():
+            with self.subTest(line):
+                done = self.gpuctl(*line.split(), status=2, env=env)
+                self.assertIn(phrase, done.stderr)
+                self.assertEqual(done.stdout, "")
+                error = self.json(*line.split(), status=2, env=env)["error"]
+                self.assertEqual(error["status"], "USAGE")
+                self.assertIn(phrase, error["message"])
+
+    def test_devices_are_those_of_the_protocol(self):
+        with self.daemon.connect(control=True) as client:
+            [expected] = client.call("devices")["devices"]
+        [device] = self.json("devices")["devices"]
+        del device["free_memory"]
+        self.assertEqual(device, {key: expected[key] for key in device})
+        row = self.gpuctl("devices").stdout.splitlines()[1]
+        self.assertEqual(row.split()[:2], [expected["id"], expected["arch"]])
+
+    def test_common_options_go_anywhere(self):
+        env = {**self.env, "GPUD_SOCKET": str(self.folder / "none")}
+        self.gpuctl("--socket", self.daemon.socket, "devices", env=env)
+        self.gpuctl("devices", f"--socket={self.daemon.socket}", env=env)
+        self.launch("null --isolate --device=0")
+        self.launch("null --context other")
+        self.refused("null --device hip:99", "hip:99")
+
+    def test_a_fault_spares_the_default_context(self):
+        env = {name: value for name, value in self.env.items() if name != "GPUD_CONTEXT"}
+        with self.daemon.connect() as service:
+            self.launch("store null", status=1, env=env)
+            service.create("alloc", 16)
+        self.assertEqual(self.printed("store 0 --print to"), ["1"])
+
+    def test_kernels_shows_signatures(self):
+        self.assertIn("saxpy(int n, float a, const float *x, float *y)",
+                      self.gpuctl("kernels", KERNELS).stdout)
+        kernels = {kernel["name"]: kernel for kernel in self.json("kernels", KERNELS)["kernels"]}
+        self.assertEqual(
+            [(p["name"], p["kind"], p["scalar"], p["offset"]) for p in kernels["saxpy"]["params"]],
+            [("n", "scalar", "i32", 0), ("a", "scalar", "f32", 4), ("x", "pointer", "f32", 8),
+             ("y", "pointer", "f32", 16)])
+        self.assertEqual(kernels["structs"]["params"][0]["fields"][1]["name"], "data")
+        self.assertTrue(kernels["scale"]["template"])
+
+    def test_only_kernel_with_macros_and_headers(self):
+        (self.folder / "my headers").mkdir()
+        (self.folder / "my headers/factor.h").write_text("#define FACTOR 3\n#warning careful\n")
+        (self.folder / "één.hip").write_text("\ufeff" + ONE_KERNEL.replace("\n", "\r\n"))
+        words = ["launch", "één.hip", "-I", "my headers", "-DSTEP=5", "--threads", "2", "-1,2"]
+        done = self.gpuctl(*words, "--print", "x")
+        self.assertEqual(done.stdout.split(), ["14", "17"])
+        self.assertIn("careful", done.stderr)
+        self.assertRegex(done.stderr, r"add ran in [\d.]+ ms on \w+:\d")
+
+    def test_kernel_names(self):
+        done = self.gpuctl("launch", KERNELS, "scale<unsigned int, 3>", "x=1,2", "--threads=2",
+                           "--print=x")
+        self.assertEqual(done.stdout.split(), ["3", "6"])
+        self.assertIn("null ran", self.launch("null").stderr)
+        self.refused("sxapy", "sxapy", "saxpy")
+        self.refused("x=1", "saxpy")
+
+    def test_launch_shapes(self):
+        for options, expected in {"--grid 2,3,4 --block 5,6,7": "2 3 4 5 6 7",
+                                  "--threads 100,9 --block 16,4": "7 3 1 16 4 1",
+                                  "--threads 1000": "4 1 1 256 1 1"}.items():
+            self.assertEqual(self.printed(f"geometry zeros:6 {options} --print out"),
+                             expected.split())
+        self.assertEqual(self.printed("reverse range:3 --grid 1 --block 3 --shared 12 --print 1"),
+                         ["2", "1", "0"])
+        self.refused("null --grid 1 --block 100000", "100000")
+
+    def test_launch_as_json(self):
+        report = self.json("launch", KERNELS, "keep_float2", "0.1,nan,-inf,4", "--grid", "1",
+                           "--print", "x", "--save", "x=out.npy")
+        described = {"name": "x", "type": "f32", "shape": [2, 2]}
+        self.assertEqual(report["printed"], {"x": {**described, "values": [0.1, "nan", "-inf", 4]}})
+        self.assertEqual(report["saved"], {"out.npy": described})
+        self.assertEqual(report["kernel"], "keep_float2")
+        self.assertGreaterEqual(report["milliseconds"], 0)
+
+    def test_compile_errors_name_the_line_and_stay_text(self):
+        (self.folder / "bad.hip").write_bytes(b'\n#error "\x1b[2J\xff"\n')
+        done = self.gpuctl("kernels", "bad.hip", status=1)
+        self.assertIn("bad.hip:2", done.stderr)
+        self.assertNotIn("\x1b", done.stderr)
+        self.assertEqual(self.json("kernels", "bad.hip", status=1)["error"]["status"],
+                         "GPUD_COMPILE_FAILED")
+        name = os.fsdecode(b"\x1b[2J\xc2\x9b\xff.hip")
+        self.assertIn(r"\x1b[2J\xc2\x9b\xff.hip", self.gpuctl("kernels", name, status=1).stderr)
+        self.assertIn("\\xff.hip", self.json("kernels", name, status=1)["error"]["message"])
+
+    def test_lost_output_is_a_failure(self):
+        reader, writer = os.pipe()
+        os.close(reader)
+        with open("/dev/full", "w") as full, open(writer, "w") as broken:
+            for how in ({"stdout": full}, {"stdout": broken}, {"preexec_fn": lambda: os.close(1)}):
+                self.assertIn("stdout", self.gpuctl("devices", status=1, **how).stderr)
+                self.launch("keep_f32 1 --print x --save x=out.npy", status=1, **how)
+                self.assertEqual(self.files(), {})
+
+
+if __name__ == "__main__":
+    unittest.main()
