@@ -1,9 +1,9 @@
 /* Events. Times are only compared with each other, never with a clock. */
 #include "suite.h"
 
-static double elapsed(gpud_event start, gpud_event stop) {
+static double elapsed(gpud_event from, gpud_event to) {
     double milliseconds = -1;
-    assert_ok(gpud_event_elapsed(gpu, start, stop, &milliseconds));
+    assert_ok(gpud_event_elapsed(gpu, from, to, &milliseconds));
     return milliseconds;
 }
 

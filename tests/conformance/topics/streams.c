@@ -31,14 +31,14 @@ TEST(a_stream_keeps_its_order) {
     gpud_buffer here = upload(expected, size), there = new_buffer(size);
     gpud_stream stream = new_stream(0);
     for (size_t round = 0; round < scaled(500, 5); round++) {
-        uint32_t value = random_below(UINT32_MAX), at = random_below(count);
-        advance_on_device(here, count, value, stream);
-        advance_on_host(expected, count, value);
+        uint32_t word = random_below(UINT32_MAX), at = random_below(count);
+        advance_on_device(here, count, word, stream);
+        advance_on_host(expected, count, word);
         assert_ok(gpud_copy_async(gpu, gpud_at(there, 0), gpud_at(here, 0), size, stream));
-        assert_ok(gpud_fill_async(gpu, gpud_at(here, 0), value, 32, count, stream));
-        assert_ok(gpud_copy_async(gpu, gpud_at(there, at * sizeof value), gpud_host(&value),
-                                  sizeof value, stream));
-        expected[at] = value;
+        assert_ok(gpud_fill_async(gpu, gpud_at(here, 0), word, 32, count, stream));
+        assert_ok(gpud_copy_async(gpu, gpud_at(there, at * sizeof word), gpud_host(&word),
+                                  sizeof word, stream));
+        expected[at] = word;
         assert_ok(gpud_copy_async(gpu, gpud_at(here, 0), gpud_at(there, 0), size, stream));
     }
     assert_ok(gpud_copy_async(gpu, gpud_host(actual), gpud_at(here, 0), size, stream));

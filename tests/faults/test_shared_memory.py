@@ -1,0 +1,86 @@
+"""The ring, the fence page and host buffers, without libgpud."""
+
+import mmap
+import os
+import random
+import struct
+import unittest
+
+from daemon import Status, wait_until
+from fixtures import SharedDaemonCase
+from ring import Ring
+
+
+class SharedMemory(SharedDaemonCase):
+    def test_the_ring_carries_the_same_messages(self):
+        data = random.randbytes(1000)
+        ring = self.keep(Ring(self.client))
+        ring.call("alloc", 1, len(data))
+        ring.call("write", 0, 1, data)
+        self.assertEqual(ring.call("read", 0, 1, len(data)), data)
+        with self.assert_fails(Status.INVALID_ID, 77):
+            ring.call("free", 77)
+
+    def test_a_malformed_frame_in_the_ring_ends_that_connection_alone(self):
+        client = self.connect()
+        self.keep(Ring(client)).write(b"\xc1")
+        self.assert_closed(client, "0xc1")
+        self.assert_usable(self.client)
+
+    def test_a_corrupt_cursor_ends_that_connection_alone(self):
+        client = self.connect()
+        self.keep(Ring(client)).publish(1 << 31)
+        self.assert_closed(client, "cursor")
+        self.assert_usable(self.client)
+
+    def test_a_fence_passes_and_flags_an_error(self):
+        slots = self.client.call("map_fences")
+        page = self.keep(mmap.mmap(self.client.descriptors[0], 4 * slots, prot=mmap.PROT_READ))
+        slot = random.randrange(slots)
+
+        def word():
+            return struct.unpack_from("I", page, 4 * slot)[0]
+
+        def next_word(old):
+            self.client.notify("fence", 0, slot)
+            wait_until(lambda: word() != old, "the fence passes")
+            return word()
+
+        self.assertEqual(next_word(0), 2)
+        self.client.notify("free", 77)
+        self.assertEqual(next_word(2), 4 | 1)
+        with self.assert_fails(Status.INVALID_ID, 77):
+            self.client.call("stream_wait", 0)
+        with self.assert_fails(Status.OUT_OF_RANGE, "slot"):
+            self.client.call("fence", 0, slots)
+
+    def test_the_fence_page_is_read_only_and_nothing_can_be_shrunk(self):
+        self.client.call("map_fences")
+        with self.assertRaises(PermissionError):
+            mmap.mmap(self.client.descriptors[0], 4)
+        self.client.call("map", self.client.create("alloc", 100, host=True))
+        self.client.call("attach_ring")
+        self.assertEqual(len(self.client.descriptors), 3)
+        for descriptor in self.client.descriptors:
+            with self.assertRaises(OSError):
+                os.ftruncate(descriptor, 0)
+
+    def test_only_a_host_buffer_can_be_mapped(self):
+        buffer = self.client.create("alloc", 100)
+        with self.assert_fails(Status.INVALID_ARGUMENT, buffer):
+            self.client.call("map", buffer)
+        self.assertFalse(self.client.descriptors)
+
+    def test_a_host_buffer_never_goes_to_a_second_client(self):
+        first = self.client.create("alloc", 4096, host=True)
+        self.client.call("map", first)
+        self.client.call("free", first)
+        self.client.call("stream_wait", 0)
+        other = self.connect()
+        other.call("fill", 0, other.create("alloc", 4096, host=True), 0x5a, 4096)
+        other.call("stream_wait", 0)
+        self.assertEqual(os.pread(self.client.descriptors[0], 4096, 0).strip(b"\0"), b"")
+
+
+if __name__ == "__main__":
+    unittest.main()
