@@ -1,0 +1,144 @@
+"""What the library makes of a peer that no healthy daemon of this release would be."""
+
+import contextlib
+import ctypes as c
+import os
+import signal
+import socket
+import tempfile
+import threading
+import unittest
+import unittest.mock
+
+import msgpack
+
+from binding import NO_RING, call, connect, create, failing
+from daemon import NOTIFICATION, PATIENCE, RESPONSE, Status
+
+TOKEN = 77
+
+
+class Peer:
+    def __init__(self, listener):
+        self.socket = listener.accept()[0]
+        self.messages = msgpack.Unpacker()
+        self.reply("hello", {"version": 1, "release": "9", "token": TOKEN, "newer": True})
+
+    def send(self, message):
+        self.socket.sendall(msgpack.packb(message))
+
+    def receive(self):
+        while (message := next(self.messages, None)) is None:
+            data = self.socket.recv(1 << 16)
+            assert data, "the library closed the connection"
+            self.messages.feed(data)
+        return message
+
+    def reply(self, method, result):
+        _, request, name, params = self.receive()
+        assert name == method, name
+        self.send([RESPONSE, request, None, result])
+        return params
+
+
+@contextlib.contextmanager
+def scripted(script, fate=None):
+    """Connects to a peer that runs the script and hangs up. `fate` is the supervisor's answer."""
+    def serve():
+        with listener:
+            peer = Peer(listener)
+            with peer.socket:
+                script(peer)
+                if fate is None:
+                    listener.close()
+            if fate is not None:
+                supervisor = Peer(listener)
+                with supervisor.socket:
+                    assert supervisor.reply("context_fate", fate) == [TOKEN]
+
+    with tempfile.TemporaryDirectory() as folder:
+        listener = socket.create_server(f"{folder}/socket", family=socket.AF_UNIX)
+        listener.settimeout(PATIENCE)
+        server = threading.Thread(target=serve)
+        server.start()
+        with connect(f"{folder}/socket", NO_RING) as gpu:
+            yield gpu, server
+        server.join()
+
+
+class Peers(unittest.TestCase):
+    def test_writing_to_a_closed_socket_raises_no_signal(self):
+        previous = signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+        self.addCleanup(signal.signal, signal.SIGPIPE, previous)
+        with scripted(lambda peer: None) as (gpu, server):
+            server.join()
+            with failing(Status.DISCONNECTED):
+                call("event_record", gpu, 1, 0)
+
+    def test_the_supervisor_is_asked_once_why_a_context_ended(self):
+        for fate, status in ("a kernel faulted", Status.CONTEXT_LOST), ("", Status.DISCONNECTED):
+            with scripted(Peer.receive, fate) as (gpu, _):
+                for _ in range(2):
+                    with failing(status, fate):
+                        call("stream_wait", gpu, 0)
+
+    def test_a_last_word_becomes_the_failure(self):
+        def script(peer):
+            peer.send([NOTIFICATION, "closing", [Status.OVER_LIMIT, "too many"]])
+
+        with scripted(script) as (gpu, server):
+            server.join()
+            with failing(Status.OVER_LIMIT, "^too many$"):
+                create("alloc", gpu, 1)
+
+    def test_unknown_notifications_are_skipped(self):
+        def script(peer):
+            peer.send([NOTIFICATION, "newer", [1, {}]])
+            peer.reply("event_elapsed", 1.5)
+
+        with scripted(script) as (gpu, _):
+            milliseconds = c.c_double()
+            call("event_elapsed", gpu, 1, 2, c.byref(milliseconds))
+            self.assertEqual(milliseconds.value, 1.5)
+
+    def test_a_read_of_the_wrong_size_is_not_copied(self):
+        def script(peer):
+            peer.reply("read", b"too much")
+            peer.reply("stream_wait", None)
+
+        with scripted(script) as (gpu, _):
+            memory = c.create_string_buffer(8)
+            with failing(Status.PROTOCOL_ERROR):
+                call("read", gpu, memory, 1, 0, 4)
+            self.assertEqual(memory.raw, bytes(8))
+
+    def test_garbage_ends_the_connection(self):
+        for garbage in b"\xc1", msgpack.packb("text"), msgpack.packb([RESPONSE, 999, None, None]):
+            with scripted(lambda peer: peer.socket.sendall(garbage)) as (gpu, _):
+                with failing(Status.PROTOCOL_ERROR):
+                    call("stream_wait", gpu, 0)
+
+
+class Sockets(unittest.TestCase):
+    def test_a_named_socket_has_no_fallback(self):
+        with tempfile.TemporaryDirectory() as folder:
+            with failing(Status.NO_DAEMON, f"{folder}/none"), connect(f"{folder}/none"):
+                pass
+            with failing(Status.INVALID_ARGUMENT, "bytes"), connect(f"{folder}/{'x' * 200}"):
+                pass
+
+    def test_the_users_folder_must_be_private(self):
+        path = c.create_string_buffer(4096)
+        with tempfile.TemporaryDirectory() as folder, \
+                unittest.mock.patch.dict(os.environ, XDG_RUNTIME_DIR=folder):
+            with failing(Status.OUT_OF_RANGE):
+                call("user_socket", path, 4)
+            call("user_socket", path, len(path))
+            self.assertEqual(path.value.decode(), f"{folder}/gpud/gpud.sock")
+            os.chmod(f"{folder}/gpud", 0o777)
+            with failing(Status.DENIED):
+                call("user_socket", path, len(path))
+
+
+if __name__ == "__main__":
+    unittest.main()
