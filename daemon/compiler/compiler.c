@@ -29,10 +29,27 @@ static void build_clear(struct build *build) {
     bytes_clear(&build->unit);
 }
 
-static bool check_text(const char *name, wire_bytes text, struct error *error) {
-    return text.size == 0 || !memchr(text.data, '\0', text.size) ||
-           fail(error, STATUS_COMPILE_FAILED,
-                "%s: error: the file holds NUL bytes; send source text, saved as UTF-8", name);
+/* Refuses what is not text, and drops a byte-order mark, at which compilers can stumble. */
+static bool clean_text(const char *name, wire_bytes *text, struct error *error) {
+    if (text->size > 0 && memchr(text->data, '\0', text->size))
+        return fail(error, STATUS_COMPILE_FAILED,
+                    "%s: error: the file holds NUL bytes; send source text, saved as UTF-8", name);
+    if (text->size >= 3 && memcmp(text->data, "\xef\xbb\xbf", 3) == 0)
+        *text = (wire_bytes){(const char *)text->data + 3, text->size - 3};
+    return true;
+}
+
+static bool clean_source(wire_source *source, msgpack_zone *zone, struct error *error) {
+    wire_file *headers = zone_allocate(zone, source->headers.count + 1, sizeof *headers);
+    if (!headers)
+        return fail_no_memory(error);
+    for (size_t i = 0; i < source->headers.count; i++) {
+        headers[i] = source->headers.items[i];
+        if (!clean_text(headers[i].path, &headers[i].content, error))
+            return false;
+    }
+    source->headers.items = headers;
+    return clean_text(source->name, &source->text, error);
 }
 
 static bool prepare(struct build *build, const char *folder, struct error *error) {
@@ -42,11 +59,6 @@ static bool prepare(struct build *build, const char *folder, struct error *error
         return fail(error, STATUS_UNSUPPORTED,
                     "there is no compiler for '%s'; name a target such as gfx90a, sm_90 or cpu",
                     source->arch);
-    if (!check_text(source->name, source->text, error))
-        return false;
-    for (size_t i = 0; i < source->headers.count; i++)
-        if (!check_text(source->headers.items[i].path, source->headers.items[i].content, error))
-            return false;
     if (!options_parse(&build->options, source->options.items, source->options.count, error) ||
         !workspace_create(&build->workspace, folder, source, &build->options.include_folders,
                           &build->arguments, error))
@@ -134,8 +146,9 @@ static bool list_entries(const struct catalog *catalog, wire_program *program, m
 
 static bool build_program(const union internal_params *params, void *program, msgpack_zone *zone,
                           struct error *error) {
-    CLEANUP(build_clear) struct build build = {.source = &params->build.source};
-    return prepare(&build, params->build.folder, error) &&
+    wire_source source = params->build.source;
+    CLEANUP(build_clear) struct build build = {.source = &source};
+    return clean_source(&source, zone, error) && prepare(&build, params->build.folder, error) &&
            frontend_read(bytes_text(&build.unit), &build.arguments, build.source, &build.catalog,
                          zone, error) &&
            generate_code(&build, program, zone, error) &&

@@ -1,7 +1,5 @@
 #include "daemon/compiler/unit.h"
 
-#include <string.h>
-
 static void start_file(struct bytes *unit, const char *name) {
     bytes_printf(unit, "#line 1 \"");
     for (; *name; name++) {
@@ -12,12 +10,6 @@ static void start_file(struct bytes *unit, const char *name) {
     bytes_printf(unit, "\"\n");
 }
 
-static wire_bytes without_byte_order_mark(wire_bytes text) {
-    if (text.size < 3 || memcmp(text.data, "\xef\xbb\xbf", 3) != 0)
-        return text;
-    return (wire_bytes){(const char *)text.data + 3, text.size - 3};
-}
-
 void unit_begin(struct bytes *unit, const wire_source *source, const struct options *options) {
     /* The user's macros follow the prelude, so that -DT=float cannot break it. */
     bytes_printf(unit, "#include <gpud/prelude.h>\n");
@@ -26,8 +18,7 @@ void unit_begin(struct bytes *unit, const wire_source *source, const struct opti
     bytes_printf(unit, "#include <gpud/assert.h>\n");
 
     start_file(unit, source->name);
-    wire_bytes text = without_byte_order_mark(source->text);
-    bytes_append(unit, text.data, text.size);
+    bytes_append(unit, source->text.data, source->text.size);
     bytes_printf(unit, "\n\n");
 }
 

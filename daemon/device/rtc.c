@@ -1,5 +1,6 @@
 #include "daemon/device/rtc.h"
 
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -77,11 +78,16 @@ bool rtc_compile(const struct rtc_vendor *vendor, const struct compile_job *job,
                  const char *const *options, size_t option_count, struct compile_output *output,
                  struct error *error) {
     void *library = library_open(&vendor->library, error);
+    /* NVRTC looks for headers beside the program's name first, so that must be an empty place. */
+    char name[PATH_MAX];
+    snprintf(name, sizeof name, "%s/gpud-source", job->scratch);
     hiprtcProgram program;
     if (!library ||
         !library_bind(library, vendor->nvidia_names ? nvidia_symbols : amd_symbols,
                       COUNT_OF(amd_symbols), &rtc, error) ||
-        !check(rtc.hiprtcCreateProgram(&program, job->source, "gpud-source", 0, NULL, NULL), error))
+        !check(rtc.hiprtcCreateProgram(&program, job->source,
+                                       vendor->nvidia_names ? name : "gpud-source", 0, NULL, NULL),
+               error))
         return false;
 
     size_t named = vendor->name_expressions ? job->entry_count : 0;

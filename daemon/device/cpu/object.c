@@ -79,6 +79,8 @@ bool cpu_object_resolve_shared(struct bytes *object, size_t entry_count, struct 
         const char *name = elf_file_symbol(&file, i, &symbol);
         if (symbol.st_shndx == SHN_UNDEF && GELF_ST_TYPE(symbol.st_info) == STT_TLS)
             words_printf(link, "-Wl,--defsym=%s=__gpud_dynamic_shared", name);
+        else if (symbol.st_shndx == SHN_UNDEF && strcmp(name, "__tls_init") == 0)
+            words_add(link, "-Wl,--defsym=__tls_init=__gpud_no_initializer");
     }
     for (size_t i = 0; i < entry_count; i++)
         if (!complete_entry(&file, i, object, error))

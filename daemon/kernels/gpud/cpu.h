@@ -20,6 +20,7 @@
 #include "cpu_intrinsics.h"
 #include "cpu_math.h"
 #include "cpu_sync.h"
+#include "math_mixed.h"
 #include "vector_operators.h"
 
 #define __gpud_trap() __builtin_trap()

@@ -12,6 +12,9 @@ static thread_local gpud_cpu_block *__gpud_block;
 
 /* The linker drops it unless an `extern __shared__` array is made its alias. */
 alignas(64) thread_local char __gpud_dynamic_shared[GPUD_CPU_SHARED_BYTES];
+/* Stands in for the initializer that g++ expects of such an array in an anonymous namespace. */
+extern "C" void __gpud_no_initializer() {
+}
 
 template <class T> struct __gpud_param {
     static constexpr unsigned size = sizeof(T);

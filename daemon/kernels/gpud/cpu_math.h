@@ -3,10 +3,6 @@
 
 #include "math_list.h"
 
-/* The type in which a function of mixed or integer arguments computes. */
-float __gpud_real(float);
-template <class T> auto __gpud_real(T value) -> decltype(value * 1.0);
-
 #define GPUD_UNARY(name)                                                                           \
     inline auto name##f(float x) {                                                                 \
         return __builtin_##name##f(x);                                                             \
@@ -16,9 +12,6 @@ template <class T> auto __gpud_real(T value) -> decltype(value * 1.0);
     }                                                                                              \
     inline auto name(double x) {                                                                   \
         return __builtin_##name(x);                                                                \
-    }                                                                                              \
-    template <class T, class = decltype(T() % 1)> inline auto name(T x) {                          \
-        return name(double(x));                                                                    \
     }
 GPUD_MATH_UNARY(GPUD_UNARY)
 
@@ -31,10 +24,6 @@ GPUD_MATH_UNARY(GPUD_UNARY)
     }                                                                                              \
     inline double name(double x, double y) {                                                       \
         return __builtin_##name(x, y);                                                             \
-    }                                                                                              \
-    template <class A, class B, class T = decltype(__gpud_real(A() * B()))>                        \
-    inline T name(A x, B y) {                                                                      \
-        return name(T(x), T(y));                                                                   \
     }
 GPUD_MATH_BINARY(GPUD_BINARY)
 

@@ -10,6 +10,7 @@
 /* CUDA 13 deprecates double4 and its kin, which HIP has no other names for. */
 #pragma nv_diag_suppress 1444
 
+#include "math_mixed.h"
 #include "vector_operators.h"
 
 /* CUDA has dropped the forms without a mask, but may still declare their names. */

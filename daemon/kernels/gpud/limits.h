@@ -51,7 +51,12 @@
 #define DBL_MAX 0x1.fffffffffffffp1023
 #define DBL_EPSILON 0x1p-52
 
+#ifdef __CUDACC_RTC__
+#define INFINITY __builtin_bit_cast(float, 0x7f800000)
+#define NAN __builtin_bit_cast(float, 0x7fc00000)
+#else
 #define INFINITY __builtin_huge_valf()
-#define HUGE_VALF __builtin_huge_valf()
-#define HUGE_VAL __builtin_huge_val()
 #define NAN __builtin_nanf("")
+#endif
+#define HUGE_VALF INFINITY
+#define HUGE_VAL double(INFINITY)

@@ -22,5 +22,4 @@
 
 #ifndef GPUD_FRONTEND
 #include "atomics.h"
-#include "min_max.h"
 #endif

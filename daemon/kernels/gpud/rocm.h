@@ -11,9 +11,12 @@
 #endif
 #define __grid_constant__
 
+/* Two steps, because ROCm 6 considers no overloaded kernel in a __device__ variable's initializer.
+ */
 #define GPUD_ENTRY(n, ...)                                                                         \
+    constexpr auto __gpud_kernel_##n = __VA_ARGS__;                                                \
     extern "C" {                                                                                   \
-    __device__ const void *__gpud_entry_##n = (const void *)__VA_ARGS__;                           \
+    __device__ const void *__gpud_entry_##n = (const void *)__gpud_kernel_##n;                     \
     }
 
 #define __gpud_trap() __builtin_trap()

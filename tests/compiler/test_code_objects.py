@@ -1,0 +1,66 @@
+"""Holds the front end's layouts against the metadata in hipRTC's own code objects."""
+import struct
+import unittest
+
+import msgpack
+
+from compiler_process import build, main
+from daemon import ROOT
+
+KERNELS = ROOT / "tests/conformance/kernels"
+SHT_NOTE = 7
+NT_AMDGPU_METADATA = 32
+
+
+def notes_of(code):
+    (table,) = struct.unpack_from("<Q", code, 40)
+    header_size, count = struct.unpack_from("<HH", code, 58)
+    for index in range(count):
+        _, kind, _, _, at, size = struct.unpack_from("<IIQQQQ", code, table + index * header_size)
+        end = at + size
+        while kind == SHT_NOTE and at < end:
+            name_size, content_size, note = struct.unpack_from("<III", code, at)
+            at += 12 + (name_size + 3) // 4 * 4
+            yield note, code[at:at + content_size]
+            at += (content_size + 3) // 4 * 4
+
+
+def layouts_of(code):
+    metadata = msgpack.unpackb(dict(notes_of(code))[NT_AMDGPU_METADATA])
+    return {kernel[".name"]: [(argument[".offset"], argument[".size"])
+                              for argument in kernel.get(".args", [])
+                              if not argument[".value_kind"].startswith("hidden_")]
+            for kernel in metadata["amdhsa.kernels"]}
+
+
+class CodeObjects(unittest.TestCase):
+    def check(self, built):
+        layouts = layouts_of(built["code"])
+        entries = [entry for entry in built["entries"] if not entry["signature"].get("is_template")]
+        self.assertTrue(entries)
+        for entry in entries:
+            self.assertEqual(
+                [(param["offset"], param["size"]) for param in entry["signature"]["params"]],
+                layouts[entry["symbol"]], entry["signature"]["declaration"])
+
+    def test_the_conformance_kernels(self):
+        paths = sorted(KERNELS.glob("*.hip"))
+        self.assertTrue(paths)
+        for path in paths:
+            with self.subTest(path.name):
+                self.check(build(path.read_bytes(), name=path.name))
+
+    def test_awkward_layouts(self):
+        self.check(build("""
+            struct Empty {}; struct One { char c; }; struct Tail { long l; char c; };
+            struct alignas(64) Wide { int i; };
+            struct __attribute__((packed)) Packed { char c; int i; };
+            struct alignas(16) Boxed { float f; };
+            __global__ void structs(char, Empty, One, Tail, char, Wide, Packed, bool, Boxed) {}
+            __global__ void vectors(char, char3, short3, float3, double3, double4, char, int1) {}
+            template <class T> __global__ void k(char, T, T &) {}
+            """, kernels=["k<unsigned>", "k<float4>"]))
+
+
+if __name__ == "__main__":
+    main()
