@@ -83,7 +83,9 @@ void peer_drain(struct peer *peer) {
 
 /* Neither side can go on when a message is missing, so failing to queue one ends the link. */
 static void send_queued(struct peer *peer, bool queued) {
-    if (queued)
+    if (peer->ended)
+        bytes_clear(&peer->link.output);
+    else if (queued)
         flush(peer);
     else
         shutdown(peer->link.fd, SHUT_RDWR);
@@ -98,11 +100,6 @@ bool peer_request(struct peer *peer, struct peer_call *call, const struct method
     list_append(&peer->calls, &call->in_peer);
     send_queued(peer, message_write_request(&peer->link.output, call->id, method, params));
     return true;
-}
-
-void peer_call_cancel(struct peer_call *call) {
-    if (call->in_peer.next)
-        list_remove(&call->in_peer);
 }
 
 void peer_notify(struct peer *peer, const struct method *method, const void *params) {

@@ -38,8 +38,6 @@ void peer_drain(struct peer *peer);
 /* `fd` is -1, or a descriptor to pass along. */
 bool peer_request(struct peer *peer, struct peer_call *call, const struct method *method,
                   const void *params, int fd, struct error *error);
-/* Its reply will be dropped. */
-void peer_call_cancel(struct peer_call *call);
 
 void peer_notify(struct peer *peer, const struct method *method, const void *params);
 /* Sends `result`, or `error` when that is NULL. */

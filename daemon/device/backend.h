@@ -32,6 +32,7 @@ struct backend {
     const char *vendor;
     const char *const *visibility_variables; /* NULL-terminated */
     uint64_t max_grid_threads;
+    bool aborts_on_fault;
 
     /* Whether the kernel shows such a GPU, with or without a runtime for it. */
     bool (*hardware_present)(void);

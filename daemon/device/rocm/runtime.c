@@ -79,6 +79,7 @@ const struct backend rocm_backend = {
     .visibility_variables = (const char *const[]){"ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES",
                                                   "CUDA_VISIBLE_DEVICES", NULL},
     .max_grid_threads = UINT32_MAX,
+    .aborts_on_fault = true,
     .hardware_present = hardware_present,
     .load = load,
     .get_arch = get_arch,

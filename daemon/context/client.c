@@ -1,0 +1,178 @@
+#include "daemon/context/client.h"
+
+#include "daemon/context/context.h"
+#include "daemon/context/rpc/dispatch.h"
+#include "daemon/context/rpc/fence.h"
+#include "proto/clock.h"
+
+#include <stdlib.h>
+
+/* Longer than the round trip of a short kernel, so that a busy client never rings the doorbell. */
+#define HOT_TIME (200 * MICROSECOND)
+#define MESSAGES_PER_TURN 64
+
+/* Beyond these a client's requests stay unread, so that it cannot use up the daemon's memory. */
+#define QUEUED_SIZE_LIMIT (128 * MIB)
+#define BACKLOG_LIMIT (16 * MIB)
+#define SLOW_CALL_LIMIT 64
+#define DESCRIPTOR_LIMIT 16
+
+static struct list clients = LIST_INITIALIZER(clients);
+static struct list hot_clients = LIST_INITIALIZER(hot_clients);
+
+void client_retain(struct client *client) {
+    client->references++;
+}
+
+void client_release(struct client *client) {
+    if (--client->references > 0)
+        return;
+    list_remove(&client->in_context);
+    fences_free(client->fences);
+    channel_clear(&client->channel);
+    free(client);
+    context_client_departed();
+}
+
+void client_heat(struct client *client) {
+    if (client->closed)
+        return;
+    client->last_active = 0;
+    if (list_linked(&client->in_hot))
+        return;
+    list_append(&hot_clients, &client->in_hot);
+    if (client->channel.shared)
+        ring_announce_awake(&client->channel.ring);
+}
+
+static void on_socket(struct link *link) {
+    struct client *client = CONTAINER_OF(link, struct client, channel.link);
+    channel_serve_socket(&client->channel);
+    client_heat(client);
+}
+
+static void on_progress(struct tenant *tenant) {
+    struct client *client = CONTAINER_OF(tenant, struct client, tenant);
+    if (client->congested)
+        client_heat(client);
+}
+
+void client_adopt(int fd, const struct adopt_params *params) {
+    SCOPED_ERROR(error);
+    struct client *client = calloc(1, sizeof *client);
+    struct stream *stream =
+        client ? stream_new(&client->tenant, PRIORITY_NORMAL, false, &error) : NULL;
+    if (!stream || !link_open(&client->channel.link, context.loop, fd, on_socket, &error)) {
+        object_release(stream ? &stream->object : NULL);
+        free(client);
+        close(fd);
+        context_client_departed();
+        return;
+    }
+    client->references = 2; /* one until its work has drained, and one until its link has closed */
+    tenant_init(&client->tenant, (pid_t)params->pid);
+    client->tenant.default_stream = stream;
+    client->tenant.on_progress = on_progress;
+    client->objects.tenant = &client->tenant;
+    list_append(&clients, &client->in_context);
+    list_init(&client->in_hot);
+
+    struct bytes *input = &client->channel.link.inbox.bytes;
+    bytes_append(input, params->received.data, params->received.size);
+    if (input->failed)
+        error_set_no_memory(&client->channel.error);
+    client_heat(client);
+}
+
+static void on_link_closed(struct link *link) {
+    client_release(CONTAINER_OF(link, struct client, channel.link));
+}
+
+static void on_drained(struct deferred *deferred) {
+    struct client *client = CONTAINER_OF(deferred, struct client, drained);
+    object_release(&client->tenant.default_stream->object);
+    client_release(client);
+}
+
+static void say_goodbye(struct channel *channel) {
+    SCOPED_ERROR(ignored);
+    struct closing_params closing = {channel->error.status, error_text(&channel->error)};
+    if (message_write_notification(&channel->link.output, method_closing(), &closing))
+        link_flush(&channel->link, &ignored);
+}
+
+static void close_client(struct client *client) {
+    if (client->channel.error.status != STATUS_DISCONNECTED)
+        say_goodbye(&client->channel);
+    client->closed = true;
+    list_remove(&client->in_hot);
+    link_close(&client->channel.link, on_link_closed);
+    stream_cancel_all(&client->tenant);
+    table_clear(&client->objects);
+    tenant_defer(&client->tenant, &client->drained, on_drained);
+}
+
+struct stream *client_stream(struct client *client, uint64_t id, struct error *error) {
+    return id == DEFAULT_STREAM ? client->tenant.default_stream
+                                : table_get(&client->objects, id, &stream_type, error);
+}
+
+static bool update_congestion(struct client *client) {
+    client->congested = client->tenant.charged > QUEUED_SIZE_LIMIT ||
+                        channel_backlog(&client->channel) > BACKLOG_LIMIT ||
+                        client->slow_calls >= SLOW_CALL_LIMIT ||
+                        client->channel.link.descriptor_count >= DESCRIPTOR_LIMIT;
+    return client->congested;
+}
+
+static bool serve(struct client *client) {
+    struct channel *channel = &client->channel;
+    bool worked = false, received = false;
+    for (int count = 0;
+         count < MESSAGES_PER_TURN && !channel_is_broken(channel) && !update_congestion(client);) {
+        msgpack_object frame;
+        struct inbox *inbox = channel_inbox(channel);
+        enum frame_state state = inbox_next(inbox, &frame, &channel->error);
+        if (state == FRAME_COMPLETE) {
+            dispatch(client, &frame, inbox->zone);
+            count++;
+        } else if (received || !(received = channel_receive(channel))) {
+            break;
+        }
+        worked = true;
+    }
+    return worked;
+}
+
+bool clients_serve(uint64_t now) {
+    bool worked = false;
+    list_for_each(client, &hot_clients, struct client, in_hot) {
+        bool served = serve(client);
+        worked |= served;
+        if (served || client->last_active == 0)
+            client->last_active = now;
+        if (channel_is_broken(&client->channel)) {
+            close_client(client);
+            worked = true;
+        } else if (now - client->last_active > HOT_TIME &&
+                   channel_sleep(&client->channel, !client->congested)) {
+            list_remove(&client->in_hot);
+        }
+    }
+    return worked;
+}
+
+bool clients_flush(void) {
+    bool worked = false;
+    list_for_each(client, &hot_clients, struct client, in_hot) {
+        if (channel_flush(&client->channel)) {
+            client->last_active = 0;
+            worked = true;
+        }
+    }
+    return worked;
+}
+
+bool clients_are_cold(void) {
+    return list_empty(&hot_clients);
+}

@@ -1,0 +1,20 @@
+/* The context process: owns one HIP context, and serves the clients that the supervisor hands it.
+ *
+ * Data flows one way. client.c decodes a request; a handler in rpc/ validates it against objects/
+ * and queues a record from ops/; sched/ submits that and finishes it. All this runs on one thread,
+ * without locks. Driver calls that can block go to worker.c. */
+#pragma once
+
+#include "daemon/common/peer.h"
+
+struct context {
+    uv_loop_t *loop;
+    struct peer supervisor;
+    wire_device device;
+    uint64_t token;
+};
+
+extern struct context context;
+
+int context_main(void);
+void context_client_departed(void);

@@ -1,0 +1,30 @@
+/* Device memory. A freed block is zeroed in the background and kept for the next request of its
+ * size, because the driver's own free stalls the device. What lies unused is given back. */
+#pragma once
+
+#include "daemon/context/memory/reaper.h"
+#include "daemon/context/sched/tenant.h"
+#include "daemon/context/worker.h"
+
+struct block {
+    struct list in_pool;
+    char *address;
+    size_t size;
+    struct pool_request *claimant; /* gets it once it is zeroed */
+    struct chore release;
+};
+
+struct pool_request {
+    /* May be called before `pool_acquire` returns. The block reads as zeros, or is NULL. */
+    void (*done)(struct pool_request *request, struct block *block, const struct error *error);
+    struct block *block;
+    bool retried;
+    struct job job;
+    struct deferred retry;
+};
+
+bool pool_init(uv_loop_t *loop, size_t device_size, struct error *error);
+void pool_acquire(struct pool_request *request, size_t size,
+                  void (*done)(struct pool_request *, struct block *, const struct error *));
+/* No work may use the block any more. `dirty` says that it may have been written. */
+void pool_release(struct block *block, bool dirty);

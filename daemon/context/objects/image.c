@@ -1,0 +1,120 @@
+#include "daemon/context/objects/image.h"
+
+#include "proto/codec.h"
+#include "proto/limits.h"
+#include "proto/text.h"
+
+#include <string.h>
+
+struct slot slot_of(const wire_param *param) {
+    bool is_scalar = strcmp(param->kind, "scalar") == 0;
+    bool may_be_pointer = strcmp(param->kind, "pointer") == 0 || strcmp(param->kind, "opaque") == 0;
+    return (struct slot){is_scalar ? scalar_from_name(param->scalar) : SCALAR_NONE,
+                         may_be_pointer && param->size == sizeof(void *)};
+}
+
+/* A program comes from a process that ran a client's input, so its figures are checked. */
+static bool param_fits(const wire_param *param, uint64_t room) {
+    if (param->size == 0 || param->size > room || param->offset > room - param->size ||
+        param->count > param->size ||
+        scalar_size(slot_of(param).scalar) * MAX(param->count, 1) > param->size)
+        return false;
+    for (size_t i = 0; i < param->fields.count; i++)
+        if (!param_fits(&param->fields.items[i], param->size))
+            return false;
+    return true;
+}
+
+static bool prepare_function(struct function *function, const wire_entry *entry, msgpack_zone *zone,
+                             struct error *error) {
+    const wire_signature *signature = &entry->signature;
+    SCOPED_TEXT label = text_format("kernel '%s'", signature->name);
+    struct slot *slots = zone_allocate(zone, signature->params.count, sizeof *slots);
+    *function = (struct function){.entry = entry, .info.signature = *signature, .slots = slots};
+    if (!slots || !label || !(function->label = zone_text(zone, label, strlen(label))))
+        return fail_no_memory(error);
+    for (size_t i = 0; entry->symbol && i < signature->params.count; i++) {
+        const wire_param *param = &signature->params.items[i];
+        if (!param_fits(param, ARGUMENTS_SIZE_LIMIT) || param->offset < function->arguments_size)
+            return fail(error, STATUS_INVALID_CODE,
+                        "parameter %zu of %s does not fit the %zu bytes of a launch", i + 1, label,
+                        ARGUMENTS_SIZE_LIMIT);
+        slots[i] = slot_of(param);
+        function->arguments_size = param->offset + param->size;
+    }
+    return true;
+}
+
+static bool prepare(struct image *image, const wire_program *program, struct error *error) {
+    if (!wire_clone(wire_program_type(), program, &image->program, image->zone, error))
+        return false;
+    size_t count = image->program.entries.count;
+    image->functions = zone_allocate(image->zone, count, sizeof *image->functions);
+    /* The runtimes read an image in place, so it must be aligned; text must end with a NUL. */
+    image->program.code.data = zone_text(image->zone, program->code.data, program->code.size);
+    if (!image->functions || !image->program.code.data)
+        return fail_no_memory(error);
+    for (size_t i = 0; i < count; i++)
+        if (!prepare_function(&image->functions[i], &image->program.entries.items[i], image->zone,
+                              error))
+            return false;
+    return true;
+}
+
+struct image *image_new(const wire_program *program, struct error *error) {
+    msgpack_zone *zone = msgpack_zone_new(4 * KIB);
+    struct image *image = zone ? zone_allocate(zone, 1, sizeof *image) : NULL;
+    if (image)
+        image->zone = zone;
+    else
+        error_set_no_memory(error);
+    if (image && prepare(image, program, error))
+        return image;
+    msgpack_zone_free(zone);
+    return NULL;
+}
+
+static bool load_function(struct function *function, hipModule_t module, const wire_device *device,
+                          struct error *error) {
+    int threads = 0, shared = 0;
+    hipError_t result =
+        hip.hipModuleGetFunction(&function->handle, module, function->entry->symbol);
+    if (result == hipSuccess)
+        result = hip.hipFuncGetAttribute(&threads, HIP_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK,
+                                         function->handle);
+    if (result == hipSuccess)
+        result = hip.hipFuncGetAttribute(&shared, HIP_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES,
+                                         function->handle);
+    wire_kernel *info = &function->info;
+    info->max_block_threads = (unsigned)threads;
+    info->static_shared_bytes = (unsigned)shared;
+    info->max_dynamic_shared_bytes =
+        device->max_shared_bytes - MIN(info->static_shared_bytes, device->max_shared_bytes);
+    return hip_check(result, function->label, error);
+}
+
+bool image_load(struct image *image, const wire_device *device, struct error *error) {
+    bool ok = hip_check(hip.hipModuleLoadData(&image->handle, image->program.code.data),
+                        "the device does not load the code", error);
+    if (!ok)
+        image->handle = NULL;
+    for (size_t i = 0; ok && i < image->program.entries.count; i++)
+        if (image->functions[i].entry->symbol)
+            ok = load_function(&image->functions[i], image->handle, device, error);
+    if (!ok && error->status == STATUS_DEVICE_ERROR)
+        error->status = STATUS_INVALID_CODE;
+    return ok;
+}
+
+static void unload(struct chore *chore) {
+    struct image *image = CONTAINER_OF(chore, struct image, release);
+    hip.hipModuleUnload(image->handle);
+    msgpack_zone_free(image->zone);
+}
+
+void image_release(struct image *image) {
+    if (image && image->handle)
+        reaper_add(&image->release, image->program.code.size, unload);
+    else if (image)
+        msgpack_zone_free(image->zone);
+}

@@ -1,0 +1,40 @@
+/* A program that is loaded into the device, and its kernels. */
+#pragma once
+
+#include "daemon/common/internal.h"
+#include "daemon/context/memory/reaper.h"
+#include "daemon/device/hip.h"
+#include "proto/scalar.h"
+
+/* What a launch needs to know of a parameter, without comparing strings. */
+struct slot {
+    enum scalar scalar; /* SCALAR_NONE unless it is a number */
+    bool takes_pointer;
+};
+
+struct function {
+    const wire_entry *entry;
+    hipFunction_t handle; /* NULL for a template, and when the entry has a problem */
+    const char *label;
+    wire_kernel info;
+    const struct slot *slots;
+    size_t arguments_size;
+};
+
+struct image {
+    struct list in_module;
+    msgpack_zone *zone;
+    wire_program program;
+    hipModule_t handle;
+    struct function *functions; /* one for each entry */
+    struct chore release;
+};
+
+/* Copies and checks the program. */
+struct image *image_new(const wire_program *program, struct error *error);
+/* This can block. */
+bool image_load(struct image *image, const wire_device *device, struct error *error);
+/* Takes NULL. */
+void image_release(struct image *image);
+
+struct slot slot_of(const wire_param *param);

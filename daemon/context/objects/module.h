@@ -1,0 +1,39 @@
+/* A module is a source and the images built from it: one at first, and one more for each template
+ * instance that is asked for later. A kernel is an id for one of their functions. */
+#pragma once
+
+#include "daemon/context/objects/image.h"
+#include "daemon/context/objects/table.h"
+
+struct module {
+    struct object object;
+    msgpack_zone *zone;
+    wire_source source;
+    struct list images;
+    struct list kernels;
+    bool unloaded;
+};
+
+struct kernel {
+    struct object object;
+    struct module *module;
+    const struct function *function;
+    struct handle *handle;
+    struct list in_module;
+};
+
+extern const struct object_type module_type, kernel_type;
+
+struct module *module_new(const wire_source *source, struct error *error);
+/* Ends the ids of the module and of its kernels. */
+void module_unload(struct table *table, struct handle *handle);
+bool module_describe(const struct module *module, wire_module *info, msgpack_zone *zone,
+                     struct error *error);
+
+/* With `*function` NULL, success means that `name` is a template instance to compile first. */
+bool module_find(const struct module *module, const char *name, const struct function **function,
+                 struct error *error);
+
+/* Makes `handle` an id for the function. */
+bool kernel_bind(struct handle *handle, struct module *module, const struct function *function,
+                 struct error *error);

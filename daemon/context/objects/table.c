@@ -1,0 +1,115 @@
+#include "daemon/context/objects/table.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+static size_t bucket_count(const struct table *table) {
+    return table->buckets ? (size_t)1 << table->bucket_bits : 0;
+}
+
+static struct handle **bucket_of(const struct table *table, uint64_t id) {
+    return &table->buckets[id * UINT64_C(0x9e3779b97f4a7c15) >> (64 - table->bucket_bits)];
+}
+
+static void insert(struct table *table, struct handle *handle) {
+    struct handle **bucket = bucket_of(table, handle->id);
+    handle->next_in_bucket = *bucket;
+    *bucket = handle;
+}
+
+static bool grow(struct table *table) {
+    struct handle **old = table->buckets;
+    size_t old_count = bucket_count(table);
+    unsigned bits = MAX(table->bucket_bits + 1, 4);
+    struct handle **buckets = calloc((size_t)1 << bits, sizeof(struct handle *));
+    if (!buckets)
+        return false;
+    table->buckets = buckets;
+    table->bucket_bits = bits;
+    for (size_t i = 0; i < old_count; i++) {
+        for (struct handle *handle = old[i], *next; handle; handle = next) {
+            next = handle->next_in_bucket;
+            insert(table, handle);
+        }
+    }
+    free(old);
+    return true;
+}
+
+struct handle *table_reserve(struct table *table, uint64_t id, struct error *error) {
+    if (id <= table->last_id) {
+        error_set(error, STATUS_INVALID_ID,
+                  "the new id %" PRIu64 " must be greater than the last one, %" PRIu64, id,
+                  table->last_id);
+        return NULL;
+    }
+    struct handle *handle =
+        table->count < bucket_count(table) || grow(table) ? calloc(1, sizeof *handle) : NULL;
+    if (!handle) {
+        error_set_no_memory(error);
+        return NULL;
+    }
+    handle->id = table->last_id = id;
+    insert(table, handle);
+    table->count++;
+    return handle;
+}
+
+struct handle *table_find(const struct table *table, uint64_t id, const struct object_type *type,
+                          struct error *error) {
+    struct handle *handle = table->buckets ? *bucket_of(table, id) : NULL;
+    while (handle && handle->id != id)
+        handle = handle->next_in_bucket;
+    if (handle && handle->object && handle->object->type == type)
+        return handle;
+
+    if (!handle)
+        error_set(error, STATUS_INVALID_ID,
+                  "there is no %s %" PRIu64 ": it was given up, or is not this connection's",
+                  type->name, id);
+    else if (!handle->object)
+        error_set(error, STATUS_INVALID_ID,
+                  "%s %" PRIu64 " is still being created; wait for that reply first", type->name,
+                  id);
+    else
+        error_set(error, STATUS_INVALID_ID, "id %" PRIu64 " is no %s: its kind is %s", id,
+                  type->name, handle->object->type->name);
+    return NULL;
+}
+
+void *table_get(const struct table *table, uint64_t id, const struct object_type *type,
+                struct error *error) {
+    struct handle *handle = table_find(table, id, type, error);
+    return handle ? handle->object : NULL;
+}
+
+static void release_handle(struct deferred *deferred) {
+    struct handle *handle = CONTAINER_OF(deferred, struct handle, release);
+    object_release(handle->object);
+    free(handle);
+}
+
+void table_remove(struct table *table, struct handle *handle) {
+    struct handle **link = bucket_of(table, handle->id);
+    while (*link != handle)
+        link = &(*link)->next_in_bucket;
+    *link = handle->next_in_bucket;
+    table->count--;
+    tenant_defer(table->tenant, &handle->release, release_handle);
+}
+
+bool table_remove_id(struct table *table, uint64_t id, const struct object_type *type,
+                     struct error *error) {
+    struct handle *handle = table_find(table, id, type, error);
+    if (handle)
+        table_remove(table, handle);
+    return handle != NULL;
+}
+
+void table_clear(struct table *table) {
+    for (size_t i = 0; i < bucket_count(table); i++)
+        while (table->buckets[i])
+            table_remove(table, table->buckets[i]);
+    free(table->buckets);
+    table->buckets = NULL;
+}

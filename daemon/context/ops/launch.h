@@ -1,0 +1,20 @@
+#pragma once
+
+#include "daemon/context/objects/image.h"
+#include "daemon/context/sched/op.h"
+
+struct launch_shape {
+    unsigned grid[3], block[3];
+    unsigned shared_bytes;
+};
+
+struct launch_op {
+    struct op op;
+    const struct function *function;
+    struct launch_shape shape;
+    _Alignas(16) char arguments[]; /* packed as the signature says */
+};
+
+/* The arguments start as zeros. */
+struct launch_op *launch_op_new(const struct function *function, const struct launch_shape *shape,
+                                struct error *error);

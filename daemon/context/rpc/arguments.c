@@ -1,0 +1,121 @@
+#include "daemon/context/rpc/arguments.h"
+
+#include "daemon/context/objects/buffer.h"
+#include "proto/codec.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+static bool pack_value(const wire_param *param, struct slot slot, const wire_any *value,
+                       const struct table *objects, char *to, struct error *error);
+
+static const char *describe(const wire_any *value) {
+    switch (value->type) {
+    case MSGPACK_OBJECT_NIL:
+        return "a null pointer";
+    case MSGPACK_OBJECT_ARRAY:
+        return "a buffer";
+    case MSGPACK_OBJECT_MAP:
+        return "a map";
+    case MSGPACK_OBJECT_STR:
+        return "a string";
+    case MSGPACK_OBJECT_EXT:
+        return "an extension value";
+    default:
+        return "a number";
+    }
+}
+
+static bool pack_buffer(const wire_any *value, const struct table *objects, char *to,
+                        struct error *error) {
+    wire_ref ref;
+    struct place place;
+    if (!decode_value(value, wire_ref_type(), &ref, NULL, error))
+        return fail_within(error, "the argument ");
+    if (!place_find(objects, ref, 0, &place, error))
+        return false;
+    memcpy(to, &place.address, sizeof place.address);
+    return true;
+}
+
+static bool pack_array(const wire_param *field, enum scalar scalar, const wire_any *value, char *to,
+                       struct error *error) {
+    if (value->type != MSGPACK_OBJECT_ARRAY || value->via.array.size != field->count)
+        return fail(error, STATUS_INVALID_LAUNCH, "the argument must be %" PRIu64 " numbers",
+                    field->count);
+    for (size_t i = 0; i < field->count; i++)
+        if (!scalar_store(scalar, &value->via.array.ptr[i], to + i * scalar_size(scalar), error))
+            return false;
+    return true;
+}
+
+static const wire_any *find_key(const wire_any *map, const char *name) {
+    for (size_t i = 0; i < map->via.map.size; i++) {
+        const msgpack_object_kv *pair = &map->via.map.ptr[i];
+        if (pair->key.type == MSGPACK_OBJECT_STR && pair->key.via.str.size == strlen(name) &&
+            memcmp(pair->key.via.str.ptr, name, strlen(name)) == 0)
+            return &pair->val;
+    }
+    return NULL;
+}
+
+static bool pack_struct(const wire_param *param, const wire_any *map, const struct table *objects,
+                        char *to, struct error *error) {
+    if (map->via.map.size > param->fields.count)
+        return fail(error, STATUS_INVALID_LAUNCH, "it has %zu fields, and the argument %" PRIu32,
+                    param->fields.count, map->via.map.size);
+    for (size_t i = 0; i < param->fields.count; i++) {
+        const wire_param *field = &param->fields.items[i];
+        const wire_any *value = find_key(map, field->name);
+        if (!value)
+            return fail(error, STATUS_INVALID_LAUNCH, "the argument lacks field '%s'", field->name);
+        if (!pack_value(field, slot_of(field), value, objects, to + field->offset, error))
+            return fail_within(error, "in field '%s' ", field->name);
+    }
+    return true;
+}
+
+static bool pack_value(const wire_param *param, struct slot slot, const wire_any *value,
+                       const struct table *objects, char *to, struct error *error) {
+    msgpack_object_type type = value->type;
+    if (type == MSGPACK_OBJECT_BIN) {
+        if (value->via.bin.size != param->size)
+            return fail(error, STATUS_INVALID_LAUNCH,
+                        "it has %" PRIu64 " bytes, and the argument %" PRIu32, param->size,
+                        value->via.bin.size);
+        memcpy(to, value->via.bin.ptr, param->size);
+        return true;
+    }
+    if (slot.takes_pointer && (type == MSGPACK_OBJECT_NIL || type == MSGPACK_OBJECT_ARRAY))
+        return type == MSGPACK_OBJECT_NIL || pack_buffer(value, objects, to, error);
+    if (slot.scalar != SCALAR_NONE && param->count > 1)
+        return pack_array(param, slot.scalar, value, to, error);
+    if (slot.scalar != SCALAR_NONE && type != MSGPACK_OBJECT_NIL && type != MSGPACK_OBJECT_ARRAY)
+        return scalar_store(slot.scalar, value, to, error);
+    if (type == MSGPACK_OBJECT_MAP && param->fields.count > 0)
+        return pack_struct(param, value, objects, to, error);
+    return fail(error, STATUS_INVALID_LAUNCH, "the argument is %s; pass %s", describe(value),
+                slot.scalar != SCALAR_NONE            ? "a number"
+                : strcmp(param->kind, "pointer") == 0 ? "a buffer"
+                                                      : "its bytes");
+}
+
+bool arguments_pack(const struct function *function, const wire_any *values, size_t count,
+                    const struct table *objects, char *packed, struct error *error) {
+    const wire_signature *signature = &function->info.signature;
+    if (count != signature->params.count)
+        return fail(error, STATUS_INVALID_LAUNCH, "%zu argument%s given, but it takes %zu: %s",
+                    count, count == 1 ? " is" : "s are", signature->params.count,
+                    signature->declaration);
+    for (size_t i = 0; i < count; i++) {
+        const wire_param *param = &signature->params.items[i];
+        if (pack_value(param, function->slots[i], &values[i], objects, packed + param->offset,
+                       error))
+            continue;
+        if (error->status == STATUS_INVALID_ARGUMENT)
+            error->status = STATUS_INVALID_LAUNCH;
+        return fail_within(error, "parameter %zu '%s' is '%s', but ", i + 1, param->name,
+                           param->type_name);
+    }
+    return true;
+}

@@ -1,0 +1,9 @@
+/* Checks a launch's arguments against the kernel's signature, and packs them. */
+#pragma once
+
+#include "daemon/context/objects/image.h"
+#include "daemon/context/objects/table.h"
+
+/* `packed` has the function's `arguments_size`, and starts as zeros. */
+bool arguments_pack(const struct function *function, const wire_any *values, size_t count,
+                    const struct table *objects, char *packed, struct error *error);

@@ -1,0 +1,93 @@
+/* Methods that make, describe and free buffers. */
+#include "daemon/context/rpc/handlers.h"
+
+#include "daemon/context/objects/buffer.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+struct allocation {
+    struct call call;
+    struct alloc_params params;
+    struct handle *handle;
+    bool retried;
+    struct deferred retry;
+    struct buffer_request request;
+};
+
+static void on_created(struct buffer_request *request, struct buffer *buffer,
+                       const struct error *error);
+
+static void start(struct deferred *deferred) {
+    struct allocation *allocation = CONTAINER_OF(deferred, struct allocation, retry);
+    buffer_create(&allocation->request, allocation->params.size, allocation->params.host,
+                  on_created);
+}
+
+static void on_created(struct buffer_request *request, struct buffer *buffer,
+                       const struct error *error) {
+    struct allocation *allocation = CONTAINER_OF(request, struct allocation, request);
+    struct client *client = allocation->call.client;
+    /* What the client has freed comes back only when its queued work is done. */
+    if (error && !allocation->retried && !client->closed && !list_empty(&client->tenant.deferred)) {
+        allocation->retried = true;
+        tenant_defer(&client->tenant, &allocation->retry, start);
+        return;
+    }
+
+    if (client->closed)
+        object_release(buffer ? &buffer->object : NULL);
+    else if (buffer)
+        allocation->handle->object = &buffer->object;
+    else
+        table_remove(&client->objects, allocation->handle);
+
+    SCOPED_ERROR(named);
+    if (error)
+        error_set(&named, error->status, "alloc: cannot allocate %" PRIu64 " bytes: %s",
+                  allocation->params.size, error_text(error));
+    call_finish(&allocation->call, NULL, error ? &named : NULL);
+    free(allocation);
+}
+
+HANDLER(alloc) {
+    struct allocation *allocation = malloc(sizeof *allocation);
+    if (!allocation)
+        return fail_no_memory(error);
+    allocation->params = *params;
+    allocation->retried = false;
+    allocation->handle = table_reserve(&call->client->objects, params->id, error);
+    if (!allocation->handle) {
+        free(allocation);
+        return false;
+    }
+    call_park(&allocation->call, call, true);
+    start(&allocation->retry);
+    return true;
+}
+
+HANDLER(free) {
+    return table_remove_id(&call->client->objects, params->buffer, &buffer_type, error);
+}
+
+HANDLER(map) {
+    struct buffer *buffer = table_get(&call->client->objects, params->buffer, &buffer_type, error);
+    if (!buffer)
+        return false;
+    if (!buffer->host)
+        return fail(error, STATUS_INVALID_ARGUMENT,
+                    "buffer %" PRIu64 " is device memory; only a host buffer can be mapped",
+                    params->buffer);
+    return call_reply_with_descriptor(call, &(wire_uint){buffer->size}, buffer->host->fd, error);
+}
+
+HANDLER(buffer_info) {
+    struct buffer *buffer = table_get(&call->client->objects, params->buffer, &buffer_type, error);
+    return buffer && call_reply(call, &(wire_buffer){buffer->size, buffer->host != NULL});
+}
+
+HANDLER(buffer_address) {
+    struct place place;
+    return place_find(&call->client->objects, params->place, 0, &place, error) &&
+           call_reply(call, &(wire_uint){(uintptr_t)place.address});
+}

@@ -1,0 +1,50 @@
+/* Methods about the connection itself. */
+#include "daemon/context/rpc/handlers.h"
+
+#include "daemon/common/api.h"
+#include "daemon/context/context.h"
+#include "daemon/context/objects/buffer.h"
+#include "daemon/context/sched/scheduler.h"
+
+HANDLER(hello) {
+    wire_welcome welcome;
+    if (call->client->greeted)
+        return fail(error, STATUS_INVALID_ARGUMENT, "this connection is open already");
+    if (!api_welcome(params, &welcome, error))
+        return false;
+    call->client->greeted = true;
+    welcome.device = context.device.id;
+    welcome.token = context.token;
+    welcome.pid = (uint64_t)getpid();
+    return call_reply(call, &welcome);
+}
+
+HANDLER(api_info) {
+    (void)params;
+    wire_api api;
+    return api_describe(&api, call->zone, error) && call_reply(call, &api);
+}
+
+HANDLER(device_info) {
+    (void)params;
+    scheduler_catch_up();
+    wire_device device = context.device;
+    device.context_memory = buffers_size();
+    return hip_check(hip.hipMemGetInfo(&device.free_memory, &device.total_memory),
+                     "cannot read the free memory", error) &&
+           call_reply(call, &device);
+}
+
+HANDLER(attach_ring) {
+    (void)params;
+    struct channel *channel = &call->client->channel;
+    if (!channel_attach_ring(channel, error))
+        return false;
+    if (call_reply_with_descriptor(call, &(wire_uint){RING_CAPACITY}, channel->shared->fd, error)) {
+        fd_close(&channel->shared->fd);
+        return true;
+    }
+    host_memory_release(channel->shared);
+    channel->shared = NULL;
+    return false;
+}

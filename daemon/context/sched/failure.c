@@ -1,0 +1,27 @@
+#include "daemon/context/sched/failure.h"
+
+#include <stdlib.h>
+
+struct failure *failure_new(const struct error *error) {
+    static struct failure no_memory = {.references = 1, .error = {STATUS_OUT_OF_MEMORY, NULL}};
+    struct failure *failure = calloc(1, sizeof *failure);
+    if (!failure) {
+        no_memory.reported = false;
+        return failure_retain(&no_memory);
+    }
+    error_copy(&failure->error, error);
+    return failure_retain(failure);
+}
+
+struct failure *failure_retain(struct failure *failure) {
+    if (failure)
+        failure->references++;
+    return failure;
+}
+
+void failure_release(struct failure *failure) {
+    if (!failure || --failure->references > 0)
+        return;
+    error_clear(&failure->error);
+    free(failure);
+}

@@ -1,0 +1,16 @@
+/* An error in queued work. The streams and markers that it has reached share it. */
+#pragma once
+
+#include "proto/error.h"
+
+struct failure {
+    unsigned references;
+    bool reported; /* a wait has returned it */
+    struct error error;
+};
+
+/* Never NULL: without memory it is a failure that says so. */
+struct failure *failure_new(const struct error *error);
+/* Both take NULL. */
+struct failure *failure_retain(struct failure *failure);
+void failure_release(struct failure *failure);

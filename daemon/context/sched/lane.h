@@ -1,0 +1,63 @@
+/* A driver stream, lent to one client stream while that has work in it.
+ *
+ * The daemon learns of progress as clients do: a fence makes the device write a word in host memory
+ * once the work before it is done. */
+#pragma once
+
+#include "daemon/context/sched/stream.h"
+
+#include <stdatomic.h>
+
+/* Small copies pass through pinned memory that belongs to the lane. */
+#define LANE_BOUNCE_SIZE (512 * KIB)
+#define LANE_FENCE_LIMIT 128
+
+struct fence {
+    _Atomic uint32_t *word;
+    void *device_word;
+    uint32_t value;
+    uint64_t through; /* the last op that it covers */
+};
+
+struct lane {
+    struct list in_scheduler;
+    hipStream_t handles[PRIORITY_COUNT]; /* made when first needed */
+    hipStream_t handle;
+    struct stream *stream;
+
+    struct fence own; /* the last one on the lane's own word */
+    struct fence fences[LANE_FENCE_LIMIT];
+    unsigned fence_marks[LANE_FENCE_LIMIT]; /* `submitted` at each */
+    unsigned fences_written, fences_passed;
+    unsigned submitted, fenced, finished; /* counts of driver calls, which wrap */
+    unsigned lent_at, queried_at;         /* values of `submitted` */
+    uint64_t last_submit, last_sign_of_life;
+
+    char *bounce;
+    size_t bounce_used;
+};
+
+bool lanes_init(struct error *error);
+/* NULL when all are lent, and also on an error. */
+struct lane *lane_lend(struct stream *stream, struct error *error);
+void lane_return(struct lane *lane);
+
+static inline bool lane_is_drained(const struct lane *lane) {
+    return lane->finished == lane->submitted;
+}
+
+static inline bool lane_has_unfenced(const struct lane *lane) {
+    return lane->fenced != lane->submitted;
+}
+
+/* False when one more call could make the driver block. */
+bool lane_has_room(const struct lane *lane);
+/* NULL when the lane must drain first. The memory lasts until the op has finished. */
+char *lane_take_bounce(struct lane *lane, size_t size);
+
+/* Writes a fence on somebody else's word. */
+hipError_t lane_write_fence(struct lane *lane, struct fence fence);
+/* Makes sure that a fence covers all so far, which reaches to the op `through`. */
+hipError_t lane_cover(struct lane *lane, uint64_t through);
+/* Returns the last op that newly passed fences cover, or 0. With `idle` they have all passed. */
+uint64_t lane_collect(struct lane *lane, bool idle);

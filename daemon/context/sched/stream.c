@@ -1,0 +1,137 @@
+#include "daemon/context/sched/stream.h"
+
+#include "daemon/context/sched/scheduler.h"
+
+#include <stdlib.h>
+
+struct failure_op {
+    struct op op;
+    struct failure *failure;
+};
+
+static void destroy(struct object *object) {
+    struct stream *stream = (struct stream *)object;
+    if (stream->failure && !stream->tenant->cancelled)
+        stream_push_failure(stream->tenant->default_stream, stream->failure);
+    failure_release(stream->failure);
+    list_remove(&stream->in_active);
+    list_remove(&stream->in_scheduler);
+    free(stream);
+}
+
+const struct object_type stream_type = {"stream", destroy};
+
+struct stream *stream_new(struct tenant *tenant, enum priority priority, bool ordinary,
+                          struct error *error) {
+    struct stream *stream = malloc(sizeof *stream);
+    if (!stream) {
+        error_set_no_memory(error);
+        return NULL;
+    }
+    *stream = (struct stream){.object = object_new(&stream_type),
+                              .tenant = tenant,
+                              .priority = priority,
+                              .ordinary = ordinary};
+    list_init(&stream->queue);
+    list_init(&stream->flight);
+    list_init(&stream->in_active);
+    list_init(&stream->in_scheduler);
+    return stream;
+}
+
+static void update_active(struct stream *stream) {
+    if (stream_is_idle(stream) && !stream->failure)
+        list_remove(&stream->in_active);
+    else if (!list_linked(&stream->in_active))
+        list_append(&stream->tenant->active_streams, &stream->in_active);
+}
+
+void stream_push(struct stream *stream, struct op *op) {
+    struct tenant *tenant = stream->tenant;
+    op->sequence = ++tenant->last_sequence;
+    tenant->charged += op->charge;
+    list_append(&tenant->ops, &op->in_tenant);
+    if (list_empty(&stream->queue))
+        scheduler_wake(stream);
+    list_append(&stream->queue, &op->in_stream);
+    update_active(stream);
+}
+
+void stream_finish(struct stream *stream, struct op *op, struct failure *failure) {
+    list_remove(&op->in_stream);
+    list_remove(&op->in_tenant);
+    stream->tenant->charged -= op->charge;
+    /* `finish` may report the failure, which would free it. */
+    failure_retain(failure);
+    if (op->type->finish)
+        op->type->finish(op, stream, failure);
+    failure_release(failure);
+    op_free(op);
+    update_active(stream);
+}
+
+static enum op_step submit_failure(struct op *op, struct stream *stream) {
+    struct failure *failure = ((struct failure_op *)op)->failure;
+    if (failure->reported)
+        return OP_PASSED;
+    stream->failure = failure_retain(failure);
+    return OP_FAILED;
+}
+
+static void finish_failure(struct op *op, struct stream *stream, struct failure *failure) {
+    (void)stream, (void)failure;
+    failure_release(((struct failure_op *)op)->failure);
+}
+
+static void fail_now(struct stream *stream, struct failure *failure) {
+    if (!stream->failure)
+        stream->failure = failure_retain(failure);
+    update_active(stream);
+    scheduler_wake(stream);
+}
+
+void stream_push_failure(struct stream *stream, struct failure *failure) {
+    static const struct op_type type = {.submit = submit_failure, .finish = finish_failure};
+    SCOPED_ERROR(error);
+    struct failure_op *op = op_new(&type, sizeof *op, "an error", &error);
+    if (!op) {
+        /* Cancelling too much is better than losing the error. */
+        fail_now(stream, failure);
+        return;
+    }
+    op->failure = failure_retain(failure);
+    stream_push(stream, &op->op);
+    stream->last_work = op->op.sequence;
+}
+
+void stream_report(struct stream *stream, struct failure *failure) {
+    if (stream->tenant->cancelled)
+        return;
+    failure->reported = true;
+    if (stream->failure == failure) {
+        stream->failure = NULL;
+        failure_release(failure);
+        update_active(stream);
+    }
+}
+
+enum op_step stream_submitted(struct stream *stream, const struct op *op, hipError_t result) {
+    if (result == hipSuccess)
+        return OP_SUBMITTED;
+    scheduler_check_device(stream);
+    SCOPED_ERROR(error);
+    hip_check(result, op->label, &error);
+    stream->failure = failure_new(&error);
+    return OP_FAILED;
+}
+
+void stream_cancel_all(struct tenant *tenant) {
+    SCOPED_ERROR(error);
+    error_set(&error, STATUS_CANCELLED, "process %d has gone, and its queued work with it",
+              tenant->pid);
+    struct failure *failure = failure_new(&error);
+    tenant->cancelled = true;
+    list_for_each(stream, &tenant->active_streams, struct stream, in_active)
+        fail_now(stream, failure);
+    failure_release(failure);
+}

@@ -1,0 +1,34 @@
+/* The scheduler's view of a client: all its unfinished work, oldest first. */
+#pragma once
+
+#include "proto/list.h"
+
+#include <stdint.h>
+#include <sys/types.h>
+
+struct deferred {
+    struct list in_tenant;
+    uint64_t after;
+    void (*run)(struct deferred *deferred);
+};
+
+struct tenant {
+    pid_t pid;
+    struct stream *default_stream;
+    struct list active_streams; /* those with work or a failure */
+    struct list ops;
+    uint64_t last_sequence;
+    size_t charged; /* the sum of the ops' charges */
+    bool cancelled;
+    struct list deferred;
+    struct list in_progressed;
+    /* Some of its work has finished. Optional. */
+    void (*on_progress)(struct tenant *tenant);
+};
+
+void tenant_init(struct tenant *tenant, pid_t pid);
+/* Calls `run` when all the work queued so far has finished, which may be at once. */
+void tenant_defer(struct tenant *tenant, struct deferred *deferred,
+                  void (*run)(struct deferred *deferred));
+/* Runs what has become due. The last of those may free the tenant. */
+void tenant_settle(struct tenant *tenant);

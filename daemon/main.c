@@ -1,0 +1,56 @@
+/* One program is the supervisor and, started again with --child, each of its children. */
+#include "daemon/common/internal.h"
+#include "daemon/common/log.h"
+#include "daemon/compiler/compiler.h"
+#include "daemon/context/context.h"
+#include "daemon/device/probe.h"
+#include "daemon/supervisor/supervisor.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+
+#define EXIT_USAGE 2
+
+static int run_child(const char *role) {
+    static const struct {
+        const char *role, *process_name;
+        int (*main)(void);
+    } children[] = {
+        {"context", "gpud-context", context_main},
+        {"compiler", "gpud-compiler", compiler_main},
+        {"probe", "gpud-probe", probe_main},
+    };
+    /* If the supervisor has died before this, the child finds its socket closed. */
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    fcntl(PARENT_FD, F_SETFD, FD_CLOEXEC);
+    for (size_t i = 0; i < COUNT_OF(children); i++) {
+        if (strcmp(role, children[i].role) == 0) {
+            prctl(PR_SET_NAME, children[i].process_name);
+            return children[i].main();
+        }
+    }
+    log_line("--child is for the daemon's own use");
+    return EXIT_USAGE;
+}
+
+int main(int argc, char **argv) {
+    setvbuf(stderr, NULL, _IOLBF, 0);
+    signal(SIGPIPE, SIG_IGN);
+    if (argc == 3 && strcmp(argv[1], "--child") == 0)
+        return run_child(argv[2]);
+
+    SCOPED_ERROR(error);
+    struct settings settings;
+    switch (settings_parse(&settings, argc, argv, &error)) {
+    case SETTINGS_RUN:
+        return supervisor_main(&settings);
+    case SETTINGS_ANSWERED:
+        return EXIT_SUCCESS;
+    default:
+        log_line("%s; see gpud --help", error_text(&error));
+        return EXIT_USAGE;
+    }
+}

@@ -1,0 +1,131 @@
+#include "daemon/supervisor/child.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/socket.h>
+
+#define GRACE_MILLISECONDS 3000
+
+static void handle_closed(struct child *child) {
+    if (--child->open_handles == 0)
+        child->handlers->on_exit(child, child->how);
+}
+
+static void on_handle_closed(uv_handle_t *handle) {
+    handle_closed(handle->data);
+}
+
+static void on_link_closed(struct link *link) {
+    handle_closed(CONTAINER_OF(link, struct child, peer.link));
+}
+
+static void close_handle(struct child *child, void *handle) {
+    ((uv_handle_t *)handle)->data = child;
+    child->open_handles++;
+    uv_close(handle, on_handle_closed);
+}
+
+static void finish(struct child *child) {
+    child->exited = child->peer.ended = true;
+    close_handle(child, &child->deadline);
+    if (child->process.loop)
+        close_handle(child, &child->process);
+    if (child->peer.link.poll.loop) {
+        child->open_handles++;
+        link_close(&child->peer.link, on_link_closed);
+    }
+}
+
+static void on_process_exit(uv_process_t *process, int64_t status, int signal) {
+    struct child *child = CONTAINER_OF(process, struct child, process);
+    /* It leads a process group, so what it has started goes with it. */
+    kill(-process->pid, SIGKILL);
+    peer_drain(&child->peer);
+    child->signal = signal;
+    if (!*child->how && signal)
+        snprintf(child->how, sizeof child->how, "was killed by signal %d (%s)", signal,
+                 strsignal(signal));
+    else if (!*child->how)
+        snprintf(child->how, sizeof child->how, "exited with status %d", (int)status);
+    finish(child);
+}
+
+static void on_deadline(uv_timer_t *timer) {
+    struct child *child = CONTAINER_OF(timer, struct child, deadline);
+    snprintf(child->how, sizeof child->how, "%s", (const char *)timer->data);
+    uv_process_kill(&child->process, SIGKILL);
+}
+
+void child_set_deadline(struct child *child, uint64_t milliseconds, const char *why) {
+    if (child->exited)
+        return;
+    child->deadline.data = (void *)why;
+    uv_timer_start(&child->deadline, on_deadline, milliseconds, 0);
+}
+
+void child_clear_deadline(struct child *child) {
+    uv_timer_stop(&child->deadline);
+}
+
+static void on_peer_end(struct peer *peer, const struct error *error) {
+    bool hung_up = error->status == STATUS_DISCONNECTED;
+    child_set_deadline(CONTAINER_OF(peer, struct child, peer), hung_up ? GRACE_MILLISECONDS : 0,
+                       hung_up ? "hung while it was ending" : "sent a malformed message");
+}
+
+void child_stop(struct child *child) {
+    if (child->exited)
+        return;
+    shutdown(child->peer.link.fd, SHUT_WR);
+    child_set_deadline(child, GRACE_MILLISECONDS, "was stopped");
+}
+
+static bool spawn(struct child *child, uv_loop_t *loop, const char *role, struct error *error) {
+    int pair[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0)
+        return fail_errno(error, "socketpair");
+    SCOPED_FD theirs = pair[1];
+    if (!peer_open(&child->peer, loop, pair[0], &child->peer_handlers, error)) {
+        close(pair[0]);
+        return false;
+    }
+
+    uv_stdio_container_t files[] = {
+        {UV_IGNORE},
+        {UV_INHERIT_FD, {.fd = STDERR_FILENO}},
+        {UV_INHERIT_FD, {.fd = STDERR_FILENO}},
+        [PARENT_FD] = {UV_INHERIT_FD, {.fd = theirs}},
+    };
+    uv_process_options_t options = {
+        .exit_cb = on_process_exit,
+        /* This is still the running program after an upgrade has replaced its file. */
+        .file = "/proc/self/exe",
+        .args = (char *[]){"gpud", "--child", (char *)role, NULL},
+        /* A Ctrl-C at the terminal is for the supervisor alone. */
+        .flags = UV_PROCESS_DETACHED,
+        .stdio_count = COUNT_OF(files),
+        .stdio = files,
+    };
+    int result = uv_spawn(loop, &child->process, &options);
+    return result == 0 || fail(error, STATUS_SYSTEM_ERROR, "%s", uv_strerror(result));
+}
+
+void child_spawn(struct child *child, uv_loop_t *loop, const char *role,
+                 const struct child_handlers *handlers) {
+    *child =
+        (struct child){.handlers = handlers, .peer_handlers = {handlers->on_call, on_peer_end}};
+    uv_timer_init(loop, &child->deadline);
+    SCOPED_ERROR(error);
+    if (spawn(child, loop, role, &error))
+        return;
+    snprintf(child->how, sizeof child->how, "could not be started: %s", error_text(&error));
+    finish(child);
+}
+
+void child_request(struct child *child, struct peer_call *call, const struct method *method,
+                   const void *params, int fd) {
+    SCOPED_ERROR(error);
+    if (!child_is_ending(child) && !peer_request(&child->peer, call, method, params, fd, &error))
+        call->on_reply(call, NULL, &error);
+}

@@ -1,0 +1,118 @@
+#include "daemon/supervisor/compiles.h"
+
+#include "daemon/common/file.h"
+#include "daemon/supervisor/child.h"
+#include "daemon/supervisor/supervisor.h"
+#include "proto/text.h"
+
+#define TIME_LIMIT_MILLISECONDS 300000
+#define TIME_LIMIT_TEXT "was stopped after 5 minutes"
+
+struct compile {
+    struct list in_queue;
+    struct peer *requester; /* NULL once it is answered or gone */
+    uint32_t id;
+    msgpack_zone *zone;
+    wire_source source;
+    char *folder;
+    struct child child;
+    struct peer_call call;
+};
+
+static struct list waiting = LIST_INITIALIZER(waiting);
+static struct list running = LIST_INITIALIZER(running);
+static long running_count;
+
+static void answer(struct compile *compile, const void *program, const struct error *error) {
+    if (compile->requester)
+        peer_reply(compile->requester, compile->id, method_build(), program, error);
+    compile->requester = NULL;
+}
+
+static void compile_free(struct compile *compile) {
+    list_remove(&compile->in_queue);
+    msgpack_zone_free(compile->zone);
+    free(compile->folder);
+    free(compile);
+}
+
+static void on_reply(struct peer_call *call, const void *program, const struct error *error) {
+    answer(CONTAINER_OF(call, struct compile, call), program, error);
+}
+
+static void run_waiting(void);
+
+static void on_compiler_exit(struct child *child, const char *how) {
+    struct compile *compile = CONTAINER_OF(child, struct compile, child);
+    SCOPED_ERROR(error);
+    error_set(&error, STATUS_COMPILE_FAILED, "%s: the compiler for %s %s", compile->source.name,
+              compile->source.arch, how);
+    answer(compile, NULL, &error);
+    folder_remove(compile->folder);
+    compile_free(compile);
+    running_count--;
+    run_waiting();
+}
+
+static bool run(struct compile *compile, struct error *error) {
+    static const struct child_handlers handlers = {.on_exit = on_compiler_exit};
+    const char *root = getenv("TMPDIR");
+    compile->folder = text_format("%s/gpud-compile-XXXXXX", root && *root == '/' ? root : "/tmp");
+    if (!compile->folder)
+        return fail_no_memory(error);
+    if (!mkdtemp(compile->folder))
+        return fail_errno(error, "cannot create %s", compile->folder);
+
+    list_append(&running, &compile->in_queue);
+    running_count++;
+    compile->call.on_reply = on_reply;
+    child_spawn(&compile->child, supervisor_loop(), "compiler", &handlers);
+    child_set_deadline(&compile->child, TIME_LIMIT_MILLISECONDS, TIME_LIMIT_TEXT);
+    child_request(&compile->child, &compile->call, method_build(),
+                  &(struct build_params){compile->source, compile->folder}, -1);
+    return true;
+}
+
+static void run_waiting(void) {
+    /* More than the cores, so that a few slow compiles do not hold up the quick ones. */
+    long limit = sysconf(_SC_NPROCESSORS_ONLN) + 2;
+    for (struct compile *compile;
+         running_count < limit && (compile = list_pop(&waiting, struct compile, in_queue));) {
+        SCOPED_ERROR(error);
+        if (!run(compile, &error)) {
+            answer(compile, NULL, &error);
+            compile_free(compile);
+        }
+    }
+}
+
+void compiles_start(struct peer *requester, uint32_t id, const wire_source *source) {
+    SCOPED_ERROR(error);
+    error_set_no_memory(&error);
+    struct compile *compile = malloc(sizeof *compile);
+    if (!compile) {
+        peer_reply(requester, id, method_build(), NULL, &error);
+        return;
+    }
+    *compile = (struct compile){.requester = requester, .id = id, .zone = msgpack_zone_new(KIB)};
+    list_append(&waiting, &compile->in_queue);
+    if (compile->zone &&
+        wire_clone(wire_source_type(), source, &compile->source, compile->zone, &error)) {
+        run_waiting();
+        return;
+    }
+    answer(compile, NULL, &error);
+    compile_free(compile);
+}
+
+void compiles_cancel(const struct peer *requester) {
+    list_for_each(compile, &waiting, struct compile, in_queue)
+        if (compile->requester == requester)
+            compile_free(compile);
+    list_for_each(compile, &running, struct compile, in_queue) {
+        if (compile->requester == requester) {
+            compile->requester = NULL;
+            child_set_deadline(&compile->child, 0, "was cancelled");
+        }
+    }
+}

@@ -1,0 +1,26 @@
+/* The devices that the daemon serves. Probe processes find them, one for each vendor. */
+#pragma once
+
+#include "daemon/supervisor/settings.h"
+#include "proto/list.h"
+
+struct device {
+    struct device_spec spec;
+    char spec_text[48];
+    wire_device info;
+};
+
+/* `done` gets NULL on success. */
+void devices_find(const struct settings *settings, void (*done)(const struct error *error));
+void devices_stop(void);
+
+/* `name` is an id, a kind, a position, or NULL for the first. */
+const struct device *devices_select(const char *name, struct error *error);
+
+struct device_listing {
+    struct list in_waiting;
+    void (*done)(struct device_listing *listing, const wire_device_list *list);
+};
+
+/* Reads the free memory anew. Take the listing off its list to cancel it. */
+void devices_list(struct device_listing *listing);

@@ -1,0 +1,23 @@
+/* The socket that clients connect to. */
+#pragma once
+
+#include "proto/error.h"
+
+#include <uv.h>
+
+struct listener {
+    int fd, lock_fd;
+    char *path;
+    bool owns_path; /* false when systemd made the socket */
+    uv_poll_t poll;
+    uv_timer_t pause;
+    void (*on_client)(int fd);
+};
+
+/* `path` may be NULL for the default. Clients can connect from now on, and wait to be accepted. */
+bool listener_open(struct listener *listener, const char *path, struct error *error);
+bool listener_start(struct listener *listener, uv_loop_t *loop, void (*on_client)(int fd),
+                    struct error *error);
+bool listener_has_waiting(const struct listener *listener);
+/* Takes a listener in any state. */
+void listener_close(struct listener *listener);

@@ -1,0 +1,284 @@
+#include "daemon/supervisor/visitor.h"
+
+#include "daemon/common/api.h"
+#include "daemon/supervisor/contexts.h"
+#include "daemon/supervisor/fates.h"
+#include "daemon/supervisor/supervisor.h"
+#include "proto/text.h"
+
+#include <string.h>
+#include <sys/socket.h>
+
+#define HELLO_MILLISECONDS 10000
+/* A dying context closes its clients' sockets a little before the supervisor learns of its end. */
+#define FATE_MILLISECONDS 2000
+
+enum visitor_state {
+    VISITOR_GREETING,
+    VISITOR_CONTROL,
+    VISITOR_ANSWERING, /* a control connection answers one request at a time */
+    VISITOR_HANDING_OVER,
+    VISITOR_CLOSED,
+};
+
+struct visitor {
+    struct list in_all;
+    struct link link;
+    enum visitor_state state;
+    struct ucred credentials;
+    uv_timer_t timer;
+    uint32_t request_id;
+    struct handover handover;
+    struct device_listing listing;
+    struct fate_inquiry inquiry;
+};
+
+static struct list visitors = LIST_INITIALIZER(visitors);
+
+static void serve(struct visitor *visitor);
+
+static void free_visitor(uv_handle_t *timer) {
+    free(CONTAINER_OF(timer, struct visitor, timer));
+    supervisor_count_clients(-1);
+}
+
+static void on_link_closed(struct link *link) {
+    uv_close((uv_handle_t *)&CONTAINER_OF(link, struct visitor, link)->timer, free_visitor);
+}
+
+static void close_visitor(struct visitor *visitor) {
+    visitor->state = VISITOR_CLOSED;
+    list_remove(&visitor->in_all);
+    list_remove(&visitor->listing.in_waiting);
+    list_remove(&visitor->inquiry.in_waiting);
+    uv_timer_stop(&visitor->timer);
+    link_close(&visitor->link, on_link_closed);
+}
+
+static void send_and_close(struct visitor *visitor) {
+    SCOPED_ERROR(ignored);
+    link_flush(&visitor->link, &ignored);
+    close_visitor(visitor);
+}
+
+static void dismiss(struct visitor *visitor, const struct error *error) {
+    if (error->status != STATUS_DISCONNECTED)
+        message_write_notification(&visitor->link.output, method_closing(),
+                                   &(struct closing_params){error->status, error_text(error)});
+    send_and_close(visitor);
+}
+
+/* Sends `result`, or `error` when that is NULL. An error in the hello ends the connection. */
+static void reply(struct visitor *visitor, const struct method *method, const void *result,
+                  const struct error *error) {
+    struct bytes *output = &visitor->link.output;
+    bool written = result ? message_write_result(output, visitor->request_id, method, result)
+                          : message_write_error(output, visitor->request_id, error);
+    if (written && (result || visitor->state == VISITOR_CONTROL))
+        visitor->state = VISITOR_CONTROL;
+    else
+        send_and_close(visitor);
+}
+
+static void on_handed_over(struct handover *handover, const struct error *error) {
+    struct visitor *visitor = CONTAINER_OF(handover, struct visitor, handover);
+    if (error)
+        reply(visitor, method_hello(), NULL, error);
+    else
+        close_visitor(visitor);
+}
+
+static bool choose_context(const struct visitor *visitor, const struct hello_params *hello,
+                           struct context_key *key, struct error *error) {
+    const char *name = text_is_set(hello->context) ? hello->context : "default";
+    *key = (struct context_key){devices_select(hello->device, error), visitor->credentials.uid,
+                                .isolated = hello->isolate};
+    if (!key->device)
+        return false;
+    if (key->device->spec.backend == &cpu_backend && key->uid != geteuid())
+        return fail(error, STATUS_DENIED,
+                    "%s runs native code, so it serves only the daemon's own user (%u)",
+                    key->device->info.id, geteuid());
+    if (snprintf(key->name, sizeof key->name, "%s", name) > CONTEXT_NAME_SIZE)
+        return fail(error, STATUS_INVALID_ARGUMENT, "a context's name has at most %d bytes",
+                    CONTEXT_NAME_SIZE);
+    return true;
+}
+
+static bool greet(struct visitor *visitor, const struct hello_params *hello, struct error *error) {
+    wire_welcome welcome;
+    if (!api_welcome(hello, &welcome, error))
+        return false;
+    uv_timer_stop(&visitor->timer);
+    if (hello->control) {
+        reply(visitor, method_hello(), &welcome, NULL);
+        return true;
+    }
+
+    struct handover *handover = &visitor->handover;
+    if (!choose_context(visitor, hello, &handover->key, error))
+        return false;
+    /* What follows the hello lies right behind it, and goes along. */
+    const struct inbox *inbox = &visitor->link.inbox;
+    handover->client = (struct adopt_params){
+        visitor->credentials.uid,
+        (uint64_t)visitor->credentials.pid,
+        {inbox->frame, inbox->frame_size + bytes_size(&inbox->bytes)},
+    };
+    handover->fd = visitor->link.fd;
+    handover->done = on_handed_over;
+    visitor->state = VISITOR_HANDING_OVER;
+    uv_poll_stop(&visitor->link.poll);
+    contexts_hand_over(handover);
+    return true;
+}
+
+static void on_listed(struct device_listing *listing, const wire_device_list *list) {
+    struct visitor *visitor = CONTAINER_OF(listing, struct visitor, listing);
+    reply(visitor, method_devices(), list, NULL);
+    serve(visitor);
+}
+
+static void on_fate(struct fate_inquiry *inquiry, const char *reason) {
+    struct visitor *visitor = CONTAINER_OF(inquiry, struct visitor, inquiry);
+    uv_timer_stop(&visitor->timer);
+    reply(visitor, method_context_fate(), &reason, NULL);
+    serve(visitor);
+}
+
+static void on_no_fate(uv_timer_t *timer) {
+    struct visitor *visitor = CONTAINER_OF(timer, struct visitor, timer);
+    list_remove(&visitor->inquiry.in_waiting);
+    on_fate(&visitor->inquiry, "");
+}
+
+static void inquire(struct visitor *visitor, uint64_t token) {
+    uid_t uid = visitor->credentials.uid;
+    const char *reason = fates_find(token, uid);
+    if (reason || !contexts_has(token, uid)) {
+        reply(visitor, method_context_fate(), reason ? &reason : &(wire_text){""}, NULL);
+        return;
+    }
+    visitor->state = VISITOR_ANSWERING;
+    visitor->inquiry = (struct fate_inquiry){.token = token, .uid = uid, .done = on_fate};
+    fates_await(&visitor->inquiry);
+    uv_timer_start(&visitor->timer, on_no_fate, FATE_MILLISECONDS, 0);
+}
+
+static bool handle_request(struct visitor *visitor, const struct message *message,
+                           struct error *error) {
+    msgpack_zone *zone = visitor->link.inbox.zone;
+    const struct method *method;
+    union protocol_params params;
+    wire_api api;
+    if (!message_decode_call(message, &protocol, &method, &params, zone, error))
+        return false;
+    if (visitor->state == VISITOR_GREETING)
+        return method == method_hello()
+                   ? greet(visitor, &params.hello, error)
+                   : fail(error, STATUS_PROTOCOL_ERROR, "the first message must be hello");
+
+    switch (method->index) {
+    case METHOD_api_info:
+        if (!api_describe(&api, zone, error))
+            return false;
+        reply(visitor, method, &api, NULL);
+        return true;
+    case METHOD_devices:
+        visitor->state = VISITOR_ANSWERING;
+        visitor->listing.done = on_listed;
+        devices_list(&visitor->listing);
+        return true;
+    case METHOD_context_fate:
+        inquire(visitor, params.context_fate.token);
+        return true;
+    default:
+        return fail(error, STATUS_UNSUPPORTED, "%s: a control connection does not serve it",
+                    method->params.name);
+    }
+}
+
+/* Returns whether a request was handled. */
+static bool serve_one(struct visitor *visitor, struct error *error) {
+    struct inbox *inbox = &visitor->link.inbox;
+    msgpack_object frame;
+    struct message message;
+    enum frame_state state = inbox_next(inbox, &frame, error);
+    if (state == FRAME_INCOMPLETE &&
+        MAX(inbox->scan.size, bytes_size(&inbox->bytes)) > HELLO_SIZE_LIMIT)
+        return fail(error, STATUS_PROTOCOL_ERROR,
+                    "a message to the supervisor has at most %zu bytes", HELLO_SIZE_LIMIT);
+    if (state != FRAME_COMPLETE || !message_parse(&frame, &message, error))
+        return false;
+    if (message.type != MESSAGE_REQUEST)
+        return fail(error, STATUS_PROTOCOL_ERROR, "%s must be a request",
+                    visitor->state == VISITOR_GREETING ? "the first message, hello," : "a message");
+
+    SCOPED_ERROR(refusal);
+    visitor->request_id = message.id;
+    if (!handle_request(visitor, &message, &refusal))
+        reply(visitor, NULL, NULL, &refusal);
+    return true;
+}
+
+static bool is_listening(const struct visitor *visitor) {
+    return (visitor->state == VISITOR_GREETING || visitor->state == VISITOR_CONTROL) &&
+           bytes_size(&visitor->link.output) == 0;
+}
+
+static bool is_ours(const struct visitor *visitor) {
+    return visitor->state != VISITOR_HANDING_OVER && visitor->state != VISITOR_CLOSED;
+}
+
+static void serve(struct visitor *visitor) {
+    SCOPED_ERROR(error);
+    while (is_ours(visitor) && link_flush(&visitor->link, &error) && is_listening(visitor) &&
+           serve_one(visitor, &error)) {
+    }
+    if (error.status != STATUS_OK)
+        dismiss(visitor, &error);
+    else if (is_ours(visitor))
+        link_pause(&visitor->link, !is_listening(visitor));
+}
+
+static void on_ready(struct link *link) {
+    struct visitor *visitor = CONTAINER_OF(link, struct visitor, link);
+    SCOPED_ERROR(error);
+    if (link->paused ? !link_hung_up(link) : link_receive(link, HELLO_SIZE_LIMIT, &error))
+        serve(visitor);
+    else if (link->paused)
+        close_visitor(visitor);
+    else
+        dismiss(visitor, &error);
+}
+
+static void on_silence(uv_timer_t *timer) {
+    SCOPED_ERROR(error);
+    error_set(&error, STATUS_TIMED_OUT, "no hello came within %d s", HELLO_MILLISECONDS / 1000);
+    dismiss(CONTAINER_OF(timer, struct visitor, timer), &error);
+}
+
+void visitor_accept(int fd) {
+    SCOPED_ERROR(error);
+    struct visitor *visitor = calloc(1, sizeof *visitor);
+    socklen_t size = sizeof(struct ucred);
+    if (!visitor || getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &visitor->credentials, &size) < 0 ||
+        !link_open(&visitor->link, supervisor_loop(), fd, on_ready, &error)) {
+        free(visitor);
+        close(fd);
+        return;
+    }
+    list_append(&visitors, &visitor->in_all);
+    list_init(&visitor->listing.in_waiting);
+    list_init(&visitor->inquiry.in_waiting);
+    uv_timer_init(supervisor_loop(), &visitor->timer);
+    uv_timer_start(&visitor->timer, on_silence, HELLO_MILLISECONDS, 0);
+    supervisor_count_clients(1);
+}
+
+/* Those on their way to a context are told when it ends. */
+void visitors_close(void) {
+    list_for_each(visitor, &visitors, struct visitor, in_all)
+        if (is_ours(visitor))
+            close_visitor(visitor);
+}
