@@ -11,6 +11,6 @@ target_link_libraries(gpud-bench-direct PRIVATE bench_worker gpud_compiler gpud_
 
 add_executable(gpud-bench main.c process.c report.c rows.c server.c side_gpud.c team.c)
 target_link_libraries(gpud-bench PRIVATE bench_worker gpud_shared PkgConfig::JANSSON)
-add_dependencies(gpud-bench gpud-bench-direct)
+add_dependencies(gpud-bench gpud gpud-bench-direct)
 
 gpud_add_python_test(bench test_bench.py)
