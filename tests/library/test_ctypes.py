@@ -90,7 +90,11 @@ class Includes(unittest.TestCase):
         }
         self.check(self.compile(files), "src/a/one.h", "two.h")
         self.check(self.compile({}, path=f"{self.folder}/src/k.hip"), "src/a/one.h", "two.h")
-        self.check(self.compile({}, name=b"shown/as.hip"), "src/a/one.h", "two.h")
+
+    def test_a_file_under_another_name_finds_its_own_headers(self):
+        files = {"src/k.hip": '#include "a/one.h"\n' + STORE, "src/a/one.h": '#include "two.h"\n',
+                 "src/a/two.h": self.define}
+        self.check(self.compile(files, name=b"shown/as.hip"), "src/a/one.h", "src/a/two.h")
 
     def test_above_the_working_folder(self):
         (self.folder / "a/b").mkdir(parents=True)
