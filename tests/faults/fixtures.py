@@ -77,7 +77,7 @@ class Gate:
         [kernel] = load_kernels(client, "basics.hip", "gate")
         buffer = client.create("alloc", 12, host=True)
         client.call("map", buffer)
-        self.words = os.fdopen(client.descriptors.popleft(), "r+b", buffering=0)
+        self.words = os.fdopen(client.descriptors.pop(), "r+b", buffering=0)
         client.notify("launch", stream, kernel, [[buffer, 0], [buffer, 4], [buffer, 8], 2**63],
                       grid=1, block=1)
         wait_until(lambda: self.word(0), "the gate's kernel runs")

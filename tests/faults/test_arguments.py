@@ -18,7 +18,7 @@ class Arguments(SharedDaemonCase):
             cls.client, "arguments.hip", "locate", "spread", "run_job")
 
     def setUp(self):
-        self.output = self.client.create("alloc", 64)
+        self.output = [self.client.create("alloc", 64), 0]
 
     def launch(self, kernel, args, layout):
         self.client.notify("launch", 0, kernel, [*args, self.output], grid=1, block=4)
@@ -29,10 +29,10 @@ class Arguments(SharedDaemonCase):
         return {"tag": 5, "scale": 0.5, "range.first": 1, "range.count": 3, "weights": [2, 4, 6],
                 "input": [upload(self.client, struct.pack("5f", *values)), 4], "negate": True}
 
-    def test_a_pointer_is_an_id_a_pair_nil_or_its_bytes(self):
+    def test_a_pointer_is_a_place_nil_or_its_bytes(self):
         buffer = self.client.create("alloc", 100)
         address = self.client.call("buffer_address", buffer)
-        for pointer, expected in ((buffer, address), ([buffer, 36], address + 36), (None, 0),
+        for pointer, expected in (([buffer], address), ([buffer, 36], address + 36), (None, 0),
                                   (struct.pack("Q", address + 8), address + 8)):
             with self.subTest(pointer):
                 self.assertEqual(self.launch(self.locate, [pointer], "Q"), (expected,))
@@ -60,11 +60,16 @@ class Arguments(SharedDaemonCase):
             with self.subTest(field), self.assert_fails(Status.INVALID_LAUNCH, "job", field):
                 self.launch(self.run_job, [3, job, 7], "3d")
 
+    def test_a_missing_field_is_named(self):
+        with self.assert_fails(Status.INVALID_LAUNCH, "vector", "'w'"):
+            self.launch(self.spread, [0, dict.fromkeys("xyz", 1)], "5f")
+
     def test_what_is_no_argument_is_named(self):
         for first in ("7", [1, 2], {"x": 1}, b"", None):
             with self.subTest(first), self.assert_fails(Status.INVALID_LAUNCH, "spread", "first"):
                 self.launch(self.spread, [first, bytes(16)], "5f")
-        for pointer in ("x", -1, [], [self.output, -1], [self.output, 0, 0]):
+        buffer = self.output[0]
+        for pointer in ("x", buffer, [], [buffer, -1], [buffer, 0, 0]):
             with self.subTest(pointer), self.assert_fails(Status.INVALID_LAUNCH, "pointer"):
                 self.launch(self.locate, [pointer], "Q")
         self.assert_usable(self.client)

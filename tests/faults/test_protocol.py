@@ -32,19 +32,21 @@ class Hello(SharedDaemonCase):
             self.connect_silently().call("alloc", 1, 16)
 
     def test_a_second_hello_is_refused(self):
-        with self.assert_fails(Status.PROTOCOL_ERROR, "hello"):
+        with self.assert_fails(Status.INVALID_ARGUMENT, "hello"):
             self.client.hello()
+        self.assert_usable(self.client)
 
     def test_requests_may_follow_the_hello_at_once(self):
-        data = random.randbytes(20000)
         messages = [[REQUEST, 1, "hello", [1, {"isolate": True}]],
-                    [REQUEST, 2, "alloc", [1, len(data)]],
-                    [NOTIFICATION, "write", [0, 1, data]],
-                    [REQUEST, 3, "read", [0, 1, len(data)]]]
+                    [NOTIFICATION, "write", [0, 77, bytes(20000)]],
+                    [REQUEST, 2, "stream_wait", [0]],
+                    [REQUEST, 3, "alloc", [1, 16]]]
         client = self.connect_silently()
         client.socket.sendall(b"".join(map(msgpack.packb, messages)))
-        self.assertEqual(client.result(3), data)
         self.assertEqual(client.result(1)["version"], 1)
+        with self.assert_fails(Status.INVALID_ID, "write", 77):
+            client.result(2)
+        self.assertIsNone(client.result(3))
 
     def test_a_hello_may_arrive_byte_by_byte_and_holds_up_no_one(self):
         client = self.connect_silently()
@@ -128,7 +130,7 @@ class Calls(SharedDaemonCase):
         buffer = self.client.create("alloc", 16)
         for call, status, word in ((("write", 999, buffer, b"x"), Status.INVALID_ID, 999),
                                    (("write", "s", buffer, b""), Status.INVALID_ARGUMENT, "stream"),
-                                   (("free", 888), Status.INVALID_ID, 888),
+                                   (("free", buffer), Status.INVALID_ARGUMENT, "request"),
                                    (("levitate",), Status.UNSUPPORTED, "levitate")):
             self.client.notify(*call)
             with self.subTest(call), self.assert_fails(status, word):

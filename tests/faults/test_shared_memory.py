@@ -47,11 +47,11 @@ class SharedMemory(SharedDaemonCase):
             return word()
 
         self.assertEqual(next_word(0), 2)
-        self.client.notify("free", 77)
+        self.client.notify("write", 0, 77, b"x")
         self.assertEqual(next_word(2), 4 | 1)
         with self.assert_fails(Status.INVALID_ID, 77):
             self.client.call("stream_wait", 0)
-        with self.assert_fails(Status.OUT_OF_RANGE, "slot"):
+        with self.assert_fails(Status.INVALID_ARGUMENT, "slot", slots):
             self.client.call("fence", 0, slots)
 
     def test_the_fence_page_is_read_only_and_nothing_can_be_shrunk(self):

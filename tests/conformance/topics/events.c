@@ -47,9 +47,9 @@ TEST(an_event_without_a_time_has_none_to_give) {
     assert_ok(gpud_event_record(gpu, untimed, GPUD_DEFAULT_STREAM));
     assert_ok(gpud_stream_wait(gpu, GPUD_DEFAULT_STREAM));
     double milliseconds = 0;
-    assert_fails(GPUD_INVALID_ARGUMENT, "stop event",
+    assert_fails(GPUD_INVALID_ARGUMENT, decimal(untimed),
                  gpud_event_elapsed(gpu, timed, untimed, &milliseconds));
-    assert_fails(GPUD_INVALID_ARGUMENT, "start event",
+    assert_fails(GPUD_INVALID_ARGUMENT, decimal(unrecorded),
                  gpud_event_elapsed(gpu, unrecorded, timed, &milliseconds));
 }
 

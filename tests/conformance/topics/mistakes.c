@@ -124,7 +124,7 @@ TEST(senseless_fills_and_copies_are_refused) {
     assert_fails(GPUD_INVALID_ARGUMENT, "256", gpud_fill(gpu, start, 256, 8, 1));
     assert_fails(GPUD_INVALID_ARGUMENT, "", gpud_fill(gpu, gpud_at(buffer, 2), 1, 32, 1));
     assert_fails(GPUD_INVALID_ARGUMENT, "overlap", gpud_copy(gpu, gpud_at(buffer, 8), start, 16));
-    assert_fails(GPUD_INVALID_ID, "default", gpud_stream_destroy(gpu, GPUD_DEFAULT_STREAM));
+    assert_fails(GPUD_INVALID_ARGUMENT, "default", gpud_stream_destroy(gpu, GPUD_DEFAULT_STREAM));
     assert_holds(buffer, zeros(64), 64);
 }
 
