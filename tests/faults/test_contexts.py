@@ -6,7 +6,7 @@ import subprocess
 import sys
 import unittest
 
-from daemon import Status, wait_until
+from daemon import wait_until
 from fixtures import Gate, SharedDaemonCase, descriptor_count, is_running, load_kernels
 
 
@@ -95,9 +95,8 @@ class Contexts(SharedDaemonCase):
         self.assertNotEqual(successor.welcome["token"], victims[0].welcome["token"])
         self.assert_usable(successor)
 
-    def test_an_unknown_token_is_not_found(self):
-        with self.assert_fails(Status.NOT_FOUND):
-            self.connect(control=True).call("context_fate", 123456789)
+    def test_an_unknown_token_has_no_fate(self):
+        self.assertEqual(self.connect(control=True).call("context_fate", 123456789), "")
 
 
 if __name__ == "__main__":

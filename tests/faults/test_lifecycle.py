@@ -1,5 +1,6 @@
 """Starting, idling and stopping."""
 
+import glob
 import os
 import signal
 import time
@@ -19,10 +20,15 @@ __global__ void slow(int *out) { *out = Tree<15, 1>::size; }
 """
 
 
-def context_switches(pids):
-    threads = [f"{pid}/task/{task}" for pid in pids for task in os.listdir(f"/proc/{pid}/task")]
-    return {thread: [value for name, value in process_status(thread).items()
-                     if name.endswith("ctxt_switches")] for thread in threads}
+def threads_of(root):
+    """The status of every thread of a process and its descendants."""
+    return [process_status(path.removeprefix("/proc/"))
+            for pid in process_tree(root) for path in glob.glob(f"/proc/{pid}/task/*")]
+
+
+def context_switches(threads):
+    return [(thread.get("voluntary_ctxt_switches"), thread.get("nonvoluntary_ctxt_switches"))
+            for thread in threads]
 
 
 class Stopping(Case):
@@ -74,10 +80,12 @@ class Idling(Case):
                 call("stream_wait", 0)
 
             def is_still():
-                processes = process_tree(daemon.process.pid)
-                before = context_switches(processes)
+                before = threads_of(daemon.process.pid)
                 time.sleep(3)
-                return context_switches(processes) == before
+                after = threads_of(daemon.process.pid)
+                # A thread that spins on a core of its own makes no switch either.
+                asleep = all(thread.get("State", "").startswith("S") for thread in after)
+                return asleep and context_switches(after) == context_switches(before)
 
             # It may tidy up for a few seconds first.
             self.assertTrue(any(is_still() for _ in range(5)))

@@ -188,7 +188,11 @@ class Daemon:
 
     def _listens(self) -> bool:
         with socket.socket(socket.AF_UNIX) as probe:
-            return probe.connect_ex(self.socket) == 0
+            try:
+                probe.connect(self.socket)
+            except OSError:
+                return False
+        return True
 
     @property
     def env(self) -> dict[str, str]:
