@@ -24,10 +24,13 @@ class GpuctlTest(unittest.TestCase):
         self.folder = pathlib.Path(scratch.name)
         self.random = np.random.default_rng()
 
-    def gpuctl(self, *words, status=0, **options):
+    def execute(self, *words, **options):
         options = {"env": self.env, "stdout": subprocess.PIPE, **options}
-        done = subprocess.run([GPUCTL, *words], cwd=self.folder, stderr=subprocess.PIPE,
+        return subprocess.run([GPUCTL, *words], cwd=self.folder, stderr=subprocess.PIPE,
                               encoding="utf-8", timeout=PATIENCE, check=False, **options)
+
+    def gpuctl(self, *words, status=0, **options):
+        done = self.execute(*words, **options)
         self.assertEqual(done.returncode, status, f"{words}: {done.stderr}")
         self.assertNotRegex(done.stderr, SANITIZER_REPORT)
         return done

@@ -1,5 +1,3 @@
-// One source for most tests, so that the daemon compiles it once.
-#include <hip/hip_fp16.h>
 #include <hip/hip_runtime.h>
 
 #include <cstdint>
@@ -22,14 +20,14 @@ __global__ void saxpy(int n, float a, const float *x, float *y) {
         y[i] += a * x[i];
 }
 
-__global__ void scalars(bool flag, int8_t i8, uint8_t u8, int64_t i64, uint64_t u64, __half f16,
+__global__ void scalars(bool flag, int8_t i8, uint8_t u8, int64_t i64, uint64_t u64, float f32,
                         double f64, int64_t *integers, double *reals) {
     integers[0] = flag;
     integers[1] = i8;
     integers[2] = u8;
     integers[3] = i64;
     integers[4] = u64;
-    reals[0] = __half2float(f16);
+    reals[0] = f32;
     reals[1] = f64;
 }
 
@@ -74,12 +72,21 @@ template <typename T, int N> __global__ void scale(T *x) {
 }
 
 // These leave their data as it is, so that what comes back shows what went in.
-__global__ void keep(void *x) {}
-__global__ void keep_f32(float *x) {}
-__global__ void keep_u8(uint8_t *x) {}
-__global__ void keep_float4(float4 *x) {}
-__global__ void keep_float2(float2 *x) {}
-__global__ void keep_double2(double2 *x) {}
-__global__ void keep_points(Point *x) {}
-__global__ void unnamed(int, float *) {}
-__global__ void null() {}
+__global__ void keep(void *x) {
+}
+__global__ void keep_f32(float *x) {
+}
+__global__ void keep_u8(uint8_t *x) {
+}
+__global__ void keep_float4(float4 *x) {
+}
+__global__ void keep_float2(float2 *x) {
+}
+__global__ void keep_double2(double2 *x) {
+}
+__global__ void keep_points(Point *x) {
+}
+__global__ void unnamed(int, float *) {
+}
+__global__ void null() {
+}

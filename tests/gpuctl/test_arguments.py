@@ -6,7 +6,7 @@ import numpy as np
 from fixture import DaemonTest
 
 SCALARS = {"flag": "true", "i8": "-128", "u8": "0xff", "i64": "-9007199254740993",
-           "u64": "18446744073709551615", "f16": "0.1", "f64": "-2.5e-300",
+           "u64": "18446744073709551615", "f32": "0.1", "f64": "-2.5e-300",
            "integers": "zeros:5", "reals": "zeros:2"}
 
 
@@ -27,12 +27,12 @@ class Arguments(DaemonTest):
     def test_scalars_arrive_exactly(self):
         words = self.printed(f"{scalars()} --print integers --print reals")
         self.assertEqual(words[:5], ["1", "-128", "255", "-9007199254740993", "-1"])
-        self.assertEqual([float(word) for word in words[5:]], [np.float16(0.1), -2.5e-300])
+        self.assertEqual([float(word) for word in words[5:]], [np.float32(0.1), -2.5e-300])
 
     def test_scalars_that_do_not_fit(self):
         for name, text in [("u8", "300"), ("u8", "-1"), ("i8", "2.5"), ("i64", "nan"),
                            ("i64", "-9223372036854775809"), ("u64", "18446744073709551616"),
-                           ("flag", "2"), ("f16", "70000"), ("f64", "1e999"), ("i8", "1,2"),
+                           ("flag", "2"), ("f32", "1e39"), ("f64", "1e999"), ("i8", "1,2"),
                            ("i8", "null"), ("i8", "zeros:4"), ("i64", "u8:256")]:
             with self.subTest(name=name, text=text):
                 self.refused(scalars(**{name: text}), "scalars: parameter", f"'{name}'")

@@ -32,8 +32,8 @@ class Autostart(GpuctlTest):
             self.end(pid)
             os.close(descriptor)
 
-    def gpuctl(self, *words, **options):
-        done = super().gpuctl(*words, **options)
+    def execute(self, *words, **options):
+        done = super().execute(*words, **options)
         for pid in map(int, STARTED.findall(done.stderr)):
             try:
                 self.daemons[pid] = os.pidfd_open(pid)

@@ -8,7 +8,7 @@ import subprocess
 import unittest
 
 import numpy as np
-from daemon import PATIENCE, wait_until
+from daemon import PATIENCE
 from fixture import GPUCTL, KERNELS, DaemonTest
 
 
@@ -48,14 +48,13 @@ class Files(DaemonTest):
         size = 192 << 20
         with open(self.folder / "x.bin", "wb") as file:
             file.truncate(size)
-        os.mkfifo(self.folder / "out.bin")
-        with self.start("keep_u8 @x.bin --save x=out.bin") as process:
-            with open(self.folder / "out.bin", "rb") as pipe:
-                for _ in range(size // (1 << 20) - 1):
-                    self.assertEqual(pipe.read(1 << 20), bytes(1 << 20))
-                with open(f"/proc/{process.pid}/status") as status:
-                    [peak] = [line.split()[1] for line in status if line.startswith("VmHWM")]
-                self.assertEqual(len(pipe.read()), 1 << 20)
+        os.symlink("/dev/stdout", self.folder / "out.bin")
+        with self.start("keep_u8 @x.bin --save x=out.bin", stdout=subprocess.PIPE) as process:
+            for _ in range(size // (1 << 20) - 1):
+                self.assertTrue(process.stdout.read(1 << 20) == bytes(1 << 20))
+            with open(f"/proc/{process.pid}/status") as status:
+                [peak] = [line.split()[1] for line in status if line.startswith("VmHWM")]
+            self.assertEqual(len(process.stdout.read()), 1 << 20)
         self.assertEqual(process.returncode, 0)
         self.assertLess(int(peak) << 10, size * 3 // 4)
 
@@ -175,10 +174,11 @@ class Files(DaemonTest):
                                 cwd=self.folder, env=self.env, stderr=subprocess.DEVNULL, **options)
 
     def test_a_signal_leaves_no_file(self):
-        # Nobody reads what it prints, so it stops with its file written but not yet named.
+        # Its output fills the pipe, so it stops with its file written but not yet named.
         with self.start("keep_f32 rand:1000000 --save x=out.npy --print x",
                         stdout=subprocess.PIPE) as process:
-            wait_until(lambda: os.listdir(self.folder), "the file is being written")
+            process.stdout.read(1)
+            self.assertEqual(len(os.listdir(self.folder)), 1)
             process.terminate()
             self.assertEqual(process.wait(PATIENCE), -signal.SIGTERM)
         self.assertEqual(os.listdir(self.folder), [])

@@ -144,10 +144,7 @@ static bool check_size(const struct slot *slot) {
 bool slot_open(struct slot *slot, struct random_source random) {
     const gpud_param *param = slot->param;
     enum value_kind kind = slot->value_count > 1 ? VALUE_NUMBER : slot->values->kind;
-    /* Where the signature gives only a size, the form of the value decides. */
-    slot->is_buffer = param->kind == GPUD_PARAM_POINTER ||
-                      (param->kind == GPUD_PARAM_OPAQUE && param->size == sizeof(uint64_t) &&
-                       kind != VALUE_NUMBER);
+    slot->is_buffer = param->kind == GPUD_PARAM_POINTER;
 
     bool opened = false;
     switch (kind) {
