@@ -10,6 +10,7 @@ add_executable(gpud-conformance
   topics/algorithms.c topics/arguments.c topics/basics.c topics/blocks.c topics/concurrency.c
   topics/events.c topics/faults.c topics/memory.c topics/mistakes.c topics/modules.c
   topics/shapes.c topics/streams.c)
+add_dependencies(gpud-conformance gpud)
 target_include_directories(gpud-conformance PRIVATE .)
 target_link_libraries(gpud-conformance PRIVATE gpud_shared PkgConfig::CMOCKA Threads::Threads m)
 
