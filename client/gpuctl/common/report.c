@@ -27,7 +27,7 @@ static void begin_element(void) {
 }
 
 static void dump(json_t *value) {
-    json_dumpf(value, stdout, JSON_ENCODE_ANY | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(9));
+    json_dumpf(value, stdout, JSON_ENCODE_ANY | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(6));
     json_decref(value);
 }
 

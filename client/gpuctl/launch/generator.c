@@ -11,7 +11,6 @@ enum {
     RANDOM_INTEGER_LIMIT = 100
 };
 
-/* Each makes doubles, which hold all of its numbers exactly. */
 struct generator {
     const char *name;
     bool (*read)(struct reader *reader, void *to, uint64_t first, size_t count);
@@ -32,19 +31,25 @@ static uint64_t random_bits(uint64_t key, uint64_t position) {
     return bits ^ bits >> 31;
 }
 
+/* Floats are common enough to be made directly; the other types are converted from doubles. */
+static void store(const struct reader *reader, void *to, size_t index, double value) {
+    if (reader->array.type == GPUD_TYPE_F32)
+        ((float *)to)[index] = (float)value;
+    else
+        ((double *)to)[index] = value;
+}
+
 static bool read_random(struct reader *reader, void *to, uint64_t first, size_t count) {
     const struct generator_reader *self = (struct generator_reader *)reader;
-    double *numbers = to;
     for (size_t i = 0; i < count; i++)
-        numbers[i] = (double)(random_bits(self->key, first + i) % self->steps) * self->step;
+        store(reader, to, i,
+              (double)(random_bits(self->key, first + i) % self->steps) * self->step);
     return true;
 }
 
 static bool read_range(struct reader *reader, void *to, uint64_t first, size_t count) {
-    (void)reader;
-    double *numbers = to;
     for (size_t i = 0; i < count; i++)
-        numbers[i] = (double)(first + i);
+        store(reader, to, i, (double)(first + i));
     return true;
 }
 
@@ -69,7 +74,8 @@ struct reader *generator_open(const struct generator *generator, const struct ar
                               gpud_type final_type, struct random_source random) {
     struct generator_reader *self = NEW(struct generator_reader);
     self->reader = (struct reader){.array = *array, .read = generator->read};
-    self->reader.array.type = GPUD_TYPE_F64;
+    if (array->type != GPUD_TYPE_F32)
+        self->reader.array.type = GPUD_TYPE_F64;
     self->key = random_bits(random_bits(random.seed, 0), random.stream);
 
     /* More bits than a type has could round up to 1. */

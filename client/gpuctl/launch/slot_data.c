@@ -88,6 +88,9 @@ static bool open_generated(struct slot *slot, struct random_source random) {
     struct element element = element_of(slot, generator_is_typeless(value->generator));
     if (!element.type)
         return fail_untyped(slot);
+    if (slot->param->element_size % gpud_type_size(element.type) && !slot->param->type)
+        return fail_slot(slot, "%s values do not fill its %" PRIu64 "-byte elements",
+                         gpud_type_name(element.type), slot->param->element_size);
     struct array array = {element.type, *value->shape};
     if (element.lanes > 1)
         array.shape.sizes[array.shape.rank++] = element.lanes;
