@@ -5,11 +5,12 @@
 #include "daemon/common/file.h"
 #include "daemon/common/library.h"
 #include "daemon/compiler/embedded.h"
+#include "daemon/compiler/unit.h"
 #include "daemon/device/device.h"
-#include "proto/text.h"
 
 #include <dlfcn.h>
 #include <err.h>
+#include <stdlib.h>
 #include <string.h>
 
 static hipStream_t stream;
@@ -41,17 +42,19 @@ static bool compile_in(const char *folder, const struct backend *backend, const 
     words_printf(&options, "-I%s", folder);
     words_printf(&options, "-I%s/system", folder);
     backend->target_macros(arch, &options);
-    SCOPED_TEXT source =
-        text_format("#include <gpud/prelude.h>\n%s\nGPUD_ENTRY(0, &job)\n", bench_kernels);
-    if (!source || options.failed)
+    SCOPED_BYTES(source);
+    bytes_printf(&source, "#include <gpud/prelude.h>\n%s\n", bench_kernels);
+    struct kernel kernel = {.address = "&job"};
+    size_t entry_count = unit_add_entries(&source, &(struct catalog){&kernel, 1});
+    if (source.failed || options.failed)
         return fail_no_memory(error);
     struct compile_job compile = {
         .arch = arch,
-        .source = source,
+        .source = bytes_text(&source),
         .options = words_items(&options),
         .option_count = options.count,
         .optimization = '3',
-        .entry_count = 1,
+        .entry_count = entry_count,
         .scratch = folder,
     };
     return embedded_write_all(folder, error) && backend->compile(&compile, output, error);
