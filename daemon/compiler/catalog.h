@@ -11,7 +11,8 @@ struct layout {
 
 struct kernel {
     wire_entry entry;
-    const char *address; /* a C++ expression; NULL for a template and for one with a problem */
+    const char *address;   /* a C++ expression; NULL for a template and for one with a problem */
+    unsigned launch_bound; /* from __launch_bounds__, or 0 */
     const struct layout *layouts; /* one for each parameter */
 };
 

@@ -175,7 +175,7 @@ struct flattening {
     size_t offset;
 };
 
-static void flatten(struct flattening at, CXType type);
+static void flatten(struct flattening at, CXType spelled);
 
 static void flatten_member(struct member_walk *walk, CXCursor member, CXType type, size_t offset) {
     struct flattening at = *CONTAINER_OF(walk, struct flattening, walk);

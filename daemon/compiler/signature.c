@@ -3,6 +3,7 @@
 #include "daemon/compiler/param.h"
 #include "proto/limits.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static const char *join(struct arena *arena, const char *list, const char *item) {
@@ -75,6 +76,20 @@ static bool measure(struct arena *arena, CXType type, struct layout *layout) {
     return size >= 0 && alignment > 0;
 }
 
+/* See __launch_bounds__ in kernels/gpud/frontend.h. */
+static unsigned launch_bound_of(CXCursor function) {
+    static const char marker[] = "__gpud_threads";
+    CXPrintingPolicy policy = clang.getCursorPrintingPolicy(function);
+    clang.PrintingPolicy_setProperty(policy, CXPrintingPolicy_TerseOutput, 1);
+    CXString printed = clang.getCursorPrettyPrinted(function, policy);
+    const char *array = strstr(clang.getCString(printed), marker);
+    const char *size = array ? strchr(array, '[') : NULL;
+    unsigned bound = size ? (unsigned)strtoul(size + 1, NULL, 10) : 0;
+    clang.disposeString(printed);
+    clang.PrintingPolicy_dispose(policy);
+    return bound;
+}
+
 struct kernel signature_of_function(struct arena *arena, CXCursor function, const char *name) {
     /* The canonical type has the parameters as they are passed: arrays decayed, const dropped. */
     CXType function_type = clang.getCanonicalType(clang.getCursorType(function));
@@ -109,6 +124,7 @@ struct kernel signature_of_function(struct arena *arena, CXCursor function, cons
         .entry.signature = {name, arena_printf(arena, "%s(%s)", name, declared),
                             .params = {count, arena_take(arena, &params)}},
         .entry.overload = arena_printf(arena, "(%s)", types),
+        .launch_bound = launch_bound_of(function),
         .layouts = arena_take(arena, &layouts),
     };
     if (end > ARGUMENTS_SIZE_LIMIT)

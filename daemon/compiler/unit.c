@@ -36,7 +36,8 @@ size_t unit_add_entries(struct bytes *unit, const struct catalog *catalog) {
         const struct kernel *kernel = &catalog->kernels[i];
         if (!kernel->address)
             continue;
-        bytes_printf(unit, "GPUD_ENTRY(%zu, %s)\n", count++, kernel->address);
+        bytes_printf(unit, "GPUD_ENTRY(%zu, %u, %s)\n", count++, kernel->launch_bound,
+                     kernel->address);
         for (size_t j = 0; j < kernel->entry.signature.params.count; j++)
             confirm_layout(unit, &kernel->layouts[j]);
     }

@@ -47,7 +47,7 @@ static char *root_path(const char *folder, const char *name, size_t climb) {
 
 static char *mirror_path(const struct workspace *workspace, const char *path) {
     if (strcmp(path, ".") == 0)
-        return strdup(workspace->relative_root);
+        return text_format("%s", workspace->relative_root);
     return *path == '/' ? text_format("%s%s", workspace->absolute_root, path)
                         : text_format("%s/%s", workspace->relative_root, path);
 }
@@ -78,7 +78,7 @@ static bool add_include_folder(const struct workspace *workspace, const char *pa
 static bool add_include_path(const struct workspace *workspace, const char *source_name,
                              const struct words *include_folders, struct words *arguments,
                              struct error *error) {
-    SCOPED_TEXT name = strdup(source_name);
+    SCOPED_TEXT name = text_format("%s", source_name);
     if (!name)
         return fail_no_memory(error);
     if (!add_include_folder(workspace, dirname(name), arguments, error))

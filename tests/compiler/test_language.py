@@ -1,5 +1,6 @@
 """The preludes' functions against Python's. They are compiled for the named target, and run
 when the daemon's device is that target."""
+import contextlib
 import math
 import unittest
 
@@ -131,14 +132,31 @@ class Language(unittest.TestCase):
             } }""")["entries"]
         self.assertIn("symbol", entry)
 
+    @contextlib.contextmanager
+    def connect(self):
+        with Daemon() as daemon, daemon.connect() as client:
+            runs_here = client.call("device_info")["arch"] == ARCH
+            if runs_here:
+                yield client
+        if not runs_here:
+            self.skipTest(f"the device is no {ARCH}")
+
+    def test_launch_bounds_are_evaluated(self):
+        with self.connect() as client:
+            module = client.create("compile", """
+                namespace n { constexpr int side = 8;
+                    __global__ void __launch_bounds__(side * side, 1) fixed() {} }
+                template <int N> __launch_bounds__(2 * N) __global__ void scaled() {}""")
+            for name, bound in ("fixed", 64), ("scaled<64>", 128):
+                kernel = client.call("kernel", client.new_id(), module, name)
+                self.assertEqual(kernel["max_block_threads"], bound)
+
     def test_results(self):
         generator = numpy.random.default_rng()
         reals = generator.uniform(0.25, 4, (THREADS, 2)).astype(numpy.float32)
         words = generator.integers(0, 1 << 32, (THREADS, 2), numpy.uint32)
         results = numpy.zeros((THREADS, len(EXPRESSIONS)))
-        with Daemon() as daemon, daemon.connect() as client:
-            if client.call("device_info")["arch"] != ARCH:
-                self.skipTest(f"the device is no {ARCH}")
+        with self.connect() as client:
             kernel = client.create("kernel", client.create("compile", SOURCE), "evaluate")
             arguments = [upload(client, array) for array in (reals, words, results)]
             client.call("launch", 0, kernel, arguments, grid=1, block=THREADS,

@@ -76,9 +76,10 @@ static hipError_t get_global(hipDeviceptr_t *address, size_t *size, hipModule_t 
 
 static hipError_t get_attribute(int *value, hipFunction_attribute attribute,
                                 hipFunction_t function) {
+    unsigned bound = cpu_kernel(function)->launch_bound;
     switch (attribute) {
     case HIP_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK:
-        *value = CPU_BLOCK_THREADS;
+        *value = (int)(bound ? MIN(bound, CPU_BLOCK_THREADS) : CPU_BLOCK_THREADS);
         return hipSuccess;
     case HIP_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES:
         *value = (int)cpu_kernel(function)->static_shared_bytes;

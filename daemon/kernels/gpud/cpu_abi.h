@@ -33,6 +33,7 @@ struct gpud_cpu_block {
 struct gpud_cpu_kernel {
     unsigned abi;
     unsigned wave_size;
+    unsigned launch_bound;        /* the most threads in a block, or 0 */
     unsigned static_shared_bytes; /* filled in after compiling, from the object file */
     unsigned param_count;
     const unsigned *param_sizes;

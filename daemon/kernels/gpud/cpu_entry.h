@@ -74,11 +74,11 @@ template <class... Params, void (*kernel)(Params...)> struct __gpud_kernel<kerne
         threads{block, __gpud_param<Params>::from(*argument++)...};
     }
 
-    static constexpr gpud_cpu_kernel __gpud_describe() {
-        return {GPUD_CPU_ABI, GPUD_WAVE_SIZE, 0, sizeof...(Params), param_sizes, run};
+    static constexpr gpud_cpu_kernel __gpud_describe(unsigned launch_bound) {
+        return {GPUD_CPU_ABI, GPUD_WAVE_SIZE, launch_bound, 0, sizeof...(Params), param_sizes, run};
     }
 };
 
-#define GPUD_ENTRY(n, ...)                                                                         \
+#define GPUD_ENTRY(n, launch_bound, ...)                                                           \
     extern "C" __attribute__((__visibility__("default"))) const gpud_cpu_kernel __gpud_entry_##n = \
-        __gpud_kernel<__VA_ARGS__>::__gpud_describe();
+        __gpud_kernel<__VA_ARGS__>::__gpud_describe(launch_bound);

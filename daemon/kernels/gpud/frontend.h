@@ -9,9 +9,13 @@
 #define __managed__ __attribute__((device))
 #define __forceinline__ inline
 #define __noinline__
-#define __launch_bounds__(...)
 #define __grid_constant__
 #define __align__(bytes) __attribute__((aligned(bytes)))
+
+/* libclang evaluates no attribute, but it prints one, and an array's size in it comes out as a
+ * number. compiler/signature.c reads that. */
+struct __gpud_threads {};
+#define __launch_bounds__(threads, ...) __attribute__((aligned(alignof(__gpud_threads[threads]))))
 
 #if defined(GPUD_TARGET_ROCM)
 #define __HIP_PLATFORM_AMD__ 1

@@ -1,8 +1,8 @@
 /* Comes before every source, and makes the kernel language the same on all devices.
  *
- * Each target defines GPUD_ENTRY(n, kernel), which makes the compiler emit `kernel` and lets the
- * backend find it as __gpud_entry_n. The user's macros are defined after this file, so macros here
- * expand to reserved names only. Every compile parses all of this: keep it small. */
+ * Each target defines GPUD_ENTRY(n, launch_bound, kernel), which makes the compiler emit `kernel`
+ * and lets the backend find it as __gpud_entry_n. The user's macros are defined after this file, so
+ * macros here expand to reserved names only. Every compile parses all of this: keep it small. */
 #pragma once
 
 #include "integers.h"

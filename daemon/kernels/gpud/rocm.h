@@ -13,7 +13,7 @@
 
 /* Two steps, because ROCm 6 considers no overloaded kernel in a __device__ variable's initializer.
  */
-#define GPUD_ENTRY(n, ...)                                                                         \
+#define GPUD_ENTRY(n, launch_bound, ...)                                                           \
     constexpr auto __gpud_kernel_##n = __VA_ARGS__;                                                \
     extern "C" {                                                                                   \
     __device__ const void *__gpud_entry_##n = (const void *)__gpud_kernel_##n;                     \
