@@ -3,6 +3,7 @@
 #include "daemon/device/cpu/cpu.h"
 
 #include "daemon/device/elf.h"
+#include "proto/text.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -69,6 +70,10 @@ static bool complete_entry(const struct elf_file *file, size_t entry, struct byt
     return true;
 }
 
+static bool is_tls_initializer(const char *symbol) {
+    return strcmp(symbol, "__tls_init") == 0 || text_starts_with(symbol, "_ZTH");
+}
+
 bool cpu_object_resolve_shared(struct bytes *object, size_t entry_count, struct words *link,
                                struct error *error) {
     SCOPED_ELF(file);
@@ -79,8 +84,8 @@ bool cpu_object_resolve_shared(struct bytes *object, size_t entry_count, struct 
         const char *name = elf_file_symbol(&file, i, &symbol);
         if (symbol.st_shndx == SHN_UNDEF && GELF_ST_TYPE(symbol.st_info) == STT_TLS)
             words_printf(link, "-Wl,--defsym=%s=__gpud_dynamic_shared", name);
-        else if (symbol.st_shndx == SHN_UNDEF && strcmp(name, "__tls_init") == 0)
-            words_add(link, "-Wl,--defsym=__tls_init=__gpud_no_initializer");
+        else if (symbol.st_shndx == SHN_UNDEF && is_tls_initializer(name))
+            words_printf(link, "-Wl,--defsym=%s=__gpud_no_initializer", name);
     }
     for (size_t i = 0; i < entry_count; i++)
         if (!complete_entry(&file, i, object, error))

@@ -12,7 +12,7 @@ static thread_local gpud_cpu_block *__gpud_block;
 
 /* The linker drops it unless an `extern __shared__` array is made its alias. */
 alignas(64) thread_local char __gpud_dynamic_shared[GPUD_CPU_SHARED_BYTES];
-/* Stands in for the initializer that g++ expects of such an array in an anonymous namespace. */
+/* Stands in for the initializer that g++ may call for such an array, even when there is none. */
 extern "C" void __gpud_no_initializer() {
 }
 
