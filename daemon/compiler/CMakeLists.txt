@@ -20,6 +20,8 @@ endforeach()
 file(CONFIGURE OUTPUT embedded.def CONTENT "${embed_lines}")
 set_source_files_properties(embedded.c PROPERTIES OBJECT_DEPENDS "${kernel_files}")
 
+add_subdirectory(code)
+
 add_library(gpud_compiler STATIC
   compiler.c embedded.c frontend.c instance.c libclang.c options.c param.c signature.c unit.c
   workspace.c)
@@ -27,4 +29,4 @@ target_include_directories(gpud_compiler SYSTEM PRIVATE ${LIBCLANG_INCLUDE_DIR})
 target_include_directories(gpud_compiler PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_compile_definitions(gpud_compiler PRIVATE
   LIBCLANG_SONAME="${libclang_soname}" LIBCLANG_ROOT="${libclang_root}")
-target_link_libraries(gpud_compiler PUBLIC gpud_device)
+target_link_libraries(gpud_compiler PUBLIC gpud_code gpud_device)

@@ -1,6 +1,7 @@
 #include "daemon/compiler/compiler.h"
 
 #include "daemon/common/task.h"
+#include "daemon/compiler/code/code.h"
 #include "daemon/compiler/frontend.h"
 #include "daemon/compiler/unit.h"
 #include "daemon/compiler/workspace.h"
@@ -147,12 +148,15 @@ static bool list_entries(const struct catalog *catalog, wire_program *program, m
 static bool build_program(const union internal_params *params, void *program, msgpack_zone *zone,
                           struct error *error) {
     wire_source source = params->build.source;
+    if (source.precompiled)
+        return code_inspect(&source, program, zone, error);
     CLEANUP(build_clear) struct build build = {.source = &source};
     return clean_source(&source, zone, error) && prepare(&build, params->build.folder, error) &&
            frontend_read(bytes_text(&build.unit), &build.arguments, build.source, &build.catalog,
                          zone, error) &&
            generate_code(&build, program, zone, error) &&
-           list_entries(&build.catalog, program, zone, error);
+           list_entries(&build.catalog, program, zone, error) &&
+           (!source.portable || code_attach_description(source.arch, program, zone, error));
 }
 
 int compiler_main(void) {
