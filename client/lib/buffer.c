@@ -1,4 +1,5 @@
-#include "client/lib/connection.h"
+#include "client/lib/buffer.h"
+
 #include "client/lib/info.h"
 
 gpud_ref gpud_at(gpud_buffer buffer, uint64_t offset) {
@@ -17,37 +18,46 @@ gpud_status gpud_alloc(gpud_connection *connection, uint64_t size, gpud_buffer *
     return api_status(ok, &error);
 }
 
-static bool buffer_map(gpud_connection *connection, gpud_buffer buffer, void **start,
-                       struct error *error) {
-    SCOPED_FD descriptor = -1;
-    wire_uint size = 0;
-    struct map_params params = {buffer};
-    struct call call = {method_map(), &params, .result = &size, .descriptor = &descriptor};
-    if (!connection_call(connection, call, error))
-        return false;
-    struct mapping *mapping = mapping_create(buffer, descriptor, size, error);
-    if (!mapping)
-        return false;
-
-    connection_lock(connection);
-    bool ok = mappings_add(&connection->mappings, mapping, error);
-    if (ok)
-        *start = mapping->start;
-    connection_unlock(connection);
-    if (!ok)
-        mapping_destroy(mapping);
-    return ok;
-}
-
 static bool buffer_free(gpud_connection *connection, gpud_buffer buffer, struct error *error) {
     struct free_params params = {buffer};
     if (!connection_call(connection, (struct call){method_free(), &params}, error))
         return false;
     connection_lock(connection);
     struct mapping *mapping = mappings_take(&connection->mappings, buffer);
+    modules_forget_symbol(&connection->modules, buffer);
     connection_unlock(connection);
     mapping_destroy(mapping);
     return true;
+}
+
+void buffer_discard(gpud_connection *connection, gpud_buffer buffer) {
+    SCOPED_ERROR(ignored);
+    buffer_free(connection, buffer, &ignored);
+}
+
+struct mapping *buffer_map(gpud_connection *connection, gpud_buffer buffer, struct error *error) {
+    SCOPED_FD descriptor = -1;
+    wire_mapping reply = {0};
+    struct map_params params = {buffer};
+    struct call call = {method_map(), &params, .result = &reply, .descriptor = &descriptor};
+    return connection_call(connection, call, error)
+               ? mapping_create(buffer, descriptor, reply.offset, reply.size, error)
+               : NULL;
+}
+
+bool buffer_map_or_free(gpud_connection *connection, gpud_buffer buffer, void **start,
+                        struct error *error) {
+    struct mapping *mapping = buffer_map(connection, buffer, error);
+    connection_lock(connection);
+    bool ok = mapping && mappings_add(&connection->mappings, mapping, error);
+    if (ok)
+        *start = mapping->start;
+    connection_unlock(connection);
+    if (!ok) {
+        mapping_destroy(mapping);
+        buffer_discard(connection, buffer);
+    }
+    return ok;
 }
 
 gpud_status gpud_host_alloc(gpud_connection *connection, uint64_t size, gpud_buffer *buffer,
@@ -56,13 +66,9 @@ gpud_status gpud_host_alloc(gpud_connection *connection, uint64_t size, gpud_buf
     struct alloc_params params = {.size = size, .host = true};
     gpud_buffer created;
     if (!api_require(buffer, "buffer", &error) || !api_require(mapping, "mapping", &error) ||
-        !connection_create(connection, (struct call){method_alloc(), &params}, &created, &error))
+        !connection_create(connection, (struct call){method_alloc(), &params}, &created, &error) ||
+        !buffer_map_or_free(connection, created, mapping, &error))
         return api_status(false, &error);
-    if (!buffer_map(connection, created, mapping, &error)) {
-        SCOPED_ERROR(ignored);
-        buffer_free(connection, created, &ignored);
-        return api_status(false, &error);
-    }
     *buffer = created;
     return GPUD_OK;
 }
@@ -76,17 +82,18 @@ gpud_status gpud_buffer_describe(gpud_connection *connection, gpud_buffer buffer
                                  const gpud_buffer_info **info) {
     SCOPED_ERROR(error);
     SCOPED_INFO(result);
+    if (!api_require(info, "info", &error) || !info_create(&result, sizeof **info, &error))
+        return api_status(false, &error);
     wire_buffer reply = {0};
     struct buffer_info_params params = {buffer};
-    struct call call = {method_buffer_info(), &params, .result = &reply};
-    if (!api_require(info, "info", &error) || !connection_call(connection, call, &error) ||
-        !info_create(&result, sizeof **info, &error))
+    struct call call = {method_buffer_info(), &params, .result = &reply, .zone = result.zone};
+    if (!connection_call(connection, call, &error))
         return api_status(false, &error);
 
     connection_lock(connection);
     const struct mapping *mapping = mappings_find(&connection->mappings, buffer);
-    *(gpud_buffer_info *)result.value =
-        (gpud_buffer_info){reply.size, mapping ? mapping->start : NULL};
+    *(gpud_buffer_info *)result.value = (gpud_buffer_info){
+        reply.size, mapping ? mapping->start : NULL, reply.label ? reply.label : ""};
     connection_unlock(connection);
     *info = info_take(&result);
     return GPUD_OK;

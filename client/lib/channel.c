@@ -25,6 +25,7 @@ static void disown_channels(void) {
     struct channel *channel;
     while ((channel = list_pop(&process_channels, struct channel, in_process))) {
         fd_close(&channel->socket);
+        poller_close(&channel->poller);
         channel->forked = true;
         channel->torn = is_held(&channel->send_lock) || is_held(&channel->state_lock);
     }
@@ -41,6 +42,7 @@ bool channel_open(struct channel *channel, struct error *error) {
     *channel = (struct channel){
         .send_lock = PTHREAD_MUTEX_INITIALIZER,
         .state_lock = PTHREAD_MUTEX_INITIALIZER,
+        .poller = POLLER_CLOSED,
     };
     list_init(&channel->calls);
     list_init(&channel->sleepers);
@@ -57,6 +59,7 @@ void channel_close(struct channel *channel) {
     if (!channel->forked) {
         lock_process();
         list_remove(&channel->in_process);
+        poller_close(&channel->poller);
         fd_close(&channel->socket);
         unlock_process();
         if (channel->rings)
@@ -68,6 +71,7 @@ void channel_close(struct channel *channel) {
     inbox_clear(&channel->from_socket);
     inbox_clear(&channel->from_ring);
     fd_queue_clear(&channel->descriptors);
+    printout_clear(&channel->printout);
     error_clear(&channel->failure);
 }
 
@@ -99,10 +103,15 @@ bool channel_attach_ring(struct channel *channel, struct error *error) {
     return true;
 }
 
+bool channel_check_owner(const struct channel *channel, struct error *error) {
+    return !channel->forked ||
+           fail(error, STATUS_FORKED,
+                "the connection belongs to the parent process; connect again in the child");
+}
+
 bool channel_check(const struct channel *channel, struct error *error) {
-    if (channel->forked)
-        return fail(error, STATUS_FORKED,
-                    "the connection belongs to the parent process; connect again in the child");
+    if (!channel_check_owner(channel, error))
+        return false;
     if (!channel->failed)
         return true;
     error_copy(error, &channel->failure);

@@ -1,6 +1,6 @@
 /* MessagePack-RPC for many threads, over a socket and then over the ring.
  *
- * The library has no thread of its own: whoever waits receives for all. A waiter first spins on the
+ * No thread is set aside to receive: whoever waits receives for all. A waiter first spins on the
  * ring. Of those that then sleep, one, the leader, polls the socket; the others follow on a
  * condition variable until it finds their wait over, or leaves and passes the lead on.
  *
@@ -8,6 +8,8 @@
  * channel.c holds the life cycle, channel_send.c, channel_receive.c and channel_wait.c the rest. */
 #pragma once
 
+#include "client/lib/poller.h"
+#include "client/lib/printout.h"
 #include "proto/descriptor.h"
 #include "proto/frame.h"
 #include "proto/list.h"
@@ -39,6 +41,8 @@ struct channel {
     bool has_leader;
     struct inbox from_socket, from_ring;
     struct fd_queue descriptors;
+    struct printout printout;
+    struct poller poller;
 };
 
 /* A request. The caller sets what it needs of the first group and zeroes the rest. */
@@ -46,9 +50,13 @@ struct call {
     const struct method *method;
     const void *params;
     uint64_t *new_id;   /* a parameter that gets a new object id as the request is sent */
-    void *result;       /* may be NULL; bytes in it last only for `on_end` */
+    void *result;       /* may be NULL; bytes in it last only for the two hooks */
     msgpack_zone *zone; /* for a result's strings and lists */
     int *descriptor;    /* for a reply that brings one */
+    bool in_background; /* an event loop must be woken for the reply, since no thread waits */
+    /* May be NULL. Runs under the state lock once `result` is there, and can still fail the call.
+     */
+    bool (*on_result)(const struct call *call, struct error *error);
     /* Runs under the state lock when a call of `channel_start` ends, and may free the call. */
     void (*on_end)(struct call *call, const struct error *failure);
 
@@ -65,7 +73,8 @@ void *channel_map(int descriptor, size_t size, int protection, struct error *err
 /* No other thread may be using the channel. */
 bool channel_attach_ring(struct channel *channel, struct error *error);
 
-/* Fails once the channel has failed, and in a child. Safe before any lock is taken. */
+/* Both fail in a child, and the second also once the channel has failed. They take no lock. */
+bool channel_check_owner(const struct channel *channel, struct error *error);
 bool channel_check(const struct channel *channel, struct error *error);
 
 bool channel_notify(struct channel *channel, const struct method *method, const void *params,
@@ -88,6 +97,10 @@ bool channel_sleep(struct channel *channel, struct condition condition, struct e
 bool channel_wait_writable(struct channel *channel, struct error *error);
 /* Handles the replies that are in the ring. */
 void channel_drain(struct channel *channel);
+/* Also handles what is on the socket, without waiting, unless another thread is about to. */
+void channel_pump(struct channel *channel);
+/* Whichever of the two brings the replies. */
+void channel_catch_up(struct channel *channel);
 
 /* For the channel's own files, under the state lock. */
 void channel_receive_ring(struct channel *channel);

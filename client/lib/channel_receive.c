@@ -32,7 +32,8 @@ static bool handle_reply(struct channel *channel, const struct message *reply, m
         SCOPED_ERROR(failure);
         bool ok = message_decode_result(reply, call->method, call->result,
                                         call->zone ? call->zone : zone, &failure) &&
-                  claim_descriptor(channel, call, &failure);
+                  claim_descriptor(channel, call, &failure) &&
+                  (!call->on_result || call->on_result(call, &failure));
         list_remove(&call->in_channel);
         call->on_end(call, ok ? NULL : &failure);
         return true;
@@ -41,17 +42,31 @@ static bool handle_reply(struct channel *channel, const struct message *reply, m
                 reply->id);
 }
 
-/* A later daemon may send notifications that this release does not know. */
-static bool handle_notification(const struct message *message, msgpack_zone *zone,
-                                struct error *error) {
-    if (schema_find(&protocol, message->method.ptr, message->method.size) != method_closing())
-        return true;
+static bool handle_output(struct channel *channel, const struct message *message,
+                          msgpack_zone *zone, struct error *error) {
+    struct output_params output;
+    if (!decode_params(message->body, method_output(), &output, zone, error))
+        return false;
+    printout_add(&channel->printout, output.text.data, output.text.size);
+    return true;
+}
+
+static bool handle_closing(const struct message *message, msgpack_zone *zone, struct error *error) {
     struct closing_params closing;
     if (!decode_params(message->body, method_closing(), &closing, zone, error))
         return fail(error, STATUS_DISCONNECTED, "the daemon closed the connection");
     bool is_error = closing.status != STATUS_OK && closing.status <= INT_MAX;
     return fail(error, is_error ? (enum status)closing.status : STATUS_DISCONNECTED, "%s",
                 closing.reason);
+}
+
+/* A later daemon may send notifications that this release does not know. */
+static bool handle_notification(struct channel *channel, const struct message *message,
+                                msgpack_zone *zone, struct error *error) {
+    const struct method *method = schema_find(&protocol, message->method.ptr, message->method.size);
+    if (method == method_output())
+        return handle_output(channel, message, zone, error);
+    return method != method_closing() || handle_closing(message, zone, error);
 }
 
 static bool handle_frame(struct channel *channel, const msgpack_object *frame, msgpack_zone *zone,
@@ -61,7 +76,8 @@ static bool handle_frame(struct channel *channel, const msgpack_object *frame, m
         return false;
     if (message.type == MESSAGE_RESPONSE)
         return handle_reply(channel, &message, zone, error);
-    return message.type != MESSAGE_NOTIFICATION || handle_notification(&message, zone, error);
+    return message.type != MESSAGE_NOTIFICATION ||
+           handle_notification(channel, &message, zone, error);
 }
 
 static bool handle_inbox(struct channel *channel, struct inbox *inbox, struct error *error) {

@@ -98,6 +98,8 @@ static bool expect_reply(struct channel *channel, struct call *call, struct erro
     bool ok = channel_check(channel, error);
     if (ok)
         list_append(&channel->calls, &call->in_channel);
+    if (call->in_background && channel->rings && poller_is_open(&channel->poller))
+        ring_announce_sleep(&channel->ring);
     pthread_mutex_unlock(&channel->state_lock);
     return ok;
 }

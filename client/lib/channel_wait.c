@@ -86,12 +86,31 @@ static void lead(struct channel *channel, struct condition condition) {
         else
             receive(channel);
     }
-    if (channel->rings)
-        ring_announce_awake(&channel->ring);
+}
+
+static bool has_background_calls(const struct channel *channel) {
+    list_for_each(call, &channel->calls, struct call, in_channel) {
+        if (call->in_background)
+            return true;
+    }
+    return false;
+}
+
+/* An event loop sleeps on when no thread does, and the leader may have taken its doorbell. */
+static void leave_ring(struct channel *channel) {
+    if (poller_is_open(&channel->poller) && has_background_calls(channel)) {
+        ring_announce_sleep(&channel->ring);
+        channel_receive_ring(channel);
+        if (has_background_calls(channel))
+            return;
+    }
+    ring_announce_awake(&channel->ring);
 }
 
 /* The first sleeper takes the lead, or passes it on as it leaves. */
 static void resign(struct channel *channel) {
+    if (channel->rings)
+        leave_ring(channel);
     channel->has_leader = false;
     struct sleeper *next = list_first(&channel->sleepers, struct sleeper, in_channel);
     if (next)
@@ -120,23 +139,28 @@ bool channel_wait(struct channel *channel, struct condition condition, struct er
     return (channel->rings && spin(channel, condition)) || channel_sleep(channel, condition, error);
 }
 
+/* Returns false if there is a leader, who will receive instead. */
+static bool receive_unless_led(struct channel *channel) {
+    pthread_mutex_lock(&channel->state_lock);
+    bool is_led = channel->has_leader;
+    if (is_led) {
+        channel_receive_ring(channel);
+    } else {
+        channel->has_leader = true;
+        receive(channel);
+        resign(channel);
+    }
+    pthread_mutex_unlock(&channel->state_lock);
+    return !is_led;
+}
+
 /* A sender cannot follow, because the leader's poll does not watch for room. */
 bool channel_wait_writable(struct channel *channel, struct error *error) {
     int events = poll_socket(channel, POLLIN | POLLOUT, error);
     if (events < 0)
         return false;
-    if (events & ~POLLOUT) {
-        pthread_mutex_lock(&channel->state_lock);
-        bool leader_will_receive = channel->has_leader;
-        if (!leader_will_receive) {
-            channel->has_leader = true;
-            receive(channel);
-            resign(channel);
-        }
-        pthread_mutex_unlock(&channel->state_lock);
-        if (leader_will_receive)
-            sched_yield();
-    }
+    if ((events & ~POLLOUT) && !receive_unless_led(channel))
+        sched_yield();
     return channel_check(channel, error);
 }
 
@@ -144,4 +168,15 @@ void channel_drain(struct channel *channel) {
     pthread_mutex_lock(&channel->state_lock);
     channel_receive_ring(channel);
     pthread_mutex_unlock(&channel->state_lock);
+}
+
+void channel_pump(struct channel *channel) {
+    receive_unless_led(channel);
+}
+
+void channel_catch_up(struct channel *channel) {
+    if (!channel->rings)
+        channel_pump(channel);
+    else if (ring_has_input(&channel->ring))
+        channel_drain(channel);
 }

@@ -1,5 +1,6 @@
+#include "client/lib/connection.h"
 #include "client/lib/headers.h"
-#include "client/lib/module.h"
+#include "client/lib/info.h"
 #include "client/lib/path.h"
 #include "proto/text.h"
 
@@ -70,54 +71,125 @@ static bool read_compiler_options(const gpud_compile_options *given, struct comp
     return true;
 }
 
+/* A source with all that the compiler needs. Zeroed, it is empty. */
+struct unit {
+    struct compile_params params;
+    struct headers headers;
+    struct bytes file;
+};
+
+static void unit_clear(struct unit *unit) {
+    headers_clear(&unit->headers);
+    msgpack_zone_free(unit->headers.zone);
+    bytes_clear(&unit->file);
+}
+
+#define SCOPED_UNIT(name) CLEANUP(unit_clear) struct unit name = {0}
+
 /* `path` is where the source was read, or NULL. */
-static bool compile(gpud_connection *connection, wire_bytes source, const char *path,
-                    const gpud_compile_options *given, gpud_module *module, struct error *error) {
+static bool unit_gather(struct unit *unit, wire_bytes source, const char *path,
+                        const gpud_compile_options *given, struct error *error) {
     gpud_compile_options options;
-    if (!api_require(module, "module", error) ||
-        !api_read_options(&options, sizeof options, given, error) ||
+    if (!api_read_options(&options, sizeof options, given, error) ||
         !check_texts(options.options, options.option_count, "options", error) ||
         !check_texts(options.kernels, options.kernel_count, "kernels", error))
         return false;
-    SCOPED_ZONE(zone);
-    if (!zone)
+    struct headers *headers = &unit->headers;
+    headers->zone = msgpack_zone_new(4 * KIB);
+    if (!headers->zone)
         return fail_no_memory(error);
 
     const char *fallback_name = path ? path : DEFAULT_NAME;
-    struct compile_params params = {
+    const char *name = text_is_set(options.name) ? options.name : fallback_name;
+    unit->params = (struct compile_params){
         .source = source,
-        .name = text_is_set(options.name) ? options.name : fallback_name,
+        .name = name,
         .kernels = {options.kernel_count, options.kernels},
     };
-    CLEANUP(headers_clear) struct headers headers = {.zone = zone};
-    if (!read_compiler_options(&options, &params, &headers, error) ||
-        !add_given_headers(&headers, &options, error) ||
-        !headers_gather(&headers, &(wire_file){params.name, source}, path ? path : params.name,
-                        error))
+    if (!read_compiler_options(&options, &unit->params, headers, error) ||
+        !add_given_headers(headers, &options, error) ||
+        !headers_gather(headers, &(wire_file){name, source}, path ? path : name, error))
         return false;
-    params.headers.count = headers.count;
-    params.headers.items = headers_files(&headers);
-    return module_create(connection, (struct call){method_compile(), &params},
-                         headers_read(&headers), headers.count - headers.in_memory_count, module,
+    unit->params.headers.count = headers->count;
+    unit->params.headers.items = headers_files(headers);
+    return true;
+}
+
+static bool unit_read(struct unit *unit, const char *path, const gpud_compile_options *options,
+                      struct error *error) {
+    struct bytes *file = &unit->file;
+    return api_require(path, "path", error) && bytes_read_file(file, path, PAYLOAD_LIMIT, error) &&
+           unit_gather(unit, (wire_bytes){bytes_data(file), bytes_size(file)}, path, options,
+                       error);
+}
+
+static bool unit_compile(struct unit *unit, gpud_connection *connection, gpud_module *module,
+                         struct error *error) {
+    const struct headers *headers = &unit->headers;
+    return api_require(module, "module", error) &&
+           module_create(connection, (struct call){method_compile(), &unit->params},
+                         headers_read(headers), headers->count - headers->in_memory_count, module,
                          error);
+}
+
+static bool keep_code(const struct call *call, struct error *error) {
+    wire_bytes *code = &((wire_code *)call->result)->code;
+    void *kept = zone_allocate(call->zone, code->size + 1, 1);
+    if (!kept)
+        return fail_no_memory(error);
+    code->data = memcpy(kept, code->data, code->size);
+    return true;
+}
+
+static bool unit_build(const struct unit *unit, const gpud_connect_options *daemon,
+                       const char *arch, struct info *result, struct error *error) {
+    const struct compile_params *given = &unit->params;
+    struct build_code_params params = {
+        .arch = arch,
+        .source = given->source,
+        .name = given->name,
+        .headers = {given->headers.count, given->headers.items},
+        .options = {given->options.count, given->options.items},
+        .kernels = {given->kernels.count, given->kernels.items},
+    };
+    wire_code built = {0};
+    struct call call = {method_build_code(), &params, .result = &built, .zone = result->zone,
+                        .on_result = keep_code};
+    if (!dial_ask(daemon, call, error))
+        return false;
+    *(gpud_code_info *)result->value =
+        (gpud_code_info){built.code.data, built.code.size, built.log};
+    return true;
 }
 
 gpud_status gpud_compile(gpud_connection *connection, const char *source,
                          const gpud_compile_options *options, gpud_module *module) {
     SCOPED_ERROR(error);
-    bool ok =
-        connection_check(connection, &error) && api_require(source, "source", &error) &&
-        compile(connection, (wire_bytes){source, strlen(source)}, NULL, options, module, &error);
+    SCOPED_UNIT(unit);
+    bool ok = connection_check(connection, &error) && api_require(source, "source", &error) &&
+              unit_gather(&unit, (wire_bytes){source, strlen(source)}, NULL, options, &error) &&
+              unit_compile(&unit, connection, module, &error);
     return api_status(ok, &error);
 }
 
 gpud_status gpud_compile_file(gpud_connection *connection, const char *path,
                               const gpud_compile_options *options, gpud_module *module) {
     SCOPED_ERROR(error);
-    SCOPED_BYTES(source);
-    bool ok = connection_check(connection, &error) && api_require(path, "path", &error) &&
-              bytes_read_file(&source, path, PAYLOAD_LIMIT, &error) &&
-              compile(connection, (wire_bytes){bytes_data(&source), bytes_size(&source)}, path,
-                      options, module, &error);
+    SCOPED_UNIT(unit);
+    bool ok = connection_check(connection, &error) && unit_read(&unit, path, options, &error) &&
+              unit_compile(&unit, connection, module, &error);
     return api_status(ok, &error);
+}
+
+gpud_status gpud_build_file(const gpud_connect_options *daemon, const char *path, const char *arch,
+                            const gpud_compile_options *options, const gpud_code_info **code) {
+    SCOPED_ERROR(error);
+    SCOPED_UNIT(unit);
+    SCOPED_INFO(result);
+    if (!api_require(arch, "arch", &error) || !api_require(code, "code", &error) ||
+        !info_create(&result, sizeof **code, &error) || !unit_read(&unit, path, options, &error) ||
+        !unit_build(&unit, daemon, arch, &result, &error))
+        return api_status(false, &error);
+    *code = info_take(&result);
+    return GPUD_OK;
 }

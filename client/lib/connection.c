@@ -1,11 +1,11 @@
 #include "client/lib/connection.h"
 
-#include "client/lib/module.h"
 #include "proto/clock.h"
 #include "proto/codec.h"
 #include "proto/text.h"
 
 #define FATE_PATIENCE (5 * SECOND)
+#define KNOWN_FLAGS (GPUD_CONNECT_ISOLATE | GPUD_CONNECT_NO_RING | GPUD_CONNECT_CHECK)
 
 void connection_lock(gpud_connection *connection) {
     pthread_mutex_lock(&connection->channel.state_lock);
@@ -85,8 +85,11 @@ static bool connection_open(gpud_connection *connection, const gpud_connect_opti
         .device = setting(options->device, "GPUD_DEVICE"),
         .context = setting(options->context, "GPUD_CONTEXT"),
         .isolate = options->flags & GPUD_CONNECT_ISOLATE,
+        .check = options->flags & GPUD_CONNECT_CHECK,
     };
     downloads_init(&connection->downloads);
+    staging_init(&connection->staging);
+    callbacks_init(&connection->callbacks);
     if (!channel_open(channel, error) ||
         !dial_find(channel, options->socket, &connection->endpoint, error) ||
         !dial_hello(channel, hello, &connection->token, error))
@@ -114,7 +117,7 @@ gpud_status gpud_connect(const gpud_connect_options *options, gpud_connection **
     gpud_connect_options known;
     bool ok = api_require(connection, "connection", &error) &&
               api_read_options(&known, sizeof known, options, &error) &&
-              api_check_flags(known.flags, GPUD_CONNECT_ISOLATE | GPUD_CONNECT_NO_RING, &error) &&
+              api_check_flags(known.flags, KNOWN_FLAGS, &error) &&
               connection_new(&known, connection, &error);
     return api_status(ok, &error);
 }
@@ -127,6 +130,8 @@ void gpud_disconnect(gpud_connection *connection) {
         fences_unmap(&connection->fences);
     if (!connection->channel.torn) {
         downloads_clear(&connection->downloads);
+        staging_clear(&connection->staging, connection->channel.forked);
+        callbacks_clear(&connection->callbacks);
         mappings_clear(&connection->mappings);
         modules_clear(&connection->modules);
     }

@@ -2,10 +2,13 @@
 #pragma once
 
 #include "client/lib/api.h"
+#include "client/lib/callback.h"
 #include "client/lib/dial.h"
 #include "client/lib/download.h"
 #include "client/lib/fence.h"
 #include "client/lib/mapping.h"
+#include "client/lib/module.h"
+#include "client/lib/staging.h"
 
 struct gpud_connection {
     struct channel channel;
@@ -13,16 +16,25 @@ struct gpud_connection {
     uint64_t token;
     struct fences fences;
     struct downloads downloads;
+    struct staging staging;
+    _Atomic gpud_buffer empty_buffer; /* copy.c makes it on first need */
 
     /* Under the channel's state lock. */
     struct mappings mappings;
-    void *modules; /* a search tree, which module.c keeps */
+    struct modules modules;
+    struct callbacks callbacks;
 };
 
 /* Whether a caller's connection is there, is this process's and has not failed. */
 static inline bool connection_check(const gpud_connection *connection, struct error *error) {
     return api_require(connection, "connection", error) &&
            channel_check(&connection->channel, error);
+}
+
+/* For the calls that also serve a connection that has failed. */
+static inline bool connection_check_owner(const gpud_connection *connection, struct error *error) {
+    return api_require(connection, "connection", error) &&
+           channel_check_owner(&connection->channel, error);
 }
 
 void connection_lock(gpud_connection *connection);

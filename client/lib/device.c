@@ -20,17 +20,16 @@ static gpud_device_info device_from_wire(const wire_device *device) {
         .total_memory = device->total_memory,
         .free_memory = device->free_memory,
         .context_memory = device->context_memory,
+        .max_unit_threads = device->max_unit_threads,
+        .flags = device->cooperative ? GPUD_DEVICE_COOPERATIVE : 0,
     };
 }
 
-static bool list_devices(const char *socket, struct info *info, struct error *error) {
+static bool list_devices(const gpud_connect_options *options, struct info *info,
+                         struct error *error) {
     wire_device_list list = {0};
     struct call call = {method_devices(), .result = &list, .zone = info->zone};
-    struct endpoint endpoint;
-    CLEANUP(channel_close) struct channel control;
-    if (!channel_open(&control, error) || !dial_find(&control, socket, &endpoint, error) ||
-        !dial_hello(&control, (struct hello_params){.control = true}, NULL, error) ||
-        !channel_call(&control, call, error))
+    if (!dial_ask(options, call, error))
         return false;
 
     size_t count = list.devices.count;
@@ -50,11 +49,8 @@ gpud_status gpud_device_list(const gpud_connect_options *options,
                              const gpud_device_list_info **list) {
     SCOPED_ERROR(error);
     SCOPED_INFO(result);
-    gpud_connect_options known;
-    if (!api_require(list, "list", &error) ||
-        !api_read_options(&known, sizeof known, options, &error) ||
-        !info_create(&result, sizeof **list, &error) ||
-        !list_devices(known.socket, &result, &error))
+    if (!api_require(list, "list", &error) || !info_create(&result, sizeof **list, &error) ||
+        !list_devices(options, &result, &error))
         return api_status(false, &error);
     *list = info_take(&result);
     return GPUD_OK;

@@ -98,6 +98,17 @@ bool dial_hello(struct channel *channel, struct hello_params hello, uint64_t *to
     return true;
 }
 
+bool dial_ask(const gpud_connect_options *options, struct call call, struct error *error) {
+    gpud_connect_options known;
+    if (!api_read_options(&known, sizeof known, options, error))
+        return false;
+    struct endpoint endpoint;
+    CLEANUP(channel_close) struct channel control;
+    return channel_open(&control, error) && dial_find(&control, known.socket, &endpoint, error) &&
+           dial_hello(&control, (struct hello_params){.control = true}, NULL, error) &&
+           channel_call(&control, call, error);
+}
+
 const char *gpud_system_socket(void) {
     return SYSTEM_SOCKET;
 }

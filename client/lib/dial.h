@@ -2,6 +2,7 @@
 #pragma once
 
 #include "client/lib/channel.h"
+#include "gpud.h"
 
 #include <sys/un.h>
 
@@ -18,3 +19,6 @@ bool dial_endpoint(struct channel *channel, const struct endpoint *endpoint, str
 /* `token` may be NULL. */
 bool dial_hello(struct channel *channel, struct hello_params hello, uint64_t *token,
                 struct error *error);
+
+/* Makes one call to the supervisor. Reads only `socket` from a caller's options. */
+bool dial_ask(const gpud_connect_options *options, struct call call, struct error *error);

@@ -129,3 +129,10 @@ bool directive_scan_next(struct directive_scan *scan, struct include_directive *
     }
     return found;
 }
+
+bool directive_scan_opens_with(struct directive_scan *scan, const char *text) {
+    do {
+        skip_blanks_and_comments(scan);
+    } while (skip(scan, "\n"));
+    return skip(scan, text);
+}

@@ -16,3 +16,5 @@ struct include_directive {
 
 struct directive_scan directive_scan_start(const char *text, size_t size);
 bool directive_scan_next(struct directive_scan *scan, struct include_directive *include);
+/* Whether `text` is the first thing after white space and comments. */
+bool directive_scan_opens_with(struct directive_scan *scan, const char *text);

@@ -12,8 +12,7 @@ struct chunk {
 struct download {
     struct list in_downloads;
     struct downloads *downloads;
-    char *to;
-    size_t size;
+    struct transfer transfer;
     _Atomic size_t reads_out;
     bool held; /* by the thread that sends the reads */
     struct error failure;
@@ -44,39 +43,34 @@ static void download_retire(struct download *download) {
     download_free(download);
 }
 
-static size_t chunk_offset(const struct chunk *chunk) {
-    return (size_t)(chunk - chunk->download->chunks) * CHUNK_SIZE;
-}
-
-static size_t chunk_size(const struct chunk *chunk) {
-    return MIN(CHUNK_SIZE, chunk->download->size - chunk_offset(chunk));
-}
-
 static void on_chunk_end(struct call *call, const struct error *failure) {
     struct chunk *chunk = CONTAINER_OF(call, struct chunk, call);
     struct download *download = chunk->download;
+    struct transfer piece =
+        transfer_piece(&download->transfer, CHUNK_SIZE, (size_t)(chunk - download->chunks));
     if (failure) {
         if (download->failure.status == STATUS_OK)
             error_copy(&download->failure, failure);
-    } else if (chunk->data.size != chunk_size(chunk)) {
+    } else if (chunk->data.size != piece.size) {
         error_set(&download->failure, STATUS_PROTOCOL_ERROR, "a read of %zu bytes returned %zu",
-                  chunk_size(chunk), chunk->data.size);
+                  piece.size, chunk->data.size);
     } else if (chunk->data.size > 0) {
-        memcpy(download->to + chunk_offset(chunk), chunk->data.data, chunk->data.size);
+        memcpy(piece.memory, chunk->data.data, chunk->data.size);
     }
     download->downloads->ended_count++;
     download->reads_out--;
     download_retire(download);
 }
 
-static bool request_chunk(struct download *download, struct chunk *chunk, struct channel *channel,
-                          struct read_params params, struct error *error) {
+static bool request_chunk(struct download *download, size_t index, struct channel *channel,
+                          bool blocking, struct error *error) {
+    struct transfer piece = transfer_piece(&download->transfer, CHUNK_SIZE, index);
+    struct read_params params = {piece.stream, piece.place, piece.size, .keep_error = true,
+                                 .direction = piece.direction};
+    struct chunk *chunk = &download->chunks[index];
     chunk->download = download;
-    params.from.offset += chunk_offset(chunk);
-    params.size = chunk_size(chunk);
-    params.keep_error = true;
-    chunk->call =
-        (struct call){method_read(), &params, .result = &chunk->data, .on_end = on_chunk_end};
+    chunk->call = (struct call){method_read(), &params, .result = &chunk->data,
+                                .in_background = !blocking, .on_end = on_chunk_end};
     download->reads_out++;
     if (channel_start(channel, &chunk->call, error))
         return true;
@@ -98,15 +92,14 @@ static bool download_await(struct download *download, struct channel *channel,
     return false;
 }
 
-bool downloads_add(struct downloads *downloads, struct channel *channel, void *to,
-                   struct read_params range, bool blocking, struct error *error) {
-    size_t count = range.size ? (range.size - 1) / CHUNK_SIZE + 1 : 1;
+bool downloads_add(struct downloads *downloads, struct channel *channel,
+                   const struct transfer *transfer, bool blocking, struct error *error) {
+    size_t count = transfer_piece_count(transfer, CHUNK_SIZE);
     struct download *download = calloc(1, sizeof *download + count * sizeof(struct chunk));
     if (!download)
         return fail_no_memory(error);
     download->downloads = downloads;
-    download->to = to;
-    download->size = range.size;
+    download->transfer = *transfer;
     download->held = true;
     pthread_mutex_lock(&channel->state_lock);
     list_append(&downloads->pending, &download->in_downloads);
@@ -115,7 +108,7 @@ bool downloads_add(struct downloads *downloads, struct channel *channel, void *t
 
     bool ok = true;
     for (size_t i = 0; ok && i < count; i++)
-        ok = request_chunk(download, &download->chunks[i], channel, range, error);
+        ok = request_chunk(download, i, channel, blocking, error);
     /* A caller who is told of a failure may free the destination, so nothing may land later. */
     if (blocking || !ok)
         ok = download_await(download, channel, error) && ok;
@@ -139,8 +132,10 @@ static bool has_progressed(const void *subject) {
 
 static bool is_expected(const struct downloads *downloads, uintptr_t start, size_t size) {
     list_for_each(download, &downloads->pending, struct download, in_downloads) {
-        uintptr_t to = (uintptr_t)download->to;
-        if (download->reads_out > 0 && MAX(start, to) < MIN(start + size, to + download->size))
+        const struct transfer *transfer = &download->transfer;
+        uintptr_t to = (uintptr_t)transfer->memory;
+        uintptr_t end = to + (transfer->rows - 1) * transfer->memory_pitch + transfer->size;
+        if (download->reads_out > 0 && MAX(start, to) < MIN(start + size, end))
             return true;
     }
     return false;

@@ -3,9 +3,7 @@
 #pragma once
 
 #include "client/lib/channel.h"
-
-/* The most that one message of a copy carries, so that other threads get their turn. */
-#define CHUNK_SIZE (256 * KIB)
+#include "client/lib/transfer.h"
 
 struct downloads {
     struct list pending; /* under the channel's state lock */
@@ -16,10 +14,10 @@ struct downloads {
 void downloads_init(struct downloads *downloads);
 void downloads_clear(struct downloads *downloads);
 
-/* `range` is the whole copy. Only a blocking one reports the failure of a read; that is also the
+/* Only a blocking one reports the failure of a read; that is also the
  * stream's error, and stays on the stream. */
-bool downloads_add(struct downloads *downloads, struct channel *channel, void *to,
-                   struct read_params range, bool blocking, struct error *error);
+bool downloads_add(struct downloads *downloads, struct channel *channel,
+                   const struct transfer *transfer, bool blocking, struct error *error);
 
 /* Waits until no download is on its way into this memory. */
 bool downloads_settle(struct downloads *downloads, struct channel *channel, uintptr_t start,

@@ -2,14 +2,36 @@
 #include "client/lib/info.h"
 #include "client/lib/signature.h"
 
+#include <stdlib.h>
+
+/* Keeps where each argument lies, for gpud_launch_pointers(). */
+static struct symbol *kernel_new(gpud_kernel id, const wire_signature *signature) {
+    size_t count = signature->params.count;
+    struct symbol *symbol = malloc(sizeof *symbol + count * sizeof(struct argument_slot));
+    if (!symbol)
+        return NULL;
+    *symbol = (struct symbol){id, .slot_count = count};
+    for (size_t i = 0; i < count; i++) {
+        const wire_param *param = &signature->params.items[i];
+        symbol->slots[i] = (struct argument_slot){param->offset, param->size};
+    }
+    return symbol;
+}
+
 gpud_status gpud_kernel_find(gpud_connection *connection, gpud_module module, const char *name,
                              gpud_kernel *kernel) {
     SCOPED_ERROR(error);
+    SCOPED_ZONE(zone);
+    wire_kernel reply = {0};
     struct kernel_params params = {.module = module, .name = name};
-    bool ok =
-        api_require(kernel, "kernel", &error) &&
-        connection_create(connection, (struct call){method_kernel(), &params}, kernel, &error);
-    return api_status(ok, &error);
+    struct call call = {method_kernel(), &params, .result = &reply, .zone = zone};
+    gpud_kernel found;
+    if (!api_require(kernel, "kernel", &error) || !(zone || fail_no_memory(&error)) ||
+        !connection_create(connection, call, &found, &error) ||
+        !module_add_symbol(connection, module, kernel_new(found, &reply.signature), &error))
+        return api_status(false, &error);
+    *kernel = found;
+    return GPUD_OK;
 }
 
 static bool describe(gpud_connection *connection, gpud_kernel kernel, struct info *result,
@@ -25,6 +47,9 @@ static bool describe(gpud_connection *connection, gpud_kernel kernel, struct inf
         .max_block_threads = reply.max_block_threads,
         .static_shared_bytes = reply.static_shared_bytes,
         .max_dynamic_shared_bytes = reply.max_dynamic_shared_bytes,
+        .registers = reply.registers,
+        .local_bytes = reply.local_bytes,
+        .best_block_threads = reply.best_block_threads,
     };
     return info->signature || fail_no_memory(error);
 }
@@ -38,4 +63,13 @@ gpud_status gpud_kernel_describe(gpud_connection *connection, gpud_kernel kernel
         return api_status(false, &error);
     *info = info_take(&result);
     return GPUD_OK;
+}
+
+gpud_status gpud_kernel_occupancy(gpud_connection *connection, gpud_kernel kernel,
+                                  uint64_t block_threads, uint64_t shared_bytes, uint64_t *blocks) {
+    SCOPED_ERROR(error);
+    if (!api_require(blocks, "blocks", &error))
+        return api_status(false, &error);
+    struct occupancy_params params = {kernel, block_threads, shared_bytes};
+    return connection_request(connection, method_occupancy(), &params, blocks);
 }

@@ -1,125 +1,106 @@
-#include "client/lib/connection.h"
+#include "client/lib/launch.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
-
-/* Only a launch with more arguments allocates. */
-#define STACK_ARGUMENTS 64
-/* An argument's own value, and the two of a buffer's [id, offset]. */
-#define VALUES_PER_ARGUMENT 3
-
-gpud_arg gpud_arg_int(int64_t value) {
-    return (gpud_arg){GPUD_ARG_INT, .integer = value};
-}
-
-gpud_arg gpud_arg_uint(uint64_t value) {
-    return (gpud_arg){GPUD_ARG_UINT, .integer = (int64_t)value};
-}
-
-gpud_arg gpud_arg_real(double value) {
-    return (gpud_arg){GPUD_ARG_REAL, .real = value};
-}
-
-gpud_arg gpud_arg_buffer(gpud_buffer buffer, uint64_t offset) {
-    return (gpud_arg){GPUD_ARG_BUFFER, .ref = {buffer, offset}};
-}
-
-gpud_arg gpud_arg_bytes(const void *data, uint64_t size) {
-    return (gpud_arg){GPUD_ARG_BYTES, .data = data, .size = size};
-}
-
-static wire_any unsigned_value(uint64_t value) {
-    return (wire_any){MSGPACK_OBJECT_POSITIVE_INTEGER, {.u64 = value}};
-}
-
-static wire_any pointer_value(gpud_connection *connection, gpud_ref place, wire_any pair[2]) {
-    if (!place.buffer && !place.offset)
-        return (wire_any){MSGPACK_OBJECT_NIL};
-    wire_ref resolved = connection_resolve(connection, place);
-    pair[0] = unsigned_value(resolved.buffer);
-    pair[1] = unsigned_value(resolved.offset);
-    return (wire_any){MSGPACK_OBJECT_ARRAY, {.array = {2, pair}}};
-}
-
-static bool argument_to_wire(gpud_connection *connection, const gpud_arg *arg, wire_any *value,
-                             wire_any pair[2], struct error *error) {
-    switch (arg->kind) {
-    case GPUD_ARG_NULL:
-        *value = (wire_any){MSGPACK_OBJECT_NIL};
-        return true;
-    case GPUD_ARG_INT:
-    case GPUD_ARG_UINT:
-        *value = unsigned_value((uint64_t)arg->integer);
-        if (arg->kind == GPUD_ARG_INT && arg->integer < 0)
-            value->type = MSGPACK_OBJECT_NEGATIVE_INTEGER;
-        return true;
-    case GPUD_ARG_REAL:
-        *value = (wire_any){MSGPACK_OBJECT_FLOAT64, {.f64 = arg->real}};
-        return true;
-    case GPUD_ARG_BUFFER:
-        *value = pointer_value(connection, arg->ref, pair);
-        return true;
-    case GPUD_ARG_BYTES:
-        if (arg->size > ARGUMENTS_SIZE_LIMIT)
-            return fail(error, STATUS_INVALID_LAUNCH,
-                        "it has %" PRIu64 " bytes, but a kernel takes at most %zu", arg->size,
-                        ARGUMENTS_SIZE_LIMIT);
-        *value = (wire_any){MSGPACK_OBJECT_BIN, {.bin = {(uint32_t)arg->size, arg->data}}};
-        return arg->size == 0 || api_require(arg->data, "data", error);
-    default:
-        return fail(error, STATUS_INVALID_ARGUMENT, "%d is no gpud_arg_kind", (int)arg->kind);
-    }
-}
-
-static bool arguments_to_wire(gpud_connection *connection, const gpud_arg *args, size_t count,
-                              wire_any *values, struct error *error) {
-    for (size_t i = 0; i < count; i++)
-        if (!argument_to_wire(connection, &args[i], &values[i], &values[count + 2 * i], error))
-            return fail_within(error, "launch: argument %zu: ", i + 1);
-    return true;
-}
+#include <string.h>
 
 static wire_dim3 dim3_to_wire(gpud_dim3 size) {
     bool absent = !size.x && !size.y && !size.z;
     return absent ? (wire_dim3){0} : (wire_dim3){size.x, MAX(size.y, 1), MAX(size.z, 1)};
 }
 
-static bool launch(gpud_connection *connection, gpud_kernel kernel,
-                   const gpud_launch_options *options, const gpud_arg *args, size_t count,
-                   struct error *error) {
-    if (count > ARGUMENTS_SIZE_LIMIT)
-        return fail(error, STATUS_INVALID_LAUNCH, "launch: no kernel takes %zu arguments", count);
-    wire_any on_stack[STACK_ARGUMENTS * VALUES_PER_ARGUMENT];
-    wire_any *values =
-        count <= STACK_ARGUMENTS ? on_stack : calloc(count * VALUES_PER_ARGUMENT, sizeof *values);
-    if (!values)
-        return fail_no_memory(error);
-
-    struct launch_params params = {
-        .stream = options->stream,
+bool launch_prepare(gpud_connection *connection, gpud_kernel kernel,
+                    const gpud_launch_options *options, struct launch_params *params,
+                    struct error *error) {
+    gpud_launch_options known;
+    if (!connection_check(connection, error) ||
+        !api_read_options(&known, sizeof known, options, error) ||
+        !api_check_flags(known.flags, GPUD_LAUNCH_COOPERATIVE, error))
+        return false;
+    *params = (struct launch_params){
+        .stream = known.stream,
         .kernel = kernel,
-        .args = {count, values},
-        .grid = dim3_to_wire(options->grid),
-        .threads = dim3_to_wire(options->threads),
-        .block = dim3_to_wire(options->block),
-        .shared_bytes = options->shared_bytes,
-        .start = options->start,
-        .stop = options->stop,
+        .grid = dim3_to_wire(known.grid),
+        .threads = dim3_to_wire(known.threads),
+        .block = dim3_to_wire(known.block),
+        .shared_bytes = known.shared_bytes,
+        .start = known.start,
+        .stop = known.stop,
+        .cooperative = known.flags & GPUD_LAUNCH_COOPERATIVE,
     };
-    bool ok = arguments_to_wire(connection, args, count, values, error) &&
-              channel_notify(&connection->channel, method_launch(), &params, error);
-    if (values != on_stack)
-        free(values);
+    return true;
+}
+
+bool launch_with_args(gpud_connection *connection, struct launch_params *params,
+                      const gpud_arg *args, size_t count, struct error *error) {
+    SCOPED_ARGUMENTS(arguments);
+    if (!arguments_convert(&arguments, connection, args, count, ARRAYS_REFUSED, error))
+        return fail_within(error, "launch: ");
+    params->args.count = count;
+    params->args.items = arguments.values;
+    bool ok = channel_notify(&connection->channel, method_launch(), params, error);
+    params->args.items = NULL;
     return ok;
 }
 
 gpud_status gpud_launch(gpud_connection *connection, gpud_kernel kernel,
                         const gpud_launch_options *options, const gpud_arg *args, size_t count) {
     SCOPED_ERROR(error);
-    gpud_launch_options known;
-    bool ok = connection_check(connection, &error) &&
-              api_read_options(&known, sizeof known, options, &error) &&
-              (count == 0 || api_require(args, "args", &error)) &&
-              launch(connection, kernel, &known, args, count, &error);
+    struct launch_params params;
+    bool ok = launch_prepare(connection, kernel, options, &params, &error) &&
+              launch_with_args(connection, &params, args, count, &error);
     return api_status(ok, &error);
+}
+
+static bool check_block_size(uint64_t size, struct error *error) {
+    return size <= ARGUMENTS_SIZE_LIMIT ||
+           fail(error, STATUS_INVALID_LAUNCH,
+                "launch: the arguments have %" PRIu64 " bytes, but a kernel takes at most %zu",
+                size, ARGUMENTS_SIZE_LIMIT);
+}
+
+static bool pack(const struct symbol *kernel, void *const *values, char *block, size_t *size,
+                 struct error *error) {
+    if (kernel->slot_count > 0 && !api_require(values, "values", error))
+        return false;
+    for (size_t i = 0; i < kernel->slot_count; i++) {
+        struct argument_slot slot = kernel->slots[i];
+        if (!values[i])
+            return fail(error, STATUS_INVALID_ARGUMENT, "'values[%zu]' must not be NULL", i);
+        if (!check_block_size(MAX(slot.offset, slot.size), error) ||
+            !check_block_size(slot.offset + slot.size, error))
+            return false;
+        if (slot.offset > *size)
+            memset(block + *size, 0, slot.offset - *size);
+        memcpy(block + slot.offset, values[i], slot.size);
+        *size = MAX(*size, slot.offset + slot.size);
+    }
+    return true;
+}
+
+gpud_status gpud_launch_pointers(gpud_connection *connection, gpud_kernel kernel,
+                                 const gpud_launch_options *options, void *const *values) {
+    SCOPED_ERROR(error);
+    struct launch_params params;
+    if (!launch_prepare(connection, kernel, options, &params, &error))
+        return api_status(false, &error);
+    char block[ARGUMENTS_SIZE_LIMIT];
+    params.packed.data = block;
+    connection_lock(connection);
+    /* A kernel that is unknown here is so to the daemon, which refuses it on the stream. */
+    const struct symbol *found = modules_find_symbol(&connection->modules, kernel);
+    bool ok = !found || pack(found, values, block, &params.packed.size, &error);
+    connection_unlock(connection);
+    return ok ? connection_notify(connection, method_launch(), &params) : api_status(false, &error);
+}
+
+gpud_status gpud_launch_packed(gpud_connection *connection, gpud_kernel kernel,
+                               const gpud_launch_options *options, const void *block,
+                               uint64_t size) {
+    SCOPED_ERROR(error);
+    struct launch_params params;
+    if (!launch_prepare(connection, kernel, options, &params, &error) ||
+        (size > 0 && !api_require(block, "block", &error)) || !check_block_size(size, &error))
+        return api_status(false, &error);
+    params.packed = (wire_bytes){block, size};
+    return connection_notify(connection, method_launch(), &params);
 }

@@ -4,16 +4,19 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-struct mapping *mapping_create(uint64_t buffer, int descriptor, size_t size, struct error *error) {
+struct mapping *mapping_create(uint64_t buffer, int descriptor, size_t offset, size_t size,
+                               struct error *error) {
     struct mapping *mapping = malloc(sizeof *mapping);
     if (!mapping) {
         error_set_no_memory(error);
         return NULL;
     }
-    *mapping = (struct mapping){.buffer = buffer, .size = MAX(size, 1)};
-    mapping->start = mmap(NULL, mapping->size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
-    if (mapping->start != MAP_FAILED)
+    size_t reach = MAX(size, 1);
+    char *base = mmap(NULL, offset + reach, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+    if (base != MAP_FAILED) {
+        *mapping = (struct mapping){buffer, base + offset, reach, offset};
         return mapping;
+    }
     error_set_errno(error, "cannot map a host buffer of %zu bytes", size);
     free(mapping);
     return NULL;
@@ -21,7 +24,7 @@ struct mapping *mapping_create(uint64_t buffer, int descriptor, size_t size, str
 
 void mapping_destroy(struct mapping *mapping) {
     if (mapping)
-        munmap(mapping->start, mapping->size);
+        munmap((char *)mapping->start - mapping->offset, mapping->offset + mapping->size);
     free(mapping);
 }
 

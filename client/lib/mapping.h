@@ -8,14 +8,16 @@
 struct mapping {
     uint64_t buffer;
     void *start;
-    size_t size; /* never 0, so that every buffer has an address of its own */
+    size_t size;   /* never 0, so that every buffer has an address of its own */
+    size_t offset; /* what is mapped before `start` */
 };
 
 struct mappings {
     void *by_buffer, *by_address;
 };
 
-struct mapping *mapping_create(uint64_t buffer, int descriptor, size_t size, struct error *error);
+struct mapping *mapping_create(uint64_t buffer, int descriptor, size_t offset, size_t size,
+                               struct error *error);
 void mapping_destroy(struct mapping *mapping);
 
 bool mappings_add(struct mappings *mappings, struct mapping *mapping, struct error *error);

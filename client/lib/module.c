@@ -1,10 +1,12 @@
 #include "client/lib/module.h"
 
+#include "client/lib/connection.h"
 #include "client/lib/info.h"
 #include "client/lib/signature.h"
 
 #include <inttypes.h>
 #include <search.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* Kept as an info, for the sake of its zone. */
@@ -13,15 +15,17 @@ struct module {
     wire_module description;
     const char *const *headers;
     size_t header_count;
+    struct list symbols; /* variables first */
 };
 
+/* A module and a symbol each start with their id. */
 static int compare_ids(const void *left, const void *right) {
-    const struct module *a = left, *b = right;
-    return (a->id > b->id) - (a->id < b->id);
+    uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
+    return (a > b) - (a < b);
 }
 
-static struct module *module_find(gpud_connection *connection, gpud_module id) {
-    struct module **found = tfind(&(struct module){id}, &connection->modules, compare_ids);
+static void *find(void *const *tree, uint64_t id) {
+    void **found = tfind(&id, tree, compare_ids);
     return found ? *found : NULL;
 }
 
@@ -29,9 +33,65 @@ static void module_free(void *module) {
     gpud_info_free(module);
 }
 
-void modules_clear(void **modules) {
-    tdestroy(*modules, module_free);
-    *modules = NULL;
+void modules_clear(struct modules *modules) {
+    tdestroy(modules->symbols, free);
+    tdestroy(modules->modules, module_free);
+    *modules = (struct modules){0};
+}
+
+const struct symbol *modules_find_symbol(const struct modules *modules, uint64_t id) {
+    return find(&modules->symbols, id);
+}
+
+gpud_buffer modules_find_variable(const struct modules *modules, gpud_module id, const char *name) {
+    const struct module *module = find(&modules->modules, id);
+    if (!module)
+        return 0;
+    list_for_each(symbol, &module->symbols, struct symbol, in_module) {
+        if (!symbol->variable)
+            break;
+        if (strcmp(symbol->variable, name) == 0)
+            return symbol->id;
+    }
+    return 0;
+}
+
+void modules_forget_symbol(struct modules *modules, uint64_t id) {
+    struct symbol *symbol = find(&modules->symbols, id);
+    if (!symbol)
+        return;
+    tdelete(symbol, &modules->symbols, compare_ids);
+    list_remove(&symbol->in_module);
+    free(symbol);
+}
+
+static void modules_forget(struct modules *modules, gpud_module id) {
+    struct module *module = find(&modules->modules, id);
+    if (!module)
+        return;
+    list_for_each(symbol, &module->symbols, struct symbol, in_module)
+        modules_forget_symbol(modules, symbol->id);
+    tdelete(module, &modules->modules, compare_ids);
+    module_free(module);
+}
+
+static bool fail_no_module(gpud_module id, struct error *error) {
+    return fail(error, STATUS_INVALID_ID, "this connection has no module %" PRIu64, id);
+}
+
+bool module_add_symbol(gpud_connection *connection, gpud_module id, struct symbol *symbol,
+                       struct error *error) {
+    struct modules *modules = &connection->modules;
+    connection_lock(connection);
+    struct module *module = find(&modules->modules, id);
+    bool added = module && symbol && tsearch(symbol, &modules->symbols, compare_ids);
+    if (added)
+        (symbol->variable ? list_prepend : list_append)(&module->symbols, &symbol->in_module);
+    connection_unlock(connection);
+    if (added)
+        return true;
+    free(symbol);
+    return module ? fail_no_memory(error) : fail_no_module(id, error);
 }
 
 static const char *const *copy_texts(const char *const *texts, size_t count, msgpack_zone *zone) {
@@ -49,11 +109,8 @@ static bool module_unload(gpud_connection *connection, gpud_module id, struct er
     if (!connection_call(connection, (struct call){method_unload(), &params}, error))
         return false;
     connection_lock(connection);
-    struct module *module = module_find(connection, id);
-    if (module)
-        tdelete(module, &connection->modules, compare_ids);
+    modules_forget(&connection->modules, id);
     connection_unlock(connection);
-    module_free(module);
     return true;
 }
 
@@ -63,6 +120,7 @@ bool module_create(gpud_connection *connection, struct call call, const char *co
     if (!info_create(&kept, sizeof(struct module), error))
         return false;
     struct module *module = kept.value;
+    list_init(&module->symbols);
     module->header_count = header_count;
     module->headers = copy_texts(headers, header_count, kept.zone);
     if (!module->headers)
@@ -74,7 +132,7 @@ bool module_create(gpud_connection *connection, struct call call, const char *co
 
     gpud_module id = module->id;
     connection_lock(connection);
-    bool added = tsearch(module, &connection->modules, compare_ids);
+    bool added = tsearch(module, &connection->modules.modules, compare_ids);
     connection_unlock(connection);
     if (!added) {
         module_unload(connection, id, error);
@@ -97,7 +155,9 @@ static bool describe(const struct module *module, struct info *result, struct er
     const gpud_signature **kernels =
         zone_allocate(result->zone, copy.kernels.count, sizeof(void *));
     const char *const *headers = copy_texts(module->headers, module->header_count, result->zone);
-    if (!kernels || !headers)
+    const gpud_param *const *globals =
+        params_from_wire(copy.globals.items, copy.globals.count, result->zone);
+    if (!kernels || !headers || !globals)
         return fail_no_memory(error);
     for (size_t i = 0; i < copy.kernels.count; i++) {
         kernels[i] = signature_from_wire(&copy.kernels.items[i], result->zone);
@@ -105,7 +165,8 @@ static bool describe(const struct module *module, struct info *result, struct er
             return fail_no_memory(error);
     }
     *(gpud_module_info *)result->value =
-        (gpud_module_info){copy.log, copy.kernels.count, kernels, module->header_count, headers};
+        (gpud_module_info){copy.log, copy.kernels.count, kernels, module->header_count,
+                           headers,  copy.globals.count, globals};
     return true;
 }
 
@@ -118,10 +179,8 @@ gpud_status gpud_module_describe(gpud_connection *connection, gpud_module module
         return api_status(false, &error);
 
     connection_lock(connection);
-    const struct module *found = module_find(connection, module);
-    bool ok =
-        found ? describe(found, &result, &error)
-              : fail(&error, STATUS_INVALID_ID, "this connection has no module %" PRIu64, module);
+    const struct module *found = find(&connection->modules.modules, module);
+    bool ok = found ? describe(found, &result, &error) : fail_no_module(module, &error);
     connection_unlock(connection);
     if (ok)
         *info = info_take(&result);

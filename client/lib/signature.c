@@ -17,8 +17,8 @@ static gpud_param_kind kind_from_name(const char *name) {
     return GPUD_PARAM_OPAQUE;
 }
 
-static const gpud_param *const *params_from_wire(const wire_param *items, size_t count,
-                                                 msgpack_zone *zone) {
+const gpud_param *const *params_from_wire(const wire_param *items, size_t count,
+                                          msgpack_zone *zone) {
     gpud_param *params = zone_allocate(zone, count, sizeof *params);
     const gpud_param **pointers = zone_allocate(zone, count, sizeof(void *));
     if (!params || !pointers)

@@ -3,5 +3,7 @@
 #include "gpud.h"
 #include "proto/protocol.h"
 
-/* The result is in `zone`, and shares the original's strings. NULL when memory runs out. */
+/* Each result is in `zone`, and shares the original's strings. NULL when memory runs out. */
 const gpud_signature *signature_from_wire(const wire_signature *signature, msgpack_zone *zone);
+const gpud_param *const *params_from_wire(const wire_param *items, size_t count,
+                                          msgpack_zone *zone);

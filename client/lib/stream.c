@@ -32,8 +32,8 @@ bool stream_wait(gpud_connection *connection, gpud_stream stream, struct error *
         struct stream_wait_params params = {stream};
         return channel_call(channel, (struct call){method_stream_wait(), &params}, error);
     }
-    /* The daemon publishes a stream's downloads before its fence. */
-    if (connection->downloads.pending_count > 0)
+    /* The daemon publishes a stream's downloads and output before its fence. */
+    if (connection->downloads.pending_count > 0 || ring_has_input(&channel->ring))
         channel_drain(channel);
     return channel_check(channel, error);
 }

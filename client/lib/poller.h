@@ -1,0 +1,24 @@
+/* One descriptor for a caller's event loop. It is readable when the socket is, and while a signal
+ * is raised, which stands for news that another thread has already taken from the socket. */
+#pragma once
+
+#include "proto/error.h"
+
+struct poller {
+    int epoll, signal;
+    bool raised;
+};
+
+#define POLLER_CLOSED ((struct poller){.epoll = -1, .signal = -1})
+
+static inline bool poller_is_open(const struct poller *poller) {
+    return poller->epoll >= 0;
+}
+
+bool poller_open(struct poller *poller, int socket, struct error *error);
+
+/* These do nothing to a poller that is closed. */
+void poller_close(struct poller *poller);
+void poller_set_signal(struct poller *poller, bool raised);
+/* A socket that has ended would be readable for ever. */
+void poller_forget(struct poller *poller, int socket);

@@ -1,0 +1,178 @@
+#include "client/lib/staging.h"
+
+#include "client/lib/buffer.h"
+#include "client/lib/upload.h"
+#include "proto/spin.h"
+
+#define SLOT_SIZE (4 * MIB)
+/* A shorter row is sent as quickly in messages. */
+#define STAGED_ROW_SIZE (512 * KIB)
+/* A slot that is busy for longer waits behind other work. */
+#define PATIENCE (3 * MILLISECOND)
+
+/* One transfer's way through the slots that were free when it began. */
+struct pipeline {
+    struct channel *channel;
+    struct staging *staging;
+    const struct transfer *transfer;
+    size_t piece_count;
+    struct staging_slot *slots[STAGING_SLOTS];
+    size_t slot_count;
+};
+
+void staging_init(struct staging *staging) {
+    staging->crew = CREW_IDLE;
+}
+
+void staging_clear(struct staging *staging, bool forked) {
+    /* The thread that was using it may have left it half changed. */
+    if (forked && staging->claimed)
+        return;
+    if (!forked)
+        crew_stop(&staging->crew);
+    mapping_destroy(staging->mapping);
+    for (size_t i = 0; i < STAGING_SLOTS; i++)
+        error_clear(&staging->slots[i].failure);
+}
+
+static bool is_free(const void *slot) {
+    return !((const struct staging_slot *)slot)->busy;
+}
+
+static bool frees_soon(struct channel *channel, const struct staging_slot *slot) {
+    for (uint64_t start = clock_now(); slot->busy; spin_step(clock_now() - start)) {
+        channel_catch_up(channel);
+        if (clock_now() - slot->busy_since > PATIENCE)
+            break;
+    }
+    return !slot->busy;
+}
+
+static bool has_memory(gpud_connection *connection) {
+    struct staging *staging = &connection->staging;
+    if (staging->mapping)
+        return true;
+    SCOPED_ERROR(ignored);
+    struct alloc_params params = {.size = STAGING_SLOTS * SLOT_SIZE, .host = true};
+    gpud_buffer buffer;
+    if (!connection_create(connection, (struct call){method_alloc(), &params}, &buffer, &ignored))
+        return false;
+    staging->mapping = buffer_map(connection, buffer, &ignored);
+    if (!staging->mapping)
+        buffer_discard(connection, buffer);
+    return staging->mapping;
+}
+
+/* Waits, within reason, for as many slots as the transfer can use. */
+static bool has_slots(gpud_connection *connection, size_t wanted) {
+    struct staging_slot *slots = connection->staging.slots;
+    size_t free_count = 0;
+    for (size_t i = 0; i < STAGING_SLOTS; i++)
+        free_count += is_free(&slots[i]);
+    for (size_t i = 0; i < STAGING_SLOTS && free_count < wanted; i++)
+        free_count += slots[i].busy && frees_soon(&connection->channel, &slots[i]);
+    return free_count > 0;
+}
+
+bool staging_claim(gpud_connection *connection, const struct transfer *transfer) {
+    struct staging *staging = &connection->staging;
+    if (transfer->size < STAGED_ROW_SIZE || atomic_exchange(&staging->claimed, true))
+        return false;
+    if (has_memory(connection) && has_slots(connection, transfer_piece_count(transfer, SLOT_SIZE)))
+        return true;
+    staging->claimed = false;
+    return false;
+}
+
+static struct pipeline pipeline_open(gpud_connection *connection, const struct transfer *transfer) {
+    struct pipeline pipeline = {&connection->channel, &connection->staging, transfer,
+                                transfer_piece_count(transfer, SLOT_SIZE)};
+    for (size_t i = 0; i < STAGING_SLOTS; i++)
+        if (is_free(&pipeline.staging->slots[i]))
+            pipeline.slots[pipeline.slot_count++] = &pipeline.staging->slots[i];
+    return pipeline;
+}
+
+static void pipeline_close(struct pipeline *pipeline) {
+    pipeline->staging->claimed = false;
+}
+
+static struct staging_slot *slot_for(const struct pipeline *pipeline, size_t index) {
+    return pipeline->slots[index % MAX(pipeline->slot_count, 1)];
+}
+
+static size_t slot_offset(const struct pipeline *pipeline, size_t index) {
+    return (size_t)(slot_for(pipeline, index) - pipeline->staging->slots) * SLOT_SIZE;
+}
+
+static char *slot_memory(const struct pipeline *pipeline, size_t index) {
+    return (char *)pipeline->staging->mapping->start + slot_offset(pipeline, index);
+}
+
+static void on_marker_end(struct call *call, const struct error *failure) {
+    struct staging_slot *slot = CONTAINER_OF(call, struct staging_slot, marker);
+    if (failure)
+        error_copy(&slot->failure, failure);
+    slot->busy = false;
+}
+
+/* The marker is an empty read, which tells how the copy went without clearing the stream's error,
+ * over either transport. */
+static bool queue_piece(const struct pipeline *pipeline, size_t index, bool upward,
+                        struct error *error) {
+    struct staging_slot *slot = slot_for(pipeline, index);
+    struct transfer piece = transfer_piece(pipeline->transfer, SLOT_SIZE, index);
+    wire_ref pinned = {pipeline->staging->mapping->buffer, slot_offset(pipeline, index)};
+    struct copy_params copy = {piece.stream, upward ? piece.place : pinned,
+                               upward ? pinned : piece.place, piece.size};
+    struct read_params marker = {piece.stream, pinned, .keep_error = true};
+    error_clear(&slot->failure);
+    *slot = (struct staging_slot){
+        .marker = {method_read(), &marker, .on_end = on_marker_end},
+        .busy = true,
+        .busy_since = clock_now(),
+    };
+    /* After a failure the slot stays busy, since nothing would tell when the copy is over. */
+    return channel_notify(pipeline->channel, method_copy(), &copy, error) &&
+           channel_start(pipeline->channel, &slot->marker, error);
+}
+
+bool staging_upload(gpud_connection *connection, const struct transfer *transfer, bool blocking,
+                    struct error *error) {
+    CLEANUP(pipeline_close) struct pipeline pipeline = pipeline_open(connection, transfer);
+    bool ok = true;
+    for (size_t i = 0; ok && i < pipeline.piece_count; i++) {
+        struct transfer piece = transfer_piece(transfer, SLOT_SIZE, i);
+        const struct staging_slot *slot = slot_for(&pipeline, i);
+        if (blocking && !channel_wait(pipeline.channel, (struct condition){is_free, slot}, error))
+            return false;
+        if (frees_soon(pipeline.channel, slot)) {
+            crew_copy(&pipeline.staging->crew, slot_memory(&pipeline, i), piece.memory, piece.size);
+            ok = queue_piece(&pipeline, i, true, error);
+        } else {
+            ok = upload_send(pipeline.channel, &piece, error);
+        }
+    }
+    return ok;
+}
+
+bool staging_download(gpud_connection *connection, const struct transfer *transfer,
+                      struct error *error) {
+    CLEANUP(pipeline_close) struct pipeline pipeline = pipeline_open(connection, transfer);
+    size_t queued = 0;
+    for (size_t i = 0; i < pipeline.piece_count; i++) {
+        while (queued < MIN(i + pipeline.slot_count, pipeline.piece_count))
+            if (!queue_piece(&pipeline, queued++, false, error))
+                return false;
+        const struct staging_slot *slot = slot_for(&pipeline, i);
+        if (!channel_wait(pipeline.channel, (struct condition){is_free, slot}, error))
+            return false;
+        if (slot->failure.status != STATUS_OK) {
+            error_copy(error, &slot->failure);
+            return false;
+        }
+        struct transfer piece = transfer_piece(transfer, SLOT_SIZE, i);
+        crew_copy(&pipeline.staging->crew, piece.memory, slot_memory(&pipeline, i), piece.size);
+    }
+    return true;
+}

@@ -1,0 +1,39 @@
+/* Moves large copies of ordinary memory through pinned memory, where the device can reach them.
+ *
+ * The pinned buffer is cut into slots. While the device works on one, a crew fills or empties the
+ * next. A slot can be stuck behind another stream's long kernel, and the buffer can be in use by a
+ * thread that waits; nobody waits long for either, but sends messages instead. */
+#pragma once
+
+#include "client/lib/channel.h"
+#include "client/lib/crew.h"
+#include "client/lib/mapping.h"
+#include "client/lib/transfer.h"
+#include "gpud.h"
+
+#define STAGING_SLOTS 4
+
+struct staging {
+    _Atomic bool claimed;
+    struct mapping *mapping; /* made on first need */
+    struct crew crew;
+    struct staging_slot {
+        struct call marker; /* ends when the device is done with the slot */
+        _Atomic bool busy;
+        uint64_t busy_since;
+        struct error failure;
+    } slots[STAGING_SLOTS];
+};
+
+void staging_init(struct staging *staging);
+void staging_clear(struct staging *staging, bool forked);
+
+/* Whether the transfer is worth staging and can be staged now. If so, one of the next two must
+ * follow. */
+bool staging_claim(gpud_connection *connection, const struct transfer *transfer);
+/* Returns once the memory may be reused. An error in the copies stays on the stream. */
+bool staging_upload(gpud_connection *connection, const struct transfer *transfer, bool blocking,
+                    struct error *error);
+/* Returns once the data has landed, or with the stream's error, which also stays there. */
+bool staging_download(gpud_connection *connection, const struct transfer *transfer,
+                      struct error *error);

@@ -1,0 +1,7 @@
+/* Copies out of ordinary memory, as a run of `write` notifications. */
+#pragma once
+
+#include "client/lib/channel.h"
+#include "client/lib/transfer.h"
+
+bool upload_send(struct channel *channel, const struct transfer *transfer, struct error *error);
