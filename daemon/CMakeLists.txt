@@ -20,13 +20,16 @@ add_subdirectory(compiler)
 
 add_library(gpud_context STATIC
   context/channel.c context/client.c context/context.c context/loop.c context/worker.c
+  context/graph/capture.c context/graph/graph.c
   context/memory/host.c context/memory/pool.c context/memory/reaper.c
-  context/objects/buffer.c context/objects/event.c context/objects/image.c context/objects/module.c
-  context/objects/table.c
-  context/ops/copy.c context/ops/launch.c context/ops/transfer.c
+  context/objects/buffer.c context/objects/event.c context/objects/holds.c context/objects/image.c
+  context/objects/lookup.c context/objects/module.c context/objects/share.c context/objects/table.c
+  context/ops/check.c context/ops/copy.c context/ops/launch.c context/ops/transfer.c
+  context/output/format.c context/output/output.c
   context/rpc/arguments.c context/rpc/buffer.c context/rpc/call.c context/rpc/copy.c
-  context/rpc/dispatch.c context/rpc/fence.c context/rpc/launch.c context/rpc/module.c
-  context/rpc/session.c context/rpc/shape.c context/rpc/stream.c context/rpc/wait.c
+  context/rpc/dispatch.c context/rpc/event.c context/rpc/fence.c context/rpc/graph.c
+  context/rpc/launch.c context/rpc/module.c context/rpc/run.c context/rpc/session.c
+  context/rpc/shape.c context/rpc/share.c context/rpc/stream.c context/rpc/wait.c context/rpc/work.c
   context/sched/failure.c context/sched/lane.c context/sched/marker.c context/sched/op.c
   context/sched/order.c context/sched/scheduler.c context/sched/stream.c context/sched/tenant.c)
 target_link_libraries(gpud_context PUBLIC gpud_device)
@@ -34,7 +37,7 @@ target_link_libraries(gpud_context PUBLIC gpud_device)
 add_executable(gpud
   main.c
   supervisor/child.c supervisor/compiles.c supervisor/contexts.c supervisor/devices.c
-  supervisor/fates.c supervisor/listener.c supervisor/settings.c supervisor/supervisor.c
-  supervisor/visitor.c)
+  supervisor/fates.c supervisor/listener.c supervisor/settings.c supervisor/shares.c
+  supervisor/supervisor.c supervisor/visitor.c)
 target_link_libraries(gpud PRIVATE gpud_context gpud_compiler PkgConfig::SYSTEMD)
 install(TARGETS gpud)

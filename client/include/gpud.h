@@ -49,6 +49,8 @@ typedef enum gpud_status {
     GPUD_DENIED = 20,
     GPUD_FORKED = 21,
     GPUD_SYSTEM_ERROR = 22,
+    GPUD_CAPTURE_ERROR = 23,       /* the call cannot be captured, or the capture is spoilt */
+    GPUD_OVERRUN = 24,             /* under GPUD_CONNECT_CHECK, a kernel wrote outside a buffer */
     GPUD_STATUS_LIMIT = 0x7fffffff /* keeps the type wide enough for later numbers */
 } gpud_status;
 
@@ -75,10 +77,12 @@ typedef uint64_t gpud_module;
 typedef uint64_t gpud_kernel;
 typedef uint64_t gpud_stream;
 typedef uint64_t gpud_event;
+typedef uint64_t gpud_graph;
 
 enum gpud_connect_flags {
     GPUD_CONNECT_ISOLATE = 1, /* a context of its own, which shares no fate */
-    GPUD_CONNECT_NO_RING = 2  /* send everything over the socket */
+    GPUD_CONNECT_NO_RING = 2, /* send everything over the socket */
+    GPUD_CONNECT_CHECK = 4    /* put guard bytes around buffers, and check them after each launch */
 };
 
 typedef struct gpud_connect_options {
@@ -109,6 +113,10 @@ typedef struct gpud_dim3 {
     uint64_t x, y, z;
 } gpud_dim3;
 
+enum gpud_device_flags {
+    GPUD_DEVICE_COOPERATIVE = 1 /* takes GPUD_LAUNCH_COOPERATIVE */
+};
+
 typedef struct gpud_device_info {
     const char *id;   /* "hip:0", "cuda:1", "cpu:0" */
     const char *name; /* the product */
@@ -122,7 +130,9 @@ typedef struct gpud_device_info {
     uint64_t max_shared_bytes; /* in a block, static and dynamic */
     uint64_t total_memory;
     uint64_t free_memory;
-    uint64_t context_memory; /* in the buffers of the connection's context; 0 in a list */
+    uint64_t context_memory;   /* in the buffers of the connection's context; 0 in a list */
+    uint64_t max_unit_threads; /* resident on one compute unit */
+    uint64_t flags;
 } gpud_device_info;
 
 typedef struct gpud_device_list_info {
@@ -162,7 +172,8 @@ gpud_status gpud_free(gpud_connection *connection, gpud_buffer buffer);
 
 typedef struct gpud_buffer_info {
     uint64_t size;
-    void *mapping; /* NULL for device memory */
+    void *mapping;     /* NULL for device memory */
+    const char *label; /* the one that it is published with, else empty */
 } gpud_buffer_info;
 
 gpud_status gpud_buffer_describe(gpud_connection *connection, gpud_buffer buffer,
@@ -178,6 +189,32 @@ gpud_status gpud_copy(gpud_connection *connection, gpud_ref to, gpud_ref from, u
  * destination holds the data before any wait or query reports it, and later copies see it. */
 gpud_status gpud_copy_async(gpud_connection *connection, gpud_ref to, gpud_ref from, uint64_t size,
                             gpud_stream stream);
+
+typedef enum gpud_direction {
+    GPUD_INFER_DIRECTION = 0,
+    GPUD_HOST_TO_HOST = 1, /* host buffers and ordinary memory are both "host" */
+    GPUD_HOST_TO_DEVICE = 2,
+    GPUD_DEVICE_TO_HOST = 3,
+    GPUD_DEVICE_TO_DEVICE = 4,
+    GPUD_DIRECTION_LIMIT = 0x7fffffff
+} gpud_direction;
+
+enum gpud_copy_flags {
+    GPUD_COPY_ASYNC = 1 /* queue it, and do not wait for the stream */
+};
+
+typedef struct gpud_copy_options {
+    size_t struct_size;
+    gpud_stream stream;
+    uint64_t flags;
+    uint64_t rows;                 /* of `size` bytes each; 0 counts as 1 */
+    uint64_t to_pitch, from_pitch; /* from one row's start to the next; 0 for `size` */
+    gpud_direction direction;      /* a copy that goes another way is refused */
+} gpud_copy_options;
+
+/* The general form: on any stream, in two dimensions, with a stated direction. */
+gpud_status gpud_copy_with(gpud_connection *connection, gpud_ref to, gpud_ref from, uint64_t size,
+                           const gpud_copy_options *options);
 
 /* gpud_copy, to and from a buffer. */
 gpud_status gpud_write(gpud_connection *connection, gpud_buffer to, uint64_t offset,
@@ -223,6 +260,27 @@ gpud_status gpud_stream_wait_for(gpud_connection *connection, gpud_stream stream
 /* GPUD_NOT_READY while work is left. */
 gpud_status gpud_stream_query(gpud_connection *connection, gpud_stream stream);
 
+enum gpud_wait_flags {
+    GPUD_WAIT_POLL = 1, /* GPUD_NOT_READY rather than wait */
+    GPUD_WAIT_ANY = 2   /* of several streams, the first to finish is enough */
+};
+
+typedef struct gpud_wait_options {
+    size_t struct_size;
+    uint64_t flags;
+    uint64_t timeout_microseconds; /* then GPUD_TIMED_OUT; 0 for none */
+    uint64_t value;                /* the count that a published event must reach */
+} gpud_wait_options;
+
+/* Returns and clears the first error among them, and leaves any other. `index`, which may be NULL,
+ * gets the position of the stream that ended the wait. */
+gpud_status gpud_streams_wait(gpud_connection *connection, const gpud_stream *streams, size_t count,
+                              const gpud_wait_options *options, size_t *index);
+
+/* Waits for all this connection's work, and for nobody else's. Clears every stream's error and
+ * returns the first. */
+gpud_status gpud_wait_all(gpud_connection *connection, const gpud_wait_options *options);
+
 enum gpud_event_flags {
     GPUD_EVENT_NO_TIMING = 1 /* take no time stamps, which is cheaper */
 };
@@ -239,9 +297,84 @@ gpud_status gpud_event_destroy(gpud_connection *connection, gpud_event event);
 /* Queued: makes the event stand for the stream's earlier work. */
 gpud_status gpud_event_record(gpud_connection *connection, gpud_event event, gpud_stream stream);
 
+/* As in HIP, these concern the event's last record, and an event that was never recorded is done.
+ * An error in that work is returned, and stays on its stream too. */
+gpud_status gpud_event_wait(gpud_connection *connection, gpud_event event,
+                            const gpud_wait_options *options);
+gpud_status gpud_event_query(gpud_connection *connection, gpud_event event);
+
+/* Queued: holds the stream's later work until the event is done. `value` is 0, or the count that a
+ * published event must reach. */
+gpud_status gpud_stream_wait_event(gpud_connection *connection, gpud_stream stream,
+                                   gpud_event event, uint64_t value);
+
 /* GPUD_NOT_READY until both have finished. */
 gpud_status gpud_event_elapsed(gpud_connection *connection, gpud_event start, gpud_event stop,
                                double *milliseconds);
+
+/* ---- Waiting without blocking ---------------------------------------------------------------- */
+
+/* Gets what the matching wait would have returned; gpud_error_message() describes an error. It may
+ * call the library, but not gpud_disconnect(). */
+typedef void (*gpud_callback)(gpud_status status, void *user_data);
+
+/* Each starts a wait and returns. The callback runs exactly once, in gpud_dispatch(), unless the
+ * connection is closed first. */
+gpud_status gpud_stream_notify(gpud_connection *connection, gpud_stream stream,
+                               gpud_callback callback, void *user_data);
+gpud_status gpud_event_notify(gpud_connection *connection, gpud_event event, uint64_t value,
+                              gpud_callback callback, void *user_data);
+
+/* A descriptor that is readable when gpud_dispatch() has something to do. Do not read or close it.
+ */
+gpud_status gpud_poll_fd(gpud_connection *connection, int *fd);
+
+/* Runs the callbacks that are due, on this thread, and never blocks. */
+gpud_status gpud_dispatch(gpud_connection *connection);
+
+/* ---- Sharing between processes --------------------------------------------------------------- */
+
+enum gpud_share_flags {
+    GPUD_SHARE_PERSISTENT =
+        1,               /* the buffer lives until gpud_unpublish(), and its context with it */
+    GPUD_SHARE_HOST = 2, /* in a list: a host buffer */
+    GPUD_SHARE_EVENT = 4 /* in a list: an event */
+};
+
+typedef struct gpud_publish_options {
+    size_t struct_size;
+    uint64_t flags;
+    const char *label; /* free text for those who open it, such as its type and shape */
+} gpud_publish_options;
+
+/* Lets the other clients of this context open a buffer or an event. The name lasts while any of
+ * them holds an id for it. A published event counts its records from 0: a wait for a value holds
+ * until that record is done, and fails with GPUD_CANCELLED if the publisher gives the event up
+ * first. */
+gpud_status gpud_publish(gpud_connection *connection, uint64_t buffer_or_event, const char *name,
+                         const gpud_publish_options *options);
+
+/* Frees the name. Those who have opened it keep what they have. */
+gpud_status gpud_unpublish(gpud_connection *connection, const char *name);
+
+/* The same memory, with no copy. A host buffer is mapped; gpud_buffer_describe() says where. */
+gpud_status gpud_buffer_open(gpud_connection *connection, const char *name, gpud_buffer *buffer);
+gpud_status gpud_event_open(gpud_connection *connection, const char *name, gpud_event *event);
+
+typedef struct gpud_share {
+    const char *name, *label;
+    const char *device, *context;
+    uint64_t size;
+    uint64_t flags;
+} gpud_share;
+
+typedef struct gpud_share_list_info {
+    size_t count;
+    const gpud_share *const *shares;
+} gpud_share_list_info;
+
+/* What is published in all this user's contexts. Reads only `socket` from the options. */
+gpud_status gpud_share_list(const gpud_connect_options *options, const gpud_share_list_info **list);
 
 /* ---- Modules and kernels --------------------------------------------------------------------- */
 
@@ -272,7 +405,28 @@ gpud_status gpud_compile(gpud_connection *connection, const char *source,
 gpud_status gpud_compile_file(gpud_connection *connection, const char *path,
                               const gpud_compile_options *options, gpud_module *module);
 
-/* Its kernels go with it, once the connection's queued work is done. */
+typedef struct gpud_code_info {
+    const void *code;
+    uint64_t size;
+    const char *log;
+} gpud_code_info;
+
+/* Compiles for "gfx90a", "sm_90" or "cpu", for example, with no such device. The result is an
+ * ordinary code object that also carries its signatures. Reads only `socket` from `daemon`. */
+gpud_status gpud_build_file(const gpud_connect_options *daemon, const char *path, const char *arch,
+                            const gpud_compile_options *options, const gpud_code_info **code);
+
+/* Whether data starts like something for gpud_module_load(), rather than like source. */
+int gpud_is_code(const void *data, uint64_t size);
+
+/* Loads an AMDGPU ELF or offload bundle, a cubin, a fatbin, PTX, or what gpud_build_file() made.
+ * Signatures that come from another compiler may give only sizes. */
+gpud_status gpud_module_load(gpud_connection *connection, const void *code, uint64_t size,
+                             gpud_module *module);
+gpud_status gpud_module_load_file(gpud_connection *connection, const char *path,
+                                  gpud_module *module);
+
+/* Its kernels and variables go with it, once the connection's queued work is done. */
 gpud_status gpud_module_unload(gpud_connection *connection, gpud_module module);
 
 typedef enum gpud_type {
@@ -347,6 +501,8 @@ typedef struct gpud_module_info {
     const gpud_signature *const *kernels;
     size_t header_count; /* the files that the library read for its includes */
     const char *const *headers;
+    size_t global_count; /* its __device__ and __constant__ variables */
+    const gpud_param *const *globals;
 } gpud_module_info;
 
 gpud_status gpud_module_describe(gpud_connection *connection, gpud_module module,
@@ -362,10 +518,30 @@ typedef struct gpud_kernel_info {
     uint64_t max_block_threads;
     uint64_t static_shared_bytes;
     uint64_t max_dynamic_shared_bytes;
+    uint64_t registers;          /* for each thread; 0 on the CPU */
+    uint64_t local_bytes;        /* for each thread */
+    uint64_t best_block_threads; /* the block size that keeps the most threads resident */
 } gpud_kernel_info;
 
 gpud_status gpud_kernel_describe(gpud_connection *connection, gpud_kernel kernel,
                                  const gpud_kernel_info **info);
+
+/* How many such blocks are resident on one compute unit at once. */
+gpud_status gpud_kernel_occupancy(gpud_connection *connection, gpud_kernel kernel,
+                                  uint64_t block_threads, uint64_t shared_bytes, uint64_t *blocks);
+
+/* A __device__ or __constant__ variable, as a buffer for any copy, fill or launch. Each module has
+ * its own, and the id lasts as long as the module. */
+gpud_status gpud_global_find(gpud_connection *connection, gpud_module module, const char *name,
+                             gpud_buffer *buffer);
+
+/* gpud_global_find() and gpud_copy_with() in one. */
+gpud_status gpud_global_write(gpud_connection *connection, gpud_module module, const char *name,
+                              uint64_t offset, gpud_ref from, uint64_t size,
+                              const gpud_copy_options *options);
+gpud_status gpud_global_read(gpud_connection *connection, gpud_ref to, gpud_module module,
+                             const char *name, uint64_t offset, uint64_t size,
+                             const gpud_copy_options *options);
 
 /* ---- Launches -------------------------------------------------------------------------------- */
 
@@ -376,6 +552,9 @@ typedef enum gpud_arg_kind {
     GPUD_ARG_REAL = 3,   /* `real` */
     GPUD_ARG_BUFFER = 4, /* `ref`, for a pointer */
     GPUD_ARG_BYTES = 5,  /* `size` bytes at `data`, exactly the parameter's */
+    GPUD_ARG_IN = 6,     /* these three are arrays of `size` bytes at `data`, for gpud_run() */
+    GPUD_ARG_OUT = 7,
+    GPUD_ARG_IN_OUT = 8,
     GPUD_ARG_KIND_LIMIT = 0x7fffffff
 } gpud_arg_kind;
 
@@ -396,6 +575,16 @@ gpud_arg gpud_arg_buffer(gpud_buffer buffer, uint64_t offset);
 /* For structs and vectors. The bytes are read during the launch call. */
 gpud_arg gpud_arg_bytes(const void *data, uint64_t size);
 
+gpud_arg gpud_arg_in(const void *data, uint64_t size);
+/* The kernel finds it filled with zeros. */
+gpud_arg gpud_arg_out(void *data, uint64_t size);
+gpud_arg gpud_arg_in_out(void *data, uint64_t size);
+
+enum gpud_launch_flags {
+    GPUD_LAUNCH_COOPERATIVE =
+        1 /* all blocks are resident at once, so they can wait for each other */
+};
+
 typedef struct gpud_launch_options {
     size_t struct_size;
     gpud_dim3 grid;        /* the size in blocks, or */
@@ -404,11 +593,67 @@ typedef struct gpud_launch_options {
     uint64_t shared_bytes; /* dynamic shared memory */
     gpud_stream stream;
     gpud_event start, stop; /* recorded around the kernel */
+    uint64_t flags;
 } gpud_launch_options;
 
 /* Queued. The daemon checks the arguments against the kernel's signature. */
 gpud_status gpud_launch(gpud_connection *connection, gpud_kernel kernel,
                         const gpud_launch_options *options, const gpud_arg *args, size_t count);
+
+/* HIP's two forms: a pointer to each parameter's value, and all values in one block at the
+ * signature's offsets, with or without padding at its end. A pointer's value is what
+ * gpud_buffer_address() returns. */
+gpud_status gpud_launch_pointers(gpud_connection *connection, gpud_kernel kernel,
+                                 const gpud_launch_options *options, void *const *values);
+gpud_status gpud_launch_packed(gpud_connection *connection, gpud_kernel kernel,
+                               const gpud_launch_options *options, const void *block,
+                               uint64_t size);
+
+/* Allocates and uploads the arrays among `args`, launches, waits, downloads and frees. That is one
+ * round trip while the arrays have at most 64 MiB each way. */
+gpud_status gpud_run(gpud_connection *connection, gpud_kernel kernel,
+                     const gpud_launch_options *options, const gpud_arg *args, size_t count);
+
+typedef struct gpud_output_info {
+    const char *text; /* ends with a NUL */
+    uint64_t size;
+} gpud_output_info;
+
+/* Takes what this connection's kernels have printed with printf or assert. A kernel's text is here
+ * once a wait has covered the kernel, and also after the context is lost. */
+gpud_status gpud_output_take(gpud_connection *connection, const gpud_output_info **output);
+
+/* ---- Graphs ---------------------------------------------------------------------------------- */
+
+/* From now on the stream's launches, copies between buffers and fills are recorded and not run.
+ * Another stream joins by waiting for an event recorded in the capture, and must in turn be waited
+ * for. A wait, a copy of ordinary memory or any mistake spoils the capture. */
+gpud_status gpud_capture_begin(gpud_connection *connection, gpud_stream stream);
+
+/* Ends the capture, even a spoilt one. A graph keeps alive what it uses. */
+gpud_status gpud_capture_end(gpud_connection *connection, gpud_stream stream, gpud_graph *graph);
+
+/* An independent copy, with arguments of its own. A graph can be launched with or without this. */
+gpud_status gpud_graph_instantiate(gpud_connection *connection, gpud_graph graph,
+                                   gpud_graph *instance);
+
+/* Queued, on any stream. */
+gpud_status gpud_graph_launch(gpud_connection *connection, gpud_graph graph, gpud_stream stream);
+
+/* Changes a kernel node for later launches. Nodes count from 0 in the order of their capture. With
+ * no size in `options` the node keeps its shape. */
+gpud_status gpud_graph_update(gpud_connection *connection, gpud_graph graph, uint64_t node,
+                              const gpud_launch_options *options, const gpud_arg *args,
+                              size_t count);
+
+typedef struct gpud_graph_info {
+    size_t node_count;
+    const char *const *nodes; /* "kernel 'saxpy'", "a copy" or "a fill" */
+} gpud_graph_info;
+
+gpud_status gpud_graph_describe(gpud_connection *connection, gpud_graph graph,
+                                const gpud_graph_info **info);
+gpud_status gpud_graph_destroy(gpud_connection *connection, gpud_graph graph);
 
 #ifdef __cplusplus
 }

@@ -1,15 +1,18 @@
 #include "daemon/context/client.h"
 
 #include "daemon/context/context.h"
+#include "daemon/context/graph/capture.h"
 #include "daemon/context/rpc/dispatch.h"
 #include "daemon/context/rpc/fence.h"
-#include "proto/clock.h"
+#include "daemon/context/rpc/wait.h"
+#include "proto/spin.h"
 
 #include <stdlib.h>
 
 /* Longer than the round trip of a short kernel, so that a busy client never rings the doorbell. */
 #define HOT_TIME (200 * MICROSECOND)
 #define MESSAGES_PER_TURN 64
+#define LAST_OUTPUT_TIME (100 * MILLISECOND)
 
 /* Beyond these a client's requests stay unread, so that it cannot use up the daemon's memory. */
 #define QUEUED_SIZE_LIMIT (128 * MIB)
@@ -29,6 +32,7 @@ void client_release(struct client *client) {
         return;
     list_remove(&client->in_context);
     fences_free(client->fences);
+    output_clear(&client->output);
     channel_clear(&client->channel);
     free(client);
     context_client_departed();
@@ -57,6 +61,10 @@ static void on_progress(struct tenant *tenant) {
         client_heat(client);
 }
 
+static void on_output(struct tenant *tenant) {
+    call_send_output(CONTAINER_OF(tenant, struct client, tenant));
+}
+
 void client_adopt(int fd, const struct adopt_params *params) {
     SCOPED_ERROR(error);
     struct client *client = calloc(1, sizeof *client);
@@ -73,6 +81,9 @@ void client_adopt(int fd, const struct adopt_params *params) {
     tenant_init(&client->tenant, (pid_t)params->pid);
     client->tenant.default_stream = stream;
     client->tenant.on_progress = on_progress;
+    client->tenant.on_output = on_output;
+    list_init(&client->captures);
+    list_init(&client->waits);
     client->objects.tenant = &client->tenant;
     list_append(&clients, &client->in_context);
     list_init(&client->in_hot);
@@ -108,6 +119,8 @@ static void close_client(struct client *client) {
     list_remove(&client->in_hot);
     link_close(&client->channel.link, on_link_closed);
     stream_cancel_all(&client->tenant);
+    waits_cancel(client);
+    captures_clear(&client->captures);
     table_clear(&client->objects);
     tenant_defer(&client->tenant, &client->drained, on_drained);
 }
@@ -175,4 +188,17 @@ bool clients_flush(void) {
 
 bool clients_are_cold(void) {
     return list_empty(&hot_clients);
+}
+
+void clients_send_last_output(void) {
+    uint64_t start = clock_now();
+    list_for_each(client, &clients, struct client, in_context) {
+        if (client->closed)
+            continue;
+        call_send_output(client);
+        do {
+            channel_flush(&client->channel);
+            spin_step(clock_now() - start);
+        } while (channel_backlog(&client->channel) > 0 && clock_now() - start < LAST_OUTPUT_TIME);
+    }
 }

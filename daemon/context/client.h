@@ -7,15 +7,19 @@
 #include "daemon/common/internal.h"
 #include "daemon/context/channel.h"
 #include "daemon/context/objects/table.h"
+#include "daemon/context/output/output.h"
 #include "daemon/context/sched/stream.h"
 
 struct client {
     unsigned references;
     bool greeted, closed;
+    bool checked; /* its buffers have guards */
     struct channel channel;
     struct table objects;
     struct tenant tenant;
     struct fences *fences;
+    struct output output;
+    struct list captures, waits;
     unsigned slow_calls; /* those that wait for the worker or a compiler */
     bool congested;
     uint64_t last_active; /* 0 for "just now" */
@@ -37,3 +41,5 @@ struct stream *client_stream(struct client *client, uint64_t id, struct error *e
 bool clients_serve(uint64_t now);
 bool clients_flush(void);
 bool clients_are_cold(void);
+/* The context is about to end: a failed assert's text is the one clue to why. */
+void clients_send_last_output(void);

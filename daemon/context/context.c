@@ -8,6 +8,7 @@
 #include "daemon/device/device.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <sys/resource.h>
 
 #ifdef __SANITIZE_ADDRESS__
@@ -35,6 +36,7 @@ static void on_fault(const char *cause) {
     bytes_printf(&reason, "the device reported a fault: %s", cause);
     scheduler_describe_flight(&reason);
     peer_notify(&context.supervisor, method_fault(), &(struct fault_params){bytes_text(&reason)});
+    clients_send_last_output();
     leave(EXIT_FAILURE);
 }
 
@@ -50,6 +52,11 @@ static bool start(const struct start_params *params, struct error *error) {
     if (!device_spec_parse(params->device, &spec, error))
         return false;
     context.token = params->token;
+    context.isolated = params->isolated;
+    context.name = zone_text(&zone, params->name, strlen(params->name));
+    if (!context.name)
+        return fail_no_memory(error);
+    output_discard_runtimes();
     worker_init(context.loop, spec.index);
     return device_open(&spec, error) && device_describe(&spec, &context.device, &zone, error) &&
            scheduler_init(on_fault, error) &&

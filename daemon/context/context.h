@@ -12,6 +12,8 @@ struct context {
     struct peer supervisor;
     wire_device device;
     uint64_t token;
+    const char *name;
+    bool isolated; /* it has one client, ever */
 };
 
 extern struct context context;

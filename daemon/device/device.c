@@ -77,6 +77,7 @@ bool device_open(const struct device_spec *spec, struct error *error) {
 }
 
 static bool read_limits(int index, wire_device *device, struct error *error) {
+    uint64_t cooperative;
     const struct {
         hipDeviceAttribute_t attribute;
         uint64_t *value;
@@ -91,6 +92,8 @@ static bool read_limits(int index, wire_device *device, struct error *error) {
         {hipDeviceAttributeMaxGridDimY, &device->max_grid.y},
         {hipDeviceAttributeMaxGridDimZ, &device->max_grid.z},
         {hipDeviceAttributeMaxSharedMemoryPerBlock, &device->max_shared_bytes},
+        {hipDeviceAttributeMaxThreadsPerMultiProcessor, &device->max_unit_threads},
+        {hipDeviceAttributeCooperativeLaunch, &cooperative},
     };
     for (size_t i = 0; i < COUNT_OF(limits); i++) {
         int value;
@@ -99,6 +102,7 @@ static bool read_limits(int index, wire_device *device, struct error *error) {
             return false;
         *limits[i].value = (unsigned)value;
     }
+    device->cooperative = cooperative && hip.hipModuleLaunchCooperativeKernel;
     return true;
 }
 

@@ -10,7 +10,8 @@
 
 struct compile {
     struct list in_queue;
-    struct peer *requester; /* NULL once it is answered or gone */
+    compile_answer *answer;
+    void *requester; /* NULL once it is answered or gone */
     uint32_t id;
     msgpack_zone *zone;
     wire_source source;
@@ -24,9 +25,10 @@ static struct list running = LIST_INITIALIZER(running);
 static long running_count;
 
 static void answer(struct compile *compile, const void *program, const struct error *error) {
-    if (compile->requester)
-        peer_reply(compile->requester, compile->id, method_build(), program, error);
+    void *requester = compile->requester;
     compile->requester = NULL;
+    if (requester)
+        compile->answer(requester, compile->id, program, error);
 }
 
 static void compile_free(struct compile *compile) {
@@ -45,8 +47,13 @@ static void run_waiting(void);
 static void on_compiler_exit(struct child *child, const char *how) {
     struct compile *compile = CONTAINER_OF(child, struct compile, child);
     SCOPED_ERROR(error);
-    error_set(&error, STATUS_COMPILE_FAILED, "%s: the compiler for %s %s", compile->source.name,
-              compile->source.arch, how);
+    const wire_source *source = &compile->source;
+    if (source->precompiled)
+        error_set(&error, STATUS_INVALID_CODE, "%s: the process that reads it %s", source->name,
+                  how);
+    else
+        error_set(&error, STATUS_COMPILE_FAILED, "%s: the compiler for %s %s", source->name,
+                  source->arch, how);
     answer(compile, NULL, &error);
     folder_remove(compile->folder);
     compile_free(compile);
@@ -86,15 +93,17 @@ static void run_waiting(void) {
     }
 }
 
-void compiles_start(struct peer *requester, uint32_t id, const wire_source *source) {
+void compiles_start(const wire_source *source, compile_answer *reply, void *requester,
+                    uint32_t id) {
     SCOPED_ERROR(error);
     error_set_no_memory(&error);
     struct compile *compile = malloc(sizeof *compile);
     if (!compile) {
-        peer_reply(requester, id, method_build(), NULL, &error);
+        reply(requester, id, NULL, &error);
         return;
     }
-    *compile = (struct compile){.requester = requester, .id = id, .zone = msgpack_zone_new(KIB)};
+    *compile = (struct compile){
+        .answer = reply, .requester = requester, .id = id, .zone = msgpack_zone_new(KIB)};
     list_append(&waiting, &compile->in_queue);
     if (compile->zone &&
         wire_clone(wire_source_type(), source, &compile->source, compile->zone, &error)) {
@@ -105,7 +114,7 @@ void compiles_start(struct peer *requester, uint32_t id, const wire_source *sour
     compile_free(compile);
 }
 
-void compiles_cancel(const struct peer *requester) {
+void compiles_cancel(const void *requester) {
     list_for_each(compile, &waiting, struct compile, in_queue)
         if (compile->requester == requester)
             compile_free(compile);

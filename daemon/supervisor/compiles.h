@@ -3,7 +3,11 @@
 
 #include "daemon/common/peer.h"
 
-/* The answer goes to `requester`, as the reply to its request `id`. */
-void compiles_start(struct peer *requester, uint32_t id, const wire_source *source);
-/* The requester has gone. */
-void compiles_cancel(const struct peer *requester);
+/* `program` is NULL on an error. */
+typedef void compile_answer(void *requester, uint32_t id, const wire_program *program,
+                            const struct error *error);
+
+void compiles_start(const wire_source *source, compile_answer *answer, void *requester,
+                    uint32_t id);
+/* The requester has gone, and gets no answer. */
+void compiles_cancel(const void *requester);

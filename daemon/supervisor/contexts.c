@@ -4,6 +4,7 @@
 #include "daemon/supervisor/child.h"
 #include "daemon/supervisor/compiles.h"
 #include "daemon/supervisor/fates.h"
+#include "daemon/supervisor/shares.h"
 #include "daemon/supervisor/supervisor.h"
 #include "proto/text.h"
 
@@ -26,8 +27,8 @@ struct context {
     bool retiring;         /* it takes no new client */
     bool stopped;          /* on our request */
     struct list handovers; /* not yet acknowledged */
-    int client_count;
-    struct error failure; /* why it did not start, or its fault */
+    int client_count;      /* a persistent buffer counts as one */
+    struct error failure;  /* why it did not start, or its fault */
     uv_timer_t linger;
 };
 
@@ -94,11 +95,25 @@ static void record_fate(const struct context *context, const char *reason) {
                  context->key.device->info.id, reason);
 }
 
+static void answer_build(void *peer, uint32_t id, const wire_program *program,
+                         const struct error *error) {
+    peer_reply(peer, id, method_build(), program, error);
+}
+
 static void on_call(struct peer *peer, uint32_t id, const struct method *method,
                     const union internal_params *params) {
     struct context *context = CONTAINER_OF(peer, struct context, child.peer);
     if (method == method_build()) {
-        compiles_start(peer, id, &params->build.source);
+        compiles_start(&params->build.source, answer_build, peer, id);
+    } else if (method == method_published()) {
+        count_clients(context, shares_add(&context->key, &params->published.share));
+    } else if (method == method_withdrawn()) {
+        count_clients(context, shares_remove(&context->key, params->withdrawn.name));
+        linger_if_empty(context);
+    } else if (method == method_locate()) {
+        SCOPED_BYTES(places);
+        shares_locate(context->key.uid, params->locate.name, &places);
+        peer_reply(peer, id, method, &(wire_text){bytes_text(&places)}, NULL);
     } else if (method == method_departed() && context->client_count > 0) {
         count_clients(context, -1);
         linger_if_empty(context);
@@ -121,6 +136,7 @@ static void on_context_exit(struct child *child, const char *how) {
     struct error *failure = &context->failure;
     list_remove(&context->in_all);
     compiles_cancel(&child->peer);
+    shares_remove(&context->key, NULL);
     count_clients(context, -context->client_count);
     if (failure->status == STATUS_OK)
         error_set(failure, STATUS_CONTEXT_LOST, "the context process %s%s", how,
@@ -164,8 +180,10 @@ static struct context *context_new(const struct context_key *key, struct error *
     uv_timer_init(supervisor_loop(), &context->linger);
     child_spawn(&context->child, supervisor_loop(), "context", &handlers);
     child_set_deadline(&context->child, START_MILLISECONDS, "hung in the driver");
-    child_request(&context->child, &context->start, method_start(),
-                  &(struct start_params){key->device->spec_text, context->token}, -1);
+    child_request(
+        &context->child, &context->start, method_start(),
+        &(struct start_params){key->device->spec_text, context->token, key->name, key->isolated},
+        -1);
     return context;
 }
 

@@ -1,8 +1,10 @@
 #include "daemon/supervisor/visitor.h"
 
 #include "daemon/common/api.h"
+#include "daemon/supervisor/compiles.h"
 #include "daemon/supervisor/contexts.h"
 #include "daemon/supervisor/fates.h"
+#include "daemon/supervisor/shares.h"
 #include "daemon/supervisor/supervisor.h"
 #include "proto/text.h"
 
@@ -51,6 +53,7 @@ static void close_visitor(struct visitor *visitor) {
     list_remove(&visitor->in_all);
     list_remove(&visitor->listing.in_waiting);
     list_remove(&visitor->inquiry.in_waiting);
+    compiles_cancel(visitor);
     uv_timer_stop(&visitor->timer);
     link_close(&visitor->link, on_link_closed);
 }
@@ -133,6 +136,10 @@ static bool greet(struct visitor *visitor, const struct hello_params *hello, str
     return true;
 }
 
+static void on_resume(uv_timer_t *timer) {
+    serve(CONTAINER_OF(timer, struct visitor, timer));
+}
+
 static void on_listed(struct device_listing *listing, const wire_device_list *list) {
     struct visitor *visitor = CONTAINER_OF(listing, struct visitor, listing);
     reply(visitor, method_devices(), list, NULL);
@@ -165,12 +172,39 @@ static void inquire(struct visitor *visitor, uint64_t token) {
     uv_timer_start(&visitor->timer, on_no_fate, FATE_MILLISECONDS, 0);
 }
 
+static void on_built(void *requester, uint32_t id, const wire_program *program,
+                     const struct error *error) {
+    (void)id;
+    struct visitor *visitor = requester;
+    visitor->state = VISITOR_CONTROL;
+    reply(visitor, method_build_code(), program ? &(wire_code){program->code, program->log} : NULL,
+          error);
+    /* This may be a call from within `serve`, so the loop takes over. */
+    if (visitor->state != VISITOR_CLOSED)
+        uv_timer_start(&visitor->timer, on_resume, 0, 0);
+}
+
+static void build_code(struct visitor *visitor, const struct build_code_params *params) {
+    wire_source source = {
+        .arch = params->arch,
+        .name = text_is_set(params->name) ? params->name : "kernel.hip",
+        .text = params->source,
+        .headers = {params->headers.count, params->headers.items},
+        .options = {params->options.count, params->options.items},
+        .kernels = {params->kernels.count, params->kernels.items},
+        .portable = true,
+    };
+    visitor->state = VISITOR_ANSWERING;
+    compiles_start(&source, on_built, visitor, 0);
+}
+
 static bool handle_request(struct visitor *visitor, const struct message *message,
                            struct error *error) {
     msgpack_zone *zone = visitor->link.inbox.zone;
     const struct method *method;
     union protocol_params params;
     wire_api api;
+    wire_share_list shares;
     if (!message_decode_call(message, &protocol, &method, &params, zone, error))
         return false;
     if (visitor->state == VISITOR_GREETING)
@@ -189,6 +223,14 @@ static bool handle_request(struct visitor *visitor, const struct message *messag
         visitor->listing.done = on_listed;
         devices_list(&visitor->listing);
         return true;
+    case METHOD_shares:
+        if (!shares_list(visitor->credentials.uid, &shares, zone, error))
+            return false;
+        reply(visitor, method, &shares, NULL);
+        return true;
+    case METHOD_build_code:
+        build_code(visitor, &params.build_code);
+        return true;
     case METHOD_context_fate:
         inquire(visitor, params.context_fate.token);
         return true;
@@ -204,10 +246,10 @@ static bool serve_one(struct visitor *visitor, struct error *error) {
     msgpack_object frame;
     struct message message;
     enum frame_state state = inbox_next(inbox, &frame, error);
-    if (state == FRAME_INCOMPLETE &&
+    if (state == FRAME_INCOMPLETE && visitor->state == VISITOR_GREETING &&
         MAX(inbox->scan.size, bytes_size(&inbox->bytes)) > HELLO_SIZE_LIMIT)
-        return fail(error, STATUS_PROTOCOL_ERROR,
-                    "a message to the supervisor has at most %zu bytes", HELLO_SIZE_LIMIT);
+        return fail(error, STATUS_PROTOCOL_ERROR, "a hello has at most %zu bytes",
+                    HELLO_SIZE_LIMIT);
     if (state != FRAME_COMPLETE || !message_parse(&frame, &message, error))
         return false;
     if (message.type != MESSAGE_REQUEST)
@@ -244,7 +286,10 @@ static void serve(struct visitor *visitor) {
 static void on_ready(struct link *link) {
     struct visitor *visitor = CONTAINER_OF(link, struct visitor, link);
     SCOPED_ERROR(error);
-    if (link->paused ? !link_hung_up(link) : link_receive(link, HELLO_SIZE_LIMIT, &error))
+    if (link->paused
+            ? !link_hung_up(link)
+            : link_receive(link, visitor->state == VISITOR_GREETING ? HELLO_SIZE_LIMIT : 64 * KIB,
+                           &error))
         serve(visitor);
     else if (link->paused)
         close_visitor(visitor);

@@ -92,6 +92,21 @@ static void on_timer(uv_timer_t *timer) {
         uv_timer_stop(timer);
 }
 
+bool pool_fill(void *address, unsigned char value, size_t size, struct error *error) {
+    hipError_t result = hip.hipMemsetD8Async(address, value, size, pool.worker_stream);
+    if (result == hipSuccess)
+        result = hip.hipStreamSynchronize(pool.worker_stream);
+    return hip_check(result, "cannot fill new memory", error);
+}
+
+bool pool_write(void *address, const void *data, size_t size, struct error *error) {
+    hipError_t result =
+        hip.hipMemcpyAsync(address, data, size, hipMemcpyDefault, pool.worker_stream);
+    if (result == hipSuccess)
+        result = hip.hipStreamSynchronize(pool.worker_stream);
+    return hip_check(result, "cannot write to new memory", error);
+}
+
 static bool allocate(struct job *job, struct error *error) {
     struct block *block = CONTAINER_OF(job, struct pool_request, job)->block;
     void *address = NULL;
@@ -103,11 +118,8 @@ static bool allocate(struct job *job, struct error *error) {
                     total);
     }
     block->address = address;
-    if (result == hipSuccess)
-        result = hip.hipMemsetD8Async(address, 0, block->size, pool.worker_stream);
-    if (result == hipSuccess)
-        result = hip.hipStreamSynchronize(pool.worker_stream);
-    return hip_check(result, "the driver refuses", error);
+    return hip_check(result, "the driver refuses", error) &&
+           pool_fill(address, 0, block->size, error);
 }
 
 static void on_allocated(struct job *job, const struct error *error);

@@ -28,3 +28,7 @@ void pool_acquire(struct pool_request *request, size_t size,
                   void (*done)(struct pool_request *, struct block *, const struct error *));
 /* No work may use the block any more. `dirty` says that it may have been written. */
 void pool_release(struct block *block, bool dirty);
+
+/* For the worker, which may block: these return when the device has the data. */
+bool pool_fill(void *address, unsigned char value, size_t size, struct error *error);
+bool pool_write(void *address, const void *data, size_t size, struct error *error);

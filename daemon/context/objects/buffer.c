@@ -1,21 +1,25 @@
 #include "daemon/context/objects/buffer.h"
 
+#include "daemon/context/objects/share.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 static size_t total_size;
 
 static void destroy(struct object *object) {
     struct buffer *buffer = (struct buffer *)object;
-    if (buffer->address)
+    if (buffer->address && !buffer->module)
         total_size -= buffer->size;
     if (buffer->block)
         pool_release(buffer->block, buffer->used);
     host_memory_release(buffer->host);
+    object_release(buffer->module);
     free(buffer);
 }
 
-const struct object_type buffer_type = {"buffer", destroy};
+const struct object_type buffer_type = {"buffer", destroy, .used_by_work = true};
 
 size_t buffers_size(void) {
     return total_size;
@@ -28,40 +32,103 @@ static void complete(struct buffer_request *request, const struct error *error) 
         request->done(request, NULL, error);
         return;
     }
-    buffer->address = buffer->block ? buffer->block->address : buffer->host->device;
+    buffer->address =
+        (buffer->block ? buffer->block->address : buffer->host->device) + buffer->guard;
     total_size += buffer->size;
     request->done(request, buffer, NULL);
+}
+
+static void on_job_done(struct job *job, const struct error *error) {
+    complete(CONTAINER_OF(job, struct buffer_request, job), error);
+}
+
+static bool set_device_guards(struct job *job, struct error *error) {
+    struct buffer *buffer = CONTAINER_OF(job, struct buffer_request, job)->buffer;
+    char *start = buffer->block->address;
+    buffer->used = true;
+    return pool_fill(start, GUARD_BYTE, GUARD_SIZE, error) &&
+           pool_fill(start + GUARD_SIZE + buffer->size, GUARD_BYTE, GUARD_SIZE, error);
 }
 
 static void on_block(struct pool_request *pool, struct block *block, const struct error *error) {
     struct buffer_request *request = CONTAINER_OF(pool, struct buffer_request, pool);
     request->buffer->block = block;
-    complete(request, error);
+    if (block && request->buffer->guard)
+        worker_queue(&request->job, set_device_guards, on_job_done);
+    else
+        complete(request, error);
+}
+
+void buffer_set_host_guards(const struct buffer *buffer) {
+    memset(buffer->host->host, GUARD_BYTE, buffer->guard);
+    memset(buffer->host->host + buffer->guard + buffer->size, GUARD_BYTE, buffer->guard);
+}
+
+static size_t size_with_guards(const struct buffer *buffer) {
+    return buffer->size + MIN(2 * buffer->guard, SIZE_MAX - buffer->size);
 }
 
 static bool pin(struct job *job, struct error *error) {
-    struct buffer *buffer = CONTAINER_OF(job, struct buffer_request, pinning)->buffer;
-    buffer->host = host_memory_new(buffer->size, HOST_CLIENT_WRITES, error);
-    return buffer->host && host_memory_pin(buffer->host, error);
+    struct buffer *buffer = CONTAINER_OF(job, struct buffer_request, job)->buffer;
+    buffer->host = host_memory_new(size_with_guards(buffer), HOST_CLIENT_WRITES, error);
+    if (!buffer->host)
+        return false;
+    buffer_set_host_guards(buffer);
+    return host_memory_pin(buffer->host, error);
 }
 
-static void on_pinned(struct job *job, const struct error *error) {
-    complete(CONTAINER_OF(job, struct buffer_request, pinning), error);
+static struct buffer *buffer_new(size_t size) {
+    struct buffer *buffer = malloc(sizeof *buffer);
+    if (buffer)
+        *buffer = (struct buffer){.object = object_new(&buffer_type), .size = size};
+    return buffer;
 }
 
-void buffer_create(struct buffer_request *request, size_t size, bool host,
+void buffer_create(struct buffer_request *request, size_t size, unsigned flags,
                    void (*done)(struct buffer_request *, struct buffer *, const struct error *)) {
     request->done = done;
-    request->buffer = malloc(sizeof *request->buffer);
+    request->buffer = buffer_new(size);
     if (!request->buffer) {
         done(request, NULL, &(struct error){STATUS_OUT_OF_MEMORY, NULL});
         return;
     }
-    *request->buffer = (struct buffer){.object = object_new(&buffer_type), .size = size};
-    if (host)
-        worker_queue(&request->pinning, pin, on_pinned);
+    request->buffer->guard = flags & BUFFER_GUARDED ? GUARD_SIZE : 0;
+    if (flags & BUFFER_HOST)
+        worker_queue(&request->job, pin, on_job_done);
     else
-        pool_acquire(&request->pool, size, on_block);
+        pool_acquire(&request->pool, size_with_guards(request->buffer), on_block);
+}
+
+struct buffer *buffer_new_global(struct object *module, void *address, size_t size,
+                                 struct error *error) {
+    struct buffer *buffer = buffer_new(size);
+    if (!buffer) {
+        error_set_no_memory(error);
+        return NULL;
+    }
+    buffer->address = address;
+    buffer->module = module;
+    object_retain(module);
+    return buffer;
+}
+
+wire_buffer buffer_describe(const struct buffer *buffer) {
+    const struct share *share = buffer->object.share;
+    return (wire_buffer){buffer->size, buffer->host != NULL, share ? share->label : NULL};
+}
+
+bool buffers_hold_addressed(const struct table *table, struct holds *holds, struct error *error) {
+    for (const struct handle *handle = NULL; (handle = table_next(table, handle, &buffer_type));)
+        if (((struct buffer *)handle->object)->addressed &&
+            !holds_add(holds, handle->object, error))
+            return false;
+    return true;
+}
+
+struct place buffer_place(struct buffer *buffer, size_t offset) {
+    buffer->used = true;
+    return (struct place){buffer, buffer->address + offset,
+                          buffer->host ? buffer->host->host + buffer->guard + offset : NULL};
 }
 
 bool place_find(const struct table *table, wire_ref ref, uint64_t size, struct place *place,
@@ -78,8 +145,6 @@ bool place_find(const struct table *table, wire_ref ref, uint64_t size, struct p
                     "%" PRIu64 " bytes at offset %" PRIu64 " reach past the end of buffer %" PRIu64
                     ", which has %zu bytes",
                     size, ref.offset, ref.buffer, buffer->size);
-    buffer->used = true;
-    *place = (struct place){buffer, buffer->address + ref.offset,
-                            buffer->host ? buffer->host->host + ref.offset : NULL};
+    *place = buffer_place(buffer, ref.offset);
     return true;
 }

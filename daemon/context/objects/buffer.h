@@ -4,15 +4,28 @@
 #include "daemon/context/memory/host.h"
 #include "daemon/context/memory/pool.h"
 #include "daemon/context/objects/table.h"
-#include "proto/schema.h"
+#include "proto/protocol.h"
+
+/* What lies on both sides of a checked client's buffers. */
+#define GUARD_SIZE (64 * KIB)
+#define GUARD_BYTE 0xa5
+
+enum buffer_flags {
+    BUFFER_HOST = 1,
+    BUFFER_GUARDED = 2,
+};
 
 struct buffer {
     struct object object;
     size_t size;
-    char *address; /* as kernels see it */
-    bool used;     /* work has named it, or a client has its address */
+    char *address;  /* as kernels see it */
+    bool used;      /* work has named it, or a client has its address */
+    bool addressed; /* a client has its address */
+    size_t guard;   /* GUARD_SIZE or 0 */
+    /* One of these has its memory. */
     struct block *block;
     struct host_memory *host;
+    struct object *module;
 };
 
 extern const struct object_type buffer_type;
@@ -23,12 +36,19 @@ struct buffer_request {
     struct buffer *buffer;
     union {
         struct pool_request pool;
-        struct job pinning;
+        struct job job;
     };
 };
 
-void buffer_create(struct buffer_request *request, size_t size, bool host,
+void buffer_create(struct buffer_request *request, size_t size, unsigned flags,
                    void (*done)(struct buffer_request *, struct buffer *, const struct error *));
+/* A module's variable. */
+struct buffer *buffer_new_global(struct object *module, void *address, size_t size,
+                                 struct error *error);
+wire_buffer buffer_describe(const struct buffer *buffer);
+void buffer_set_host_guards(const struct buffer *buffer);
+/* Holds each of the client's buffers whose address it has. */
+bool buffers_hold_addressed(const struct table *table, struct holds *holds, struct error *error);
 /* The bytes in all this context's buffers. */
 size_t buffers_size(void);
 
@@ -39,6 +59,7 @@ struct place {
     char *host;    /* NULL in device memory */
 };
 
+struct place buffer_place(struct buffer *buffer, size_t offset);
 bool place_find(const struct table *table, wire_ref ref, uint64_t size, struct place *place,
                 struct error *error);
 

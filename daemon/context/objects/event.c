@@ -2,27 +2,128 @@
 
 #include "daemon/context/sched/order.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
+
+/* One value of a published event's counter. */
+struct count {
+    struct list in_event;
+    struct event *event;
+    uint64_t value;
+    struct marker *reached;
+    struct watcher record; /* started once that record is made */
+};
+
+static void count_end(struct count *count, struct failure *failure) {
+    list_remove(&count->in_event);
+    marker_complete(count->reached, failure);
+    marker_release(count->reached);
+    free(count);
+}
+
+static struct failure *abandoned(uint64_t value, uint64_t records) {
+    SCOPED_ERROR(error);
+    error_set(&error, STATUS_CANCELLED,
+              "the event will never reach %" PRIu64 ": its publisher has gone, after %" PRIu64
+              " records",
+              value, records);
+    return failure_new(&error);
+}
+
+static void cancel_unrecorded(struct event *event) {
+    list_for_each(count, &event->open_counts, struct count, in_event) {
+        if (count->value > event->records) {
+            struct failure *failure = abandoned(count->value, event->records);
+            count_end(count, failure);
+            failure_release(failure);
+        }
+    }
+}
+
+static void on_id_ended(struct object *object, const struct table *table) {
+    struct event *event = (struct event *)object;
+    if (event->publisher != table)
+        return;
+    event->publisher = NULL;
+    cancel_unrecorded(event);
+}
 
 static void destroy(struct object *object) {
     struct event *event = (struct event *)object;
+    cancel_unrecorded(event);
     marker_release(event->latest);
+    failure_release(event->failure);
     free(event);
 }
 
-const struct object_type event_type = {"event", destroy};
+const struct object_type event_type = {"event", destroy, on_id_ended};
 
 struct event *event_new(bool timed, struct error *error) {
     struct event *event = malloc(sizeof *event);
-    if (event)
-        *event = (struct event){.object = object_new(&event_type), .timed = timed};
-    else
+    if (!event) {
         error_set_no_memory(error);
+        return NULL;
+    }
+    *event = (struct event){.object = object_new(&event_type), .timed = timed};
+    list_init(&event->open_counts);
     return event;
 }
 
+void event_start_counting(struct event *event, const struct table *publisher) {
+    event->counts = true;
+    event->publisher = publisher;
+}
+
+/* On the way it drops the counts that only a wait that has timed out was for. */
+static struct count *count_find(struct event *event, uint64_t value) {
+    list_for_each(count, &event->open_counts, struct count, in_event) {
+        if (count->value == value)
+            return count;
+        if (count->value > event->records && count->reached->references == 1)
+            count_end(count, NULL);
+    }
+    return NULL;
+}
+
+static struct count *count_open(struct event *event, uint64_t value, struct error *error) {
+    struct count *count = count_find(event, value);
+    if (count)
+        return count;
+    struct marker *reached = marker_new(MARKER_PLAIN, error);
+    count = reached ? malloc(sizeof *count) : NULL;
+    if (!count) {
+        marker_release(reached);
+        error_set_no_memory(error);
+        return NULL;
+    }
+    *count = (struct count){.event = event, .value = value, .reached = reached};
+    list_append(&event->open_counts, &count->in_event);
+    return count;
+}
+
+static void on_record_done(struct watcher *watcher) {
+    struct count *count = CONTAINER_OF(watcher, struct count, record);
+    struct event *event = count->event;
+    struct failure *failure = NULL;
+    if (watcher->marker->failure) {
+        const struct error *cause = &watcher->marker->failure->error;
+        SCOPED_ERROR(error);
+        error_set(&error, STATUS_CANCELLED, "record %" PRIu64 " of the event was cancelled: %s",
+                  count->value, error_text(cause));
+        failure = failure_new(&error);
+    }
+    if (failure && !event->failure) {
+        event->failure = failure_retain(failure);
+        event->first_failed = count->value;
+    }
+    watcher_stop(watcher);
+    count_end(count, failure);
+    failure_release(failure);
+}
+
 bool event_record(struct event *event, struct stream *stream, struct error *error) {
-    if (!order_before_work(stream, error))
+    struct count *count = event->counts ? count_open(event, event->records + 1, error) : NULL;
+    if ((event->counts && !count) || !order_before_work(stream, error))
         return false;
     struct marker *marker = marker_push(stream, event->timed ? MARKER_TIMED : MARKER_PLAIN, error);
     if (!marker)
@@ -30,31 +131,58 @@ bool event_record(struct event *event, struct stream *stream, struct error *erro
     order_after_work(stream);
     marker_release(event->latest);
     event->latest = marker;
+    event->capture = 0;
+    if (count) {
+        event->records++;
+        watcher_start(&count->record, marker, on_record_done);
+    }
     return true;
 }
 
-static bool check_stamp(const struct event *event, const char *role, struct error *error) {
+static struct marker *finished_marker(struct failure *failure, struct error *error) {
+    struct marker *marker = marker_new(MARKER_PLAIN, error);
+    if (marker)
+        marker_complete(marker, failure);
+    return marker;
+}
+
+static struct marker *count_marker(struct event *event, uint64_t value, struct error *error) {
+    struct count *count = count_find(event, value);
+    if (count)
+        return marker_retain(count->reached);
+    /* Which later records failed too is not kept, so none of them is trusted. */
+    if (value <= event->records)
+        return finished_marker(value >= event->first_failed ? event->failure : NULL, error);
+    if (event->publisher) {
+        count = count_open(event, value, error);
+        return count ? marker_retain(count->reached) : NULL;
+    }
+    struct failure *failure = abandoned(value, event->records);
+    struct marker *marker = finished_marker(failure, error);
+    failure_release(failure);
+    return marker;
+}
+
+struct marker *event_marker(struct event *event, uint64_t value, struct error *error) {
+    if (value == 0)
+        return event->latest ? marker_retain(event->latest) : finished_marker(NULL, error);
+    if (event->counts)
+        return count_marker(event, value, error);
+    error_set(error, STATUS_INVALID_ARGUMENT, "only a published event has a value to wait for");
+    return NULL;
+}
+
+bool event_stamp(const struct event *event, hipEvent_t *stamp, struct error *error) {
     if (!event->timed)
-        return fail(error, STATUS_INVALID_ARGUMENT, "the %s event was created without timing",
-                    role);
+        return fail(error, STATUS_INVALID_ARGUMENT, "was created without timing");
     if (!event->latest)
-        return fail(error, STATUS_INVALID_ARGUMENT, "the %s event was never recorded", role);
+        return fail(error, STATUS_INVALID_ARGUMENT, "was never recorded");
     if (!event->latest->done)
-        return fail(error, STATUS_NOT_READY, "the %s event has not finished", role);
+        return fail(error, STATUS_NOT_READY, "has not finished");
     if (event->latest->failure)
-        return fail(error, STATUS_CANCELLED, "the %s event was cancelled by an error: %s", role,
+        return fail(error, STATUS_CANCELLED, "was cancelled by an error: %s",
                     error_text(&event->latest->failure->error));
+    *stamp = event->latest->stamp;
     /* The work is done, so this only lets the runtime catch up with the fence. */
-    return hip_check(hip.hipEventSynchronize(event->latest->stamp), "cannot read an event", error);
-}
-
-bool event_elapsed(const struct event *start, const struct event *stop, double *milliseconds,
-                   struct error *error) {
-    float elapsed;
-    if (!check_stamp(start, "start", error) || !check_stamp(stop, "stop", error) ||
-        !hip_check(hip.hipEventElapsedTime(&elapsed, start->latest->stamp, stop->latest->stamp),
-                   "cannot read the events", error))
-        return false;
-    *milliseconds = elapsed;
-    return true;
+    return hip_check(hip.hipEventSynchronize(*stamp), "cannot be read", error);
 }

@@ -1,4 +1,5 @@
-/* An event stands for the point at which it was last recorded. */
+/* An event stands for the point at which it was last recorded. Once published it also counts its
+ * records, so that another process can wait for one that is yet to be made. */
 #pragma once
 
 #include "daemon/context/sched/marker.h"
@@ -7,11 +8,28 @@ struct event {
     struct object object;
     bool timed;
     struct marker *latest; /* NULL until it is recorded */
+
+    /* Its last record was captured: by which capture, and after which node. */
+    uint64_t capture;
+    size_t captured_node;
+
+    bool counts;
+    const struct table *publisher; /* NULL once that has given it up */
+    uint64_t records;
+    struct list open_counts; /* those that are unfinished or waited for */
+    uint64_t first_failed;
+    struct failure *failure;
 };
 
 extern const struct object_type event_type;
 
 struct event *event_new(bool timed, struct error *error);
+void event_start_counting(struct event *event, const struct table *publisher);
 bool event_record(struct event *event, struct stream *stream, struct error *error);
-bool event_elapsed(const struct event *start, const struct event *stop, double *milliseconds,
-                   struct error *error);
+
+/* What a wait for record number `value`, or with 0 for the last, waits on. The caller releases it.
+ */
+struct marker *event_marker(struct event *event, uint64_t value, struct error *error);
+
+/* The driver's event that holds the time. An error reads on from the event's name. */
+bool event_stamp(const struct event *event, hipEvent_t *stamp, struct error *error);

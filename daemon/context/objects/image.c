@@ -1,5 +1,6 @@
 #include "daemon/context/objects/image.h"
 
+#include "daemon/context/memory/pool.h"
 #include "proto/codec.h"
 #include "proto/limits.h"
 #include "proto/text.h"
@@ -45,62 +46,126 @@ static bool prepare_function(struct function *function, const wire_entry *entry,
     return true;
 }
 
-static bool prepare(struct image *image, const wire_program *program, struct error *error) {
+static enum printing printing_of(const wire_program *program) {
+    static const char *const signs[] = {"printf", "__assertfail", "hostcall"};
+    for (size_t i = 0; program->foreign && i < COUNT_OF(signs); i++)
+        if (memmem(program->code.data, program->code.size, signs[i], strlen(signs[i])))
+            return PRINTS_TO_RUNTIME;
+    return program->output_symbol ? PRINTS_TO_RING : PRINTS_NOTHING;
+}
+
+static bool prepare(struct image *image, struct object *module, const wire_program *program,
+                    struct error *error) {
     if (!wire_clone(wire_program_type(), program, &image->program, image->zone, error))
         return false;
     size_t count = image->program.entries.count;
     image->functions = zone_allocate(image->zone, count, sizeof *image->functions);
     /* The runtimes read an image in place, so it must be aligned; text must end with a NUL. */
     image->program.code.data = zone_text(image->zone, program->code.data, program->code.size);
-    if (!image->functions || !image->program.code.data)
+    image->variables =
+        zone_allocate(image->zone, program->variables.count, sizeof *image->variables);
+    if (!image->functions || !image->variables || !image->program.code.data)
         return fail_no_memory(error);
-    for (size_t i = 0; i < count; i++)
-        if (!prepare_function(&image->functions[i], &image->program.entries.items[i], image->zone,
-                              error))
+    image->printing = printing_of(program);
+    for (size_t i = 0; i < count; i++) {
+        struct function *function = &image->functions[i];
+        if (!prepare_function(function, &image->program.entries.items[i], image->zone, error))
             return false;
+        function->module = module;
+        function->printing = image->printing;
+    }
     return true;
 }
 
-struct image *image_new(const wire_program *program, struct error *error) {
+struct image *image_new(struct object *module, const wire_program *program, struct error *error) {
     msgpack_zone *zone = msgpack_zone_new(4 * KIB);
     struct image *image = zone ? zone_allocate(zone, 1, sizeof *image) : NULL;
     if (image)
         image->zone = zone;
     else
         error_set_no_memory(error);
-    if (image && prepare(image, program, error))
+    if (image && prepare(image, module, program, error))
         return image;
     msgpack_zone_free(zone);
     return NULL;
 }
 
-static bool load_function(struct function *function, hipModule_t module, const wire_device *device,
-                          struct error *error) {
-    int threads = 0, shared = 0;
-    hipError_t result =
-        hip.hipModuleGetFunction(&function->handle, module, function->entry->symbol);
-    if (result == hipSuccess)
-        result = hip.hipFuncGetAttribute(&threads, HIP_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK,
-                                         function->handle);
-    if (result == hipSuccess)
-        result = hip.hipFuncGetAttribute(&shared, HIP_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES,
-                                         function->handle);
-    wire_kernel *info = &function->info;
-    info->max_block_threads = (unsigned)threads;
-    info->static_shared_bytes = (unsigned)shared;
-    info->max_dynamic_shared_bytes =
-        device->max_shared_bytes - MIN(info->static_shared_bytes, device->max_shared_bytes);
+bool function_occupancy(const struct function *function, uint64_t block_threads,
+                        uint64_t shared_bytes, uint64_t *blocks, struct error *error) {
+    int count = 0;
+    hipError_t result = hip.hipModuleOccupancyMaxActiveBlocksPerMultiprocessor(
+        &count, function->handle, (int)block_threads, shared_bytes);
+    *blocks = (unsigned)count;
     return hip_check(result, function->label, error);
 }
 
-bool image_load(struct image *image, const wire_device *device, struct error *error) {
-    bool ok = hip_check(hip.hipModuleLoadData(&image->handle, image->program.code.data),
+/* Of those that keep the most threads resident, the largest, as HIP chooses. */
+static bool find_best_block(struct function *function, uint64_t wave_size, struct error *error) {
+    wire_kernel *info = &function->info;
+    uint64_t most = 0, blocks;
+    info->best_block_threads = info->max_block_threads;
+    for (uint64_t threads = wave_size; threads <= info->max_block_threads; threads += wave_size) {
+        if (!function_occupancy(function, threads, 0, &blocks, error))
+            return false;
+        if (blocks * threads >= most) {
+            most = blocks * threads;
+            info->best_block_threads = threads;
+        }
+    }
+    return true;
+}
+
+static bool load_function(struct function *function, hipModule_t module, const wire_device *device,
+                          struct error *error) {
+    wire_kernel *info = &function->info;
+    const struct {
+        hipFunction_attribute attribute;
+        uint64_t *value;
+    } attributes[] = {
+        {HIP_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, &info->max_block_threads},
+        {HIP_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, &info->static_shared_bytes},
+        {HIP_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, &info->local_bytes},
+        {HIP_FUNC_ATTRIBUTE_NUM_REGS, &info->registers},
+    };
+    hipError_t result =
+        hip.hipModuleGetFunction(&function->handle, module, function->entry->symbol);
+    for (size_t i = 0; i < COUNT_OF(attributes) && result == hipSuccess; i++) {
+        int value = 0;
+        result = hip.hipFuncGetAttribute(&value, attributes[i].attribute, function->handle);
+        *attributes[i].value = (unsigned)value;
+    }
+    info->max_dynamic_shared_bytes =
+        device->max_shared_bytes - MIN(info->static_shared_bytes, device->max_shared_bytes);
+    return hip_check(result, function->label, error) &&
+           find_best_block(function, device->wave_size, error);
+}
+
+static bool connect_output(struct image *image, struct output *output, struct error *error) {
+    struct variable pointer;
+    void *ring = output_ring(output, error);
+    return ring &&
+           hip_check(hip.hipModuleGetGlobal(&pointer.address, &pointer.size, image->handle,
+                                            image->program.output_symbol),
+                     "cannot find where the code prints", error) &&
+           pool_write(pointer.address, &ring, MIN(sizeof ring, pointer.size), error);
+}
+
+bool image_load(struct image *image, const wire_device *device, struct output *output,
+                struct error *error) {
+    const wire_program *program = &image->program;
+    bool ok = hip_check(hip.hipModuleLoadData(&image->handle, program->code.data),
                         "the device does not load the code", error);
     if (!ok)
         image->handle = NULL;
-    for (size_t i = 0; ok && i < image->program.entries.count; i++)
+    for (size_t i = 0; ok && i < program->entries.count; i++)
         if (image->functions[i].entry->symbol)
             ok = load_function(&image->functions[i], image->handle, device, error);
+    /* One that the runtime does not find is reported when a client asks for it. */
+    for (size_t i = 0; ok && i < program->variables.count; i++)
+        if (hip.hipModuleGetGlobal(&image->variables[i].address, &image->variables[i].size,
+                                   image->handle, program->variables.items[i].symbol) != hipSuccess)
+            image->variables[i].address = NULL;
+    ok = ok && (image->printing != PRINTS_TO_RING || connect_output(image, output, error));
     if (!ok && error->status == STATUS_DEVICE_ERROR)
         error->status = STATUS_INVALID_CODE;
     return ok;

@@ -3,6 +3,8 @@
 
 #include "daemon/common/internal.h"
 #include "daemon/context/memory/reaper.h"
+#include "daemon/context/objects/object.h"
+#include "daemon/context/output/output.h"
 #include "daemon/device/hip.h"
 #include "proto/scalar.h"
 
@@ -12,7 +14,15 @@ struct slot {
     bool takes_pointer;
 };
 
+enum printing {
+    PRINTS_NOTHING,
+    PRINTS_TO_RING,
+    PRINTS_TO_RUNTIME, /* another compiler's code */
+};
+
 struct function {
+    struct object *module;
+    enum printing printing;
     const wire_entry *entry;
     hipFunction_t handle; /* NULL for a template, and when the entry has a problem */
     const char *label;
@@ -21,20 +31,31 @@ struct function {
     size_t arguments_size;
 };
 
+struct variable {
+    void *address;
+    size_t size;
+};
+
 struct image {
     struct list in_module;
     msgpack_zone *zone;
     wire_program program;
     hipModule_t handle;
     struct function *functions; /* one for each entry */
+    struct variable *variables;
+    enum printing printing;
     struct chore release;
 };
 
 /* Copies and checks the program. */
-struct image *image_new(const wire_program *program, struct error *error);
+struct image *image_new(struct object *module, const wire_program *program, struct error *error);
 /* This can block. */
-bool image_load(struct image *image, const wire_device *device, struct error *error);
+bool image_load(struct image *image, const wire_device *device, struct output *output,
+                struct error *error);
 /* Takes NULL. */
 void image_release(struct image *image);
 
 struct slot slot_of(const wire_param *param);
+/* How many such blocks are resident on one compute unit at once. */
+bool function_occupancy(const struct function *function, uint64_t block_threads,
+                        uint64_t shared_bytes, uint64_t *blocks, struct error *error);

@@ -10,26 +10,27 @@ struct module {
     msgpack_zone *zone;
     wire_source source;
     struct list images;
-    struct list kernels;
+    struct bytes dependents; /* the ids of its kernels and variables */
     bool unloaded;
 };
 
 struct kernel {
     struct object object;
-    struct module *module;
     const struct function *function;
-    struct handle *handle;
-    struct list in_module;
 };
 
 extern const struct object_type module_type, kernel_type;
 
 struct module *module_new(const wire_source *source, struct error *error);
-/* Ends the ids of the module and of its kernels. */
+/* Ends the ids of the module and of its dependents. */
 void module_unload(struct table *table, struct handle *handle);
 bool module_describe(const struct module *module, wire_module *info, msgpack_zone *zone,
                      struct error *error);
 
+const struct image *module_first_image(const struct module *module);
+
+const struct variable *module_find_variable(const struct module *module, const char *name,
+                                            struct error *error);
 /* With `*function` NULL, success means that `name` is a template instance to compile first. */
 bool module_find(const struct module *module, const char *name, const struct function **function,
                  struct error *error);
@@ -37,3 +38,6 @@ bool module_find(const struct module *module, const char *name, const struct fun
 /* Makes `handle` an id for the function. */
 bool kernel_bind(struct handle *handle, struct module *module, const struct function *function,
                  struct error *error);
+/* Makes `id` a buffer for a variable. */
+struct buffer *module_add_global(struct table *table, uint64_t id, struct module *module,
+                                 const char *name, struct error *error);

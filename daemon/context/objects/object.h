@@ -3,16 +3,23 @@
 
 #include "proto/macros.h"
 
+#include <stdbool.h>
+
 struct object;
+struct table;
 
 struct object_type {
     const char *name;
     void (*destroy)(struct object *object);
+    void (*on_id_ended)(struct object *object, const struct table *table); /* optional */
+    bool used_by_work; /* a graph must keep it alive */
 };
 
 struct object {
     const struct object_type *type;
     unsigned references;
+    unsigned ids;        /* in all clients */
+    struct share *share; /* NULL unless it is published */
 };
 
 static inline struct object object_new(const struct object_type *type) {

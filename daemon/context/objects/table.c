@@ -1,5 +1,7 @@
 #include "daemon/context/objects/table.h"
 
+#include "daemon/context/objects/share.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -36,6 +38,19 @@ static bool grow(struct table *table) {
     return true;
 }
 
+static struct handle *add_handle(struct table *table, uint64_t id, struct error *error) {
+    struct handle *handle =
+        table->count < bucket_count(table) || grow(table) ? calloc(1, sizeof *handle) : NULL;
+    if (!handle) {
+        error_set_no_memory(error);
+        return NULL;
+    }
+    handle->id = id;
+    insert(table, handle);
+    table->count++;
+    return handle;
+}
+
 struct handle *table_reserve(struct table *table, uint64_t id, struct error *error) {
     if (id <= table->last_id) {
         error_set(error, STATUS_INVALID_ID,
@@ -43,23 +58,49 @@ struct handle *table_reserve(struct table *table, uint64_t id, struct error *err
                   table->last_id);
         return NULL;
     }
-    struct handle *handle =
-        table->count < bucket_count(table) || grow(table) ? calloc(1, sizeof *handle) : NULL;
-    if (!handle) {
-        error_set_no_memory(error);
-        return NULL;
+    table->last_id = id;
+    return add_handle(table, id, error);
+}
+
+struct handle *table_reserve_unnamed(struct table *table, struct error *error) {
+    return add_handle(table, 0, error);
+}
+
+void handle_bind(struct handle *handle, struct object *object) {
+    handle->object = object;
+    object->ids++;
+}
+
+bool table_add(struct table *table, uint64_t id, struct object *object, struct error *error) {
+    struct handle *handle = table_reserve(table, id, error);
+    if (handle)
+        handle_bind(handle, object);
+    else
+        object_release(object);
+    return handle != NULL;
+}
+
+const struct handle *table_next(const struct table *table, const struct handle *handle,
+                                const struct object_type *type) {
+    size_t bucket = handle ? (size_t)(bucket_of(table, handle->id) - table->buckets) + 1 : 0;
+    for (handle = handle ? handle->next_in_bucket : NULL; handle || bucket < bucket_count(table);) {
+        if (handle && handle->object && handle->object->type == type)
+            return handle;
+        handle = handle ? handle->next_in_bucket : table->buckets[bucket++];
     }
-    handle->id = table->last_id = id;
-    insert(table, handle);
-    table->count++;
+    return NULL;
+}
+
+struct handle *table_lookup(const struct table *table, uint64_t id) {
+    struct handle *handle = table->buckets && id ? *bucket_of(table, id) : NULL;
+    while (handle && handle->id != id)
+        handle = handle->next_in_bucket;
     return handle;
 }
 
 struct handle *table_find(const struct table *table, uint64_t id, const struct object_type *type,
                           struct error *error) {
-    struct handle *handle = table->buckets ? *bucket_of(table, id) : NULL;
-    while (handle && handle->id != id)
-        handle = handle->next_in_bucket;
+    struct handle *handle = table_lookup(table, id);
     if (handle && handle->object && handle->object->type == type)
         return handle;
 
@@ -80,7 +121,10 @@ struct handle *table_find(const struct table *table, uint64_t id, const struct o
 void *table_get(const struct table *table, uint64_t id, const struct object_type *type,
                 struct error *error) {
     struct handle *handle = table_find(table, id, type, error);
-    return handle ? handle->object : NULL;
+    if (!handle ||
+        (table->holds && type->used_by_work && !holds_add(table->holds, handle->object, error)))
+        return NULL;
+    return handle->object;
 }
 
 static void release_handle(struct deferred *deferred) {
@@ -89,12 +133,21 @@ static void release_handle(struct deferred *deferred) {
     free(handle);
 }
 
+static void end_id(const struct table *table, struct object *object) {
+    if (object->type->on_id_ended)
+        object->type->on_id_ended(object, table);
+    if (--object->ids == 0 && object->share && !object->share->info.persistent)
+        share_remove(object->share);
+}
+
 void table_remove(struct table *table, struct handle *handle) {
     struct handle **link = bucket_of(table, handle->id);
     while (*link != handle)
         link = &(*link)->next_in_bucket;
     *link = handle->next_in_bucket;
     table->count--;
+    if (handle->object)
+        end_id(table, handle->object);
     tenant_defer(table->tenant, &handle->release, release_handle);
 }
 

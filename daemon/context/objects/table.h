@@ -1,7 +1,7 @@
 /* A client's ids. */
 #pragma once
 
-#include "daemon/context/objects/object.h"
+#include "daemon/context/objects/holds.h"
 #include "daemon/context/sched/tenant.h"
 #include "proto/error.h"
 
@@ -18,10 +18,23 @@ struct table {
     unsigned bucket_bits;
     size_t count;
     uint64_t last_id;
+    struct holds *holds; /* while it is set, look-ups add what work uses */
 };
 
-/* Takes a new id. Its object is set later, and the handle then owns one reference. */
+/* Takes a new id, whose object is bound later. */
 struct handle *table_reserve(struct table *table, uint64_t id, struct error *error);
+/* The same for an object that the client owns, but cannot name. */
+struct handle *table_reserve_unnamed(struct table *table, struct error *error);
+/* The handle takes over one reference. */
+void handle_bind(struct handle *handle, struct object *object);
+/* Both steps in one. Takes the reference even when it fails. */
+bool table_add(struct table *table, uint64_t id, struct object *object, struct error *error);
+
+/* Walks the handles of one type, from NULL to NULL. */
+const struct handle *table_next(const struct table *table, const struct handle *handle,
+                                const struct object_type *type);
+/* NULL when there is no such id. */
+struct handle *table_lookup(const struct table *table, uint64_t id);
 struct handle *table_find(const struct table *table, uint64_t id, const struct object_type *type,
                           struct error *error);
 /* The object, which starts with its `struct object`; or NULL. */

@@ -6,6 +6,7 @@
 struct launch_shape {
     unsigned grid[3], block[3];
     unsigned shared_bytes;
+    bool cooperative;
 };
 
 struct launch_op {
@@ -18,3 +19,8 @@ struct launch_op {
 /* The arguments start as zeros. */
 struct launch_op *launch_op_new(const struct function *function, const struct launch_shape *shape,
                                 struct error *error);
+/* NULL when it is another kind of op. */
+struct launch_op *launch_op_from(struct op *op);
+
+/* Follows a launch that prints through the runtime, and collects that. */
+bool launch_push_flush(struct stream *stream, struct error *error);

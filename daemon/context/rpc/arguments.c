@@ -49,21 +49,38 @@ static bool pack_array(const wire_param *field, enum scalar scalar, const wire_a
     return true;
 }
 
+static bool is_key(const msgpack_object *key, const char *name) {
+    return key->type == MSGPACK_OBJECT_STR && key->via.str.size == strlen(name) &&
+           memcmp(key->via.str.ptr, name, strlen(name)) == 0;
+}
+
 static const wire_any *find_key(const wire_any *map, const char *name) {
-    for (size_t i = 0; i < map->via.map.size; i++) {
-        const msgpack_object_kv *pair = &map->via.map.ptr[i];
-        if (pair->key.type == MSGPACK_OBJECT_STR && pair->key.via.str.size == strlen(name) &&
-            memcmp(pair->key.via.str.ptr, name, strlen(name)) == 0)
-            return &pair->val;
-    }
+    for (size_t i = 0; i < map->via.map.size; i++)
+        if (is_key(&map->via.map.ptr[i].key, name))
+            return &map->via.map.ptr[i].val;
     return NULL;
+}
+
+static bool check_key(const wire_param *param, const wire_any *map, size_t index,
+                      struct error *error) {
+    const msgpack_object_kv *pair = &map->via.map.ptr[index];
+    if (pair->key.type != MSGPACK_OBJECT_STR)
+        return fail(error, STATUS_INVALID_LAUNCH, "the argument's keys must be strings");
+    for (size_t i = 0; i < param->fields.count; i++) {
+        const char *name = param->fields.items[i].name;
+        if (is_key(&pair->key, name))
+            return find_key(map, name) == &pair->val ||
+                   fail(error, STATUS_INVALID_LAUNCH, "field '%s' is given twice", name);
+    }
+    return fail(error, STATUS_INVALID_LAUNCH, "it has no field '%.*s'",
+                (int)MIN(pair->key.via.str.size, 64), pair->key.via.str.ptr);
 }
 
 static bool pack_struct(const wire_param *param, const wire_any *map, const struct table *objects,
                         char *to, struct error *error) {
-    if (map->via.map.size > param->fields.count)
-        return fail(error, STATUS_INVALID_LAUNCH, "it has %zu fields, and the argument %" PRIu32,
-                    param->fields.count, map->via.map.size);
+    for (size_t i = 0; i < map->via.map.size; i++)
+        if (!check_key(param, map, i, error))
+            return false;
     for (size_t i = 0; i < param->fields.count; i++) {
         const wire_param *field = &param->fields.items[i];
         const wire_any *value = find_key(map, field->name);
@@ -117,5 +134,18 @@ bool arguments_pack(const struct function *function, const wire_any *values, siz
         return fail_within(error, "parameter %zu '%s' is '%s', but ", i + 1, param->name,
                            param->type_name);
     }
+    return true;
+}
+
+bool arguments_copy_packed(const struct function *function, wire_bytes given, char *packed,
+                           struct error *error) {
+    /* A struct of the parameters is padded to the alignment of the widest, which is a double4's. */
+    size_t size = function->arguments_size, padded = ROUND_UP(size, 32);
+    if (given.size < size || given.size > padded)
+        return fail(
+            error, STATUS_INVALID_LAUNCH,
+            "the packed arguments have %zu bytes, but it takes %zu, or up to %zu with padding: %s",
+            given.size, size, padded, function->info.signature.declaration);
+    memcpy(packed, given.data, size);
     return true;
 }

@@ -7,3 +7,5 @@
 /* `packed` has the function's `arguments_size`, and starts as zeros. */
 bool arguments_pack(const struct function *function, const wire_any *values, size_t count,
                     const struct table *objects, char *packed, struct error *error);
+bool arguments_copy_packed(const struct function *function, wire_bytes given, char *packed,
+                           struct error *error);

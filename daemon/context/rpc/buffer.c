@@ -20,8 +20,9 @@ static void on_created(struct buffer_request *request, struct buffer *buffer,
 
 static void start(struct deferred *deferred) {
     struct allocation *allocation = CONTAINER_OF(deferred, struct allocation, retry);
-    buffer_create(&allocation->request, allocation->params.size, allocation->params.host,
-                  on_created);
+    unsigned flags = (allocation->params.host ? BUFFER_HOST : 0) |
+                     (allocation->call.client->checked ? BUFFER_GUARDED : 0);
+    buffer_create(&allocation->request, allocation->params.size, flags, on_created);
 }
 
 static void on_created(struct buffer_request *request, struct buffer *buffer,
@@ -38,7 +39,7 @@ static void on_created(struct buffer_request *request, struct buffer *buffer,
     if (client->closed)
         object_release(buffer ? &buffer->object : NULL);
     else if (buffer)
-        allocation->handle->object = &buffer->object;
+        handle_bind(allocation->handle, &buffer->object);
     else
         table_remove(&client->objects, allocation->handle);
 
@@ -78,16 +79,22 @@ HANDLER(map) {
         return fail(error, STATUS_INVALID_ARGUMENT,
                     "buffer %" PRIu64 " is device memory; only a host buffer can be mapped",
                     params->buffer);
-    return call_reply_with_descriptor(call, &(wire_uint){buffer->size}, buffer->host->fd, error);
+    return call_reply_with_descriptor(call, &(wire_mapping){buffer->size, buffer->guard},
+                                      buffer->host->fd, error);
 }
 
 HANDLER(buffer_info) {
     struct buffer *buffer = table_get(&call->client->objects, params->buffer, &buffer_type, error);
-    return buffer && call_reply(call, &(wire_buffer){buffer->size, buffer->host != NULL});
+    if (!buffer)
+        return false;
+    wire_buffer info = buffer_describe(buffer);
+    return call_reply(call, &info);
 }
 
 HANDLER(buffer_address) {
     struct place place;
-    return place_find(&call->client->objects, params->place, 0, &place, error) &&
-           call_reply(call, &(wire_uint){(uintptr_t)place.address});
+    if (!place_find(&call->client->objects, params->place, 0, &place, error))
+        return false;
+    place.buffer->addressed = true;
+    return call_reply(call, &(wire_uint){(uintptr_t)place.address});
 }

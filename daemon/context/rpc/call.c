@@ -1,5 +1,6 @@
 #include "daemon/context/rpc/call.h"
 
+#include "daemon/context/graph/capture.h"
 #include "proto/message.h"
 
 static void sent(struct client *client, bool written) {
@@ -32,13 +33,24 @@ void call_fail(struct call *call, struct stream *stream, const struct error *err
     call->answered = true;
     if (client->closed)
         return;
-    if (call->wants_reply) {
+    if (call->wants_reply)
         sent(client, message_write_error(channel_output(&client->channel), call->id, error));
-        return;
+    if (stream && stream->capture) {
+        capture_spoil(stream, error);
+    } else if (!call->wants_reply) {
+        struct failure *failure = failure_new(error);
+        stream_push_failure(stream ? stream : client->tenant.default_stream, failure);
+        failure_release(failure);
     }
-    struct failure *failure = failure_new(error);
-    stream_push_failure(stream ? stream : client->tenant.default_stream, failure);
-    failure_release(failure);
+}
+
+void call_send_output(struct client *client) {
+    SCOPED_BYTES(text);
+    output_collect(&client->output, &text);
+    struct output_params params = {{bytes_data(&text), bytes_size(&text)}};
+    if (params.text.size > 0 && !client->closed)
+        sent(client, message_write_notification(channel_output(&client->channel), method_output(),
+                                                &params));
 }
 
 bool call_park(struct call *parked, struct call *call, bool slow) {

@@ -25,5 +25,8 @@ void call_finish(struct call *parked, const void *result, const struct error *er
 /* The same, for an error that belongs to this call and should carry its name. */
 void call_finish_failed(struct call *parked, const struct error *error);
 
-/* Replies with the error, or for a notification gives it to `stream`. */
+/* Replies with the error, or for a notification gives it to `stream`. Either spoils a capture. */
 void call_fail(struct call *call, struct stream *stream, const struct error *error);
+
+/* Sends what the client's kernels have printed. */
+void call_send_output(struct client *client);

@@ -1,12 +1,14 @@
 /* Methods that move data. */
 #include "daemon/context/rpc/handlers.h"
 
+#include "daemon/context/graph/capture.h"
 #include "daemon/context/ops/copy.h"
 #include "daemon/context/ops/transfer.h"
-#include "daemon/context/sched/order.h"
+#include "daemon/context/rpc/work.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 struct reading {
     struct call call;
@@ -20,11 +22,25 @@ static bool check_payload(uint64_t size, struct error *error) {
                 size, PAYLOAD_LIMIT / MIB);
 }
 
+static bool check_direction(const char *stated, bool to_host, bool from_host, struct error *error) {
+    const char actual[] = {from_host ? 'h' : 'd', '2', to_host ? 'h' : 'd', '\0'};
+    return !stated || strcmp(stated, actual) == 0 ||
+           fail(error, STATUS_INVALID_ARGUMENT,
+                "the direction is stated as %.16s, but it is %s: from %s to %s memory", stated,
+                actual, from_host ? "host" : "device", to_host ? "host" : "device");
+}
+
+/* A graph would have to read or write the client's memory each time that it runs. */
+static bool forbid_capture(struct stream *stream, struct error *error) {
+    return capture_forbid(stream, "a copy of ordinary memory (use a host buffer)", error);
+}
+
 HANDLER(write) {
     struct stream *stream = client_stream(call->client, params->stream, error);
     struct place to;
-    return stream &&
+    return stream && forbid_capture(stream, error) &&
            place_find(&call->client->objects, params->to, params->data.size, &to, error) &&
+           check_direction(params->direction, to.host, true, error) &&
            check_payload(params->data.size, error) &&
            upload_push(stream, &to, params->data.data, params->data.size, error);
 }
@@ -41,7 +57,9 @@ static void on_read(void *owner, struct stream *stream, const void *data, size_t
 static bool start_read(struct call *call, const struct read_params *params, struct stream *stream,
                        struct error *error) {
     struct place from;
-    if (!place_find(&call->client->objects, params->from, params->size, &from, error) ||
+    if (!forbid_capture(stream, error) ||
+        !place_find(&call->client->objects, params->from, params->size, &from, error) ||
+        !check_direction(params->direction, true, from.host, error) ||
         !check_payload(params->size, error))
         return false;
     struct reading *reading = malloc(sizeof *reading);
@@ -69,21 +87,49 @@ HANDLER(read) {
     return false;
 }
 
+static bool find_rows(const struct table *objects, wire_ref ref, const struct copy_extent *extent,
+                      size_t pitch, struct place *place, struct error *error) {
+    size_t span;
+    if (pitch < extent->size)
+        return fail(error, STATUS_INVALID_ARGUMENT, "a pitch of %zu is less than a row's %zu bytes",
+                    pitch, extent->size);
+    if (__builtin_mul_overflow(extent->rows - 1, pitch, &span) ||
+        __builtin_add_overflow(span, extent->size, &span))
+        return fail(error, STATUS_OUT_OF_RANGE, "%zu rows reach past the end of buffer %" PRIu64,
+                    extent->rows, ref.buffer);
+    return place_find(objects, ref, span, place, error);
+}
+
+/* Rows of one pitch may lie between each other, as two columns of an image do. */
+static bool overlaps(const struct place *to, const struct place *from,
+                     const struct copy_extent *extent) {
+    bool to_first = to->address < from->address;
+    size_t distance =
+        (size_t)(to_first ? from->address - to->address : to->address - from->address);
+    size_t pitch = to_first ? extent->to_pitch : extent->from_pitch;
+    if (distance >= (extent->rows - 1) * pitch + extent->size)
+        return false;
+    return extent->to_pitch != extent->from_pitch || distance % pitch < extent->size ||
+           pitch - distance % pitch < extent->size;
+}
+
 HANDLER(copy) {
     const struct table *objects = &call->client->objects;
-    struct stream *stream = client_stream(call->client, params->stream, error);
+    struct stream *stream = work_stream(call->client, params->stream, error);
+    struct copy_extent extent = {params->size, MAX(params->rows, 1),
+                                 params->to_pitch ? params->to_pitch : params->size,
+                                 params->from_pitch ? params->from_pitch : params->size};
     struct place to, from;
-    if (!stream || !place_find(objects, params->to, params->size, &to, error) ||
-        !place_find(objects, params->from, params->size, &from, error))
+    if (!stream || !find_rows(objects, params->to, &extent, extent.to_pitch, &to, error) ||
+        !find_rows(objects, params->from, &extent, extent.from_pitch, &from, error) ||
+        !check_direction(params->direction, to.host, from.host, error))
         return false;
     if (params->size == 0)
         return true;
-    if (to.address < from.address + params->size && from.address < to.address + params->size)
+    if (overlaps(&to, &from, &extent))
         return fail(error, STATUS_INVALID_ARGUMENT,
                     "the source and the destination overlap in buffer %" PRIu64, params->to.buffer);
-    struct op *op =
-        copy_op_new(&to, &from, (struct copy_extent){.size = params->size, .rows = 1}, error);
-    return op && order_push(stream, op, error);
+    return work_push(call->client, stream, copy_op_new(&to, &from, extent, error), error);
 }
 
 HANDLER(fill) {
@@ -103,12 +149,12 @@ HANDLER(fill) {
                     "%" PRIu64 " values reach past the end of buffer %" PRIu64, params->count,
                     params->to.buffer);
 
-    struct stream *stream = client_stream(call->client, params->stream, error);
+    struct stream *stream = work_stream(call->client, params->stream, error);
     struct place to;
     if (!stream || !place_find(&call->client->objects, params->to, size, &to, error))
         return false;
     if (size == 0)
         return true;
-    struct op *op = fill_op_new(&to, (uint32_t)params->value, width, params->count, error);
-    return op && order_push(stream, op, error);
+    return work_push(call->client, stream,
+                     fill_op_new(&to, (uint32_t)params->value, width, params->count, error), error);
 }

@@ -52,12 +52,12 @@ void dispatch(struct client *client, const msgpack_object *frame, msgpack_zone *
                         .id = message.id,
                         .wants_reply = message.type == MESSAGE_REQUEST,
                         .zone = zone};
-    if (message_decode_call(&message, &protocol, &call.method, &params, zone, &error) &&
-        (run_handler(&call, &params, &error) ||
-         fail_within(&error, "%s: ", call.method->params.name))) {
-        if (!call.answered)
-            call_reply(&call, NULL);
-        return;
-    }
-    call_fail(&call, stream_of(&call, &params), &error);
+    bool ok = message_decode_call(&message, &protocol, &call.method, &params, zone, &error) &&
+              (run_handler(&call, &params, &error) ||
+               fail_within(&error, "%s: ", call.method->params.name));
+    client->objects.holds = NULL;
+    if (!ok)
+        call_fail(&call, stream_of(&call, &params), &error);
+    else if (!call.answered)
+        call_reply(&call, NULL);
 }

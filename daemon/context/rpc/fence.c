@@ -116,7 +116,7 @@ HANDLER(fence) {
     SCOPED_ERROR(cause);
     uint32_t value = FENCE_VALUE(++fences->uses[slot]);
     struct stream *stream = client_stream(client, params->stream, &cause);
-    struct fence_op *fence = stream && order_before_wait(stream, &cause)
+    struct fence_op *fence = stream && !stream->capture && order_before_wait(stream, &cause)
                                  ? op_new(&type, sizeof *fence, "a wait", &cause)
                                  : NULL;
     if (!fence) {

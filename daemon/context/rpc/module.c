@@ -2,6 +2,7 @@
 #include "daemon/context/rpc/handlers.h"
 
 #include "daemon/context/context.h"
+#include "daemon/context/objects/buffer.h"
 #include "daemon/context/objects/module.h"
 #include "daemon/context/worker.h"
 #include "proto/codec.h"
@@ -28,7 +29,7 @@ static bool deliver_module(struct build *build, struct error *error) {
     if (!module_describe(build->module, &info, zone, error))
         return false;
     object_retain(&build->module->object);
-    build->handle->object = &build->module->object;
+    handle_bind(build->handle, &build->module->object);
     call_finish(&build->call, &info, NULL);
     return true;
 }
@@ -73,7 +74,8 @@ static void finish(struct build *build, const struct error *failure) {
 }
 
 static bool load(struct job *job, struct error *error) {
-    return image_load(CONTAINER_OF(job, struct build, load)->image, &context.device, error);
+    struct build *build = CONTAINER_OF(job, struct build, load);
+    return image_load(build->image, &context.device, &build->call.client->output, error);
 }
 
 static void on_loaded(struct job *job, const struct error *error) {
@@ -84,12 +86,13 @@ static void on_compiled(struct peer_call *compile, const void *program,
                         const struct error *failure) {
     struct build *build = CONTAINER_OF(compile, struct build, compile);
     SCOPED_ERROR(error);
-    if (!program)
-        finish(build, failure);
-    else if (!(build->image = image_new(program, &error)))
-        finish(build, &error);
-    else
-        worker_queue(&build->load, load, on_loaded);
+    if (!program || !(build->image = image_new(&build->module->object, program, &error))) {
+        finish(build, program ? &error : failure);
+        return;
+    }
+    if (build->image->printing == PRINTS_TO_RUNTIME && context.isolated)
+        output_take_over_runtimes();
+    worker_queue(&build->load, load, on_loaded);
 }
 
 static bool start_build(struct call *call, uint64_t id, struct module *module, const char *instance,
@@ -119,11 +122,28 @@ static bool start_build(struct call *call, uint64_t id, struct module *module, c
     return true;
 }
 
+static bool create_module(struct call *call, uint64_t id, const wire_source *source,
+                          struct error *error) {
+    if (channel_inbox(&call->client->channel)->frame_size > PAYLOAD_LIMIT)
+        return fail(error, STATUS_OVER_LIMIT, "%s and what comes with it are more than %zu MiB",
+                    source->name, PAYLOAD_LIMIT / MIB);
+    struct module *module = module_new(source, error);
+    if (!module)
+        return false;
+    bool ok = start_build(call, id, module, NULL, error);
+    object_release(&module->object);
+    return ok;
+}
+
+HANDLER(load) {
+    wire_source source = {.arch = context.device.arch,
+                          .name = text_is_set(params->name) ? params->name : "the code",
+                          .text = params->code,
+                          .precompiled = true};
+    return create_module(call, params->id, &source, error);
+}
+
 HANDLER(compile) {
-    const struct inbox *inbox = channel_inbox(&call->client->channel);
-    if (inbox->frame_size > PAYLOAD_LIMIT)
-        return fail(error, STATUS_OVER_LIMIT, "the source and its headers are more than %zu MiB",
-                    PAYLOAD_LIMIT / MIB);
     wire_source source = {
         .arch = context.device.arch,
         .name = text_is_set(params->name) ? params->name : "kernel.hip",
@@ -132,12 +152,7 @@ HANDLER(compile) {
         .options = {params->options.count, params->options.items},
         .kernels = {params->kernels.count, params->kernels.items},
     };
-    struct module *module = module_new(&source, error);
-    if (!module)
-        return false;
-    bool ok = start_build(call, params->id, module, NULL, error);
-    object_release(&module->object);
-    return ok;
+    return create_module(call, params->id, &source, error);
 }
 
 HANDLER(unload) {
@@ -167,7 +182,10 @@ HANDLER(kernel) {
     return false;
 }
 
-HANDLER(kernel_info) {
-    struct kernel *kernel = table_get(&call->client->objects, params->kernel, &kernel_type, error);
-    return kernel && call_reply(call, &kernel->function->info);
+HANDLER(global) {
+    struct table *objects = &call->client->objects;
+    struct module *module = table_get(objects, params->module, &module_type, error);
+    const struct buffer *buffer =
+        module ? module_add_global(objects, params->id, module, params->name, error) : NULL;
+    return buffer && call_reply(call, &(wire_buffer){.size = buffer->size});
 }

@@ -13,6 +13,7 @@ HANDLER(hello) {
     if (!api_welcome(params, &welcome, error))
         return false;
     call->client->greeted = true;
+    call->client->checked = params->check;
     welcome.device = context.device.id;
     welcome.token = context.token;
     welcome.pid = (uint64_t)getpid();

@@ -72,8 +72,24 @@ static bool check_shared(uint64_t dynamic, const wire_kernel *kernel, const wire
                 dynamic, kernel->static_shared_bytes, device->max_shared_bytes);
 }
 
-bool shape_resolve(const struct shape_request *request, const wire_kernel *kernel,
+static bool check_cooperative(const struct launch_shape *shape, const struct function *function,
+                              const wire_device *device, struct error *error) {
+    uint64_t per_unit, blocks = (uint64_t)shape->grid[0] * shape->grid[1] * shape->grid[2];
+    if (!device->cooperative)
+        return fail(error, STATUS_UNSUPPORTED, "%s has no cooperative launch", device->id);
+    return function_occupancy(function,
+                              (uint64_t)shape->block[0] * shape->block[1] * shape->block[2],
+                              shape->shared_bytes, &per_unit, error) &&
+           (blocks <= per_unit * device->compute_units ||
+            fail(error, STATUS_INVALID_LAUNCH,
+                 "a cooperative grid must be resident at once: it has %" PRIu64
+                 " blocks, and %" PRIu64 " of this size fit",
+                 blocks, per_unit * device->compute_units));
+}
+
+bool shape_resolve(const struct launch_params *request, const struct function *function,
                    const wire_device *device, struct launch_shape *shape, struct error *error) {
+    const wire_kernel *kernel = &function->info;
     bool in_threads = is_given(request->threads);
     if (in_threads == is_given(request->grid))
         return fail(error, STATUS_INVALID_LAUNCH, "%s",
@@ -108,5 +124,6 @@ bool shape_resolve(const struct shape_request *request, const wire_kernel *kerne
         shape->block[axis] = (unsigned)block.size[axis];
     }
     shape->shared_bytes = (unsigned)request->shared_bytes;
-    return true;
+    shape->cooperative = request->cooperative;
+    return !shape->cooperative || check_cooperative(shape, function, device, error);
 }

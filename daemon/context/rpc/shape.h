@@ -3,10 +3,5 @@
 
 #include "daemon/context/ops/launch.h"
 
-struct shape_request {
-    wire_dim3 grid, threads, block; /* all zero when absent */
-    uint64_t shared_bytes;
-};
-
-bool shape_resolve(const struct shape_request *request, const wire_kernel *kernel,
+bool shape_resolve(const struct launch_params *request, const struct function *function,
                    const wire_device *device, struct launch_shape *shape, struct error *error);

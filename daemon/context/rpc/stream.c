@@ -1,20 +1,11 @@
-/* Methods of streams and events. */
+/* Methods of streams. */
 #include "daemon/context/rpc/handlers.h"
 
-#include "daemon/context/objects/event.h"
+#include "daemon/context/graph/capture.h"
 #include "daemon/context/rpc/wait.h"
-#include "daemon/context/sched/order.h"
 #include "daemon/context/sched/scheduler.h"
 
-/* Gives a new object its id. */
-static bool add(struct call *call, uint64_t id, struct object *object, struct error *error) {
-    struct handle *handle = table_reserve(&call->client->objects, id, error);
-    if (handle)
-        handle->object = object;
-    else
-        object_release(object);
-    return handle != NULL;
-}
+#include <inttypes.h>
 
 HANDLER(stream_create) {
     enum priority priority = params->priority < 0   ? PRIORITY_HIGH
@@ -22,12 +13,16 @@ HANDLER(stream_create) {
                                                     : PRIORITY_NORMAL;
     struct stream *stream =
         stream_new(&call->client->tenant, priority, !params->non_blocking, error);
-    return stream && add(call, params->id, &stream->object, error);
+    return stream && table_add(&call->client->objects, params->id, &stream->object, error);
 }
 
 HANDLER(stream_destroy) {
     if (params->stream == DEFAULT_STREAM)
-        return fail(error, STATUS_INVALID_ID, "stream 0 is the default stream, which stays");
+        return fail(error, STATUS_INVALID_ARGUMENT, "stream 0 is the default stream, which stays");
+    const struct stream *stream = client_stream(call->client, params->stream, error);
+    if (stream && stream->capture)
+        return fail(error, STATUS_CAPTURE_ERROR,
+                    "stream %" PRIu64 " is being captured; end that first", params->stream);
     return table_remove_id(&call->client->objects, params->stream, &stream_type, error);
 }
 
@@ -39,44 +34,63 @@ static bool has_work_left(const struct stream *stream) {
     return !stream_is_idle(stream);
 }
 
+static bool wait_for_streams(struct call *call, const struct streams_wait_params *params,
+                             struct error *error) {
+    size_t count = params->streams.count, busy = 0;
+    if (params->poll)
+        scheduler_catch_up();
+    for (size_t i = 0; i < count; i++) {
+        struct stream *stream = client_stream(call->client, params->streams.items[i], error);
+        if (!stream || !capture_forbid(stream, "a wait", error))
+            return false;
+        busy += params->poll && has_work_left(stream);
+    }
+    if (params->any ? busy == count : busy > 0)
+        return fail(error, STATUS_NOT_READY, "work is left");
+
+    struct wait *wait = wait_new(count, params->any ? WAIT_ANY : WAIT_ALL_OR_ERROR, error);
+    for (size_t i = 0; wait && i < count; i++) {
+        if (!wait_add_stream(wait, client_stream(call->client, params->streams.items[i], error),
+                             error)) {
+            wait_free(wait);
+            return false;
+        }
+    }
+    return wait && wait_start(wait, call, params->timeout_us);
+}
+
 HANDLER(stream_wait) {
-    struct stream *stream = client_stream(call->client, params->stream, error);
-    if (!stream)
-        return false;
+    return wait_for_streams(call,
+                            &(struct streams_wait_params){{1, &params->stream},
+                                                          .timeout_us = params->timeout_us,
+                                                          .poll = params->poll},
+                            error);
+}
+
+HANDLER(streams_wait) {
+    if (params->streams.count == 0)
+        return fail(error, STATUS_INVALID_ARGUMENT, "the list of streams is empty");
+    return wait_for_streams(call, params, error);
+}
+
+HANDLER(wait_all) {
+    struct tenant *tenant = &call->client->tenant;
     if (params->poll) {
         scheduler_catch_up();
-        if (has_work_left(stream))
-            return fail(error, STATUS_NOT_READY, "the stream has work left");
+        if (!list_empty(&tenant->ops))
+            return fail(error, STATUS_NOT_READY, "work is left");
     }
-    struct marker *marker =
-        order_before_wait(stream, error) ? marker_push(stream, MARKER_PLAIN, error) : NULL;
-    bool ok = marker && wait_start(call, marker, stream, params->timeout_us, error);
-    marker_release(marker);
-    return ok;
-}
-
-HANDLER(event_create) {
-    struct event *event = event_new(!params->no_timing, error);
-    return event && add(call, params->id, &event->object, error);
-}
-
-HANDLER(event_destroy) {
-    return table_remove_id(&call->client->objects, params->event, &event_type, error);
-}
-
-HANDLER(event_record) {
-    struct stream *stream = client_stream(call->client, params->stream, error);
-    struct event *event =
-        stream ? table_get(&call->client->objects, params->event, &event_type, error) : NULL;
-    return event && event_record(event, stream, error);
-}
-
-HANDLER(event_elapsed) {
-    const struct table *objects = &call->client->objects;
-    struct event *start = table_get(objects, params->start, &event_type, error);
-    struct event *stop = start ? table_get(objects, params->stop, &event_type, error) : NULL;
-    scheduler_catch_up();
-    double milliseconds;
-    return stop && event_elapsed(start, stop, &milliseconds, error) &&
-           call_reply(call, &milliseconds);
+    size_t count = 0;
+    list_for_each(stream, &tenant->active_streams, struct stream, in_active)
+        count++;
+    struct wait *wait = wait_new(count, WAIT_ALL, error);
+    if (!wait)
+        return false;
+    list_for_each(stream, &tenant->active_streams, struct stream, in_active) {
+        if (!wait_add_stream(wait, stream, error)) {
+            wait_free(wait);
+            return false;
+        }
+    }
+    return wait_start(wait, call, params->timeout_us);
 }

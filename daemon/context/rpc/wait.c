@@ -1,37 +1,95 @@
 #include "daemon/context/rpc/wait.h"
 
 #include "daemon/context/context.h"
+#include "daemon/context/sched/order.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
-struct wait {
-    struct call call;
+struct target {
     struct watcher watcher;
-    struct stream *stream;
-    uint64_t timeout_us;
-    uv_timer_t timer;
+    struct wait *wait;
+    struct stream *stream; /* NULL for a bare marker */
 };
 
-static void free_wait(uv_handle_t *timer) {
+struct wait {
+    struct list in_client;
+    struct call call;
+    enum wait_until until;
+    struct failure *failure; /* the first */
+    uint64_t timeout_us;
+    uv_timer_t timer;
+    size_t count, done;
+    struct target targets[];
+};
+
+struct wait *wait_new(size_t capacity, enum wait_until until, struct error *error) {
+    struct wait *wait = malloc(sizeof *wait + capacity * sizeof *wait->targets);
+    if (!wait) {
+        error_set_no_memory(error);
+        return NULL;
+    }
+    wait->until = until;
+    wait->failure = NULL;
+    wait->timeout_us = wait->count = wait->done = 0;
+    return wait;
+}
+
+static void on_timer_closed(uv_handle_t *timer) {
     free(CONTAINER_OF(timer, struct wait, timer));
 }
 
-static void finish(struct wait *wait, const struct error *error) {
-    call_finish(&wait->call, NULL, error);
-    watcher_stop(&wait->watcher);
+void wait_free(struct wait *wait) {
+    for (size_t i = 0; i < wait->count; i++)
+        watcher_stop(&wait->targets[i].watcher);
+    failure_release(wait->failure);
     if (wait->timeout_us)
-        uv_close((uv_handle_t *)&wait->timer, free_wait);
+        uv_close((uv_handle_t *)&wait->timer, on_timer_closed);
     else
         free(wait);
 }
 
+/* An error that has been cleared from its stream must be returned, even at a timeout. */
+static void finish(struct wait *wait, uint64_t position, const struct error *error) {
+    list_remove(&wait->in_client);
+    call_finish(&wait->call, &position, wait->failure ? &wait->failure->error : error);
+    wait_free(wait);
+}
+
+/* Returns whether that has ended the wait. */
+static bool take_outcome(struct target *target) {
+    struct wait *wait = target->wait;
+    struct failure *failure = target->watcher.marker->failure;
+    if (failure && !wait->failure)
+        wait->failure = failure_retain(failure);
+    if (failure && target->stream)
+        stream_report(target->stream, failure);
+    if (++wait->done < wait->count && wait->until != WAIT_ANY &&
+        !(failure && wait->until == WAIT_ALL_OR_ERROR))
+        return false;
+    finish(wait, (uint64_t)(target - wait->targets), NULL);
+    return true;
+}
+
 static void on_done(struct watcher *watcher) {
-    struct wait *wait = CONTAINER_OF(watcher, struct wait, watcher);
-    struct failure *failure = watcher->marker->failure;
-    if (failure && wait->stream)
-        stream_report(wait->stream, failure);
-    finish(wait, failure ? &failure->error : NULL);
+    take_outcome(CONTAINER_OF(watcher, struct target, watcher));
+}
+
+void wait_add_marker(struct wait *wait, struct marker *marker) {
+    struct target *target = &wait->targets[wait->count++];
+    *target = (struct target){.wait = wait};
+    watcher_start(&target->watcher, marker, on_done);
+}
+
+bool wait_add_stream(struct wait *wait, struct stream *stream, struct error *error) {
+    struct marker *marker =
+        order_before_wait(stream, error) ? marker_push(stream, MARKER_PLAIN, error) : NULL;
+    if (!marker)
+        return false;
+    wait_add_marker(wait, marker);
+    wait->targets[wait->count - 1].stream = stream;
+    marker_release(marker);
+    return true;
 }
 
 static void on_timeout(uv_timer_t *timer) {
@@ -39,22 +97,30 @@ static void on_timeout(uv_timer_t *timer) {
     SCOPED_ERROR(error);
     error_set(&error, STATUS_TIMED_OUT, "%s: the work is not done after %" PRIu64 " microseconds",
               wait->call.method->params.name, wait->timeout_us);
-    finish(wait, &error);
+    finish(wait, 0, &error);
 }
 
-bool wait_start(struct call *call, struct marker *marker, struct stream *stream,
-                uint64_t timeout_us, struct error *error) {
-    struct wait *wait = malloc(sizeof *wait);
-    if (!wait)
-        return fail_no_memory(error);
-    wait->stream = stream;
+void waits_cancel(struct client *client) {
+    for (struct wait *wait; (wait = list_pop(&client->waits, struct wait, in_client));)
+        finish(wait, 0, NULL);
+}
+
+bool wait_start(struct wait *wait, struct call *call, uint64_t timeout_us) {
+    call_park(&wait->call, call, false);
+    list_append(&call->client->waits, &wait->in_client);
+    if (wait->count == 0) {
+        finish(wait, 0, NULL);
+        return true;
+    }
+    for (size_t i = 0; i < wait->count; i++)
+        if (wait->targets[i].watcher.marker->done && take_outcome(&wait->targets[i]))
+            return true;
     wait->timeout_us = timeout_us;
-    watcher_start(&wait->watcher, marker, on_done);
     if (timeout_us) {
         /* libuv counts whole milliseconds, of which the current one is partly gone. */
         uv_update_time(context.loop);
         uv_timer_init(context.loop, &wait->timer);
         uv_timer_start(&wait->timer, on_timeout, timeout_us / 1000 + 2, 0);
     }
-    return call_park(&wait->call, call, false);
+    return true;
 }

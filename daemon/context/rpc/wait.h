@@ -1,9 +1,27 @@
-/* A call that is parked until a marker is done. It never holds up the client's other requests. */
+/* A call that is parked until markers are done. It never holds up the client's other requests. */
 #pragma once
 
 #include "daemon/context/rpc/call.h"
 #include "daemon/context/sched/marker.h"
 
-/* `stream` is the one whose error the reply clears, or NULL. */
-bool wait_start(struct call *call, struct marker *marker, struct stream *stream,
-                uint64_t timeout_us, struct error *error);
+enum wait_until {
+    WAIT_ALL_OR_ERROR,
+    WAIT_ANY,
+    WAIT_ALL, /* and clear every error */
+};
+
+struct wait;
+
+struct wait *wait_new(size_t capacity, enum wait_until until, struct error *error);
+/* For a wait that is not started. */
+void wait_free(struct wait *wait);
+
+/* Adds the stream's earlier work. The reply clears the error that it returns. */
+bool wait_add_stream(struct wait *wait, struct stream *stream, struct error *error);
+void wait_add_marker(struct wait *wait, struct marker *marker);
+
+/* Takes the wait. The reply is the position of what ended it, if the method has a result. */
+bool wait_start(struct wait *wait, struct call *call, uint64_t timeout_us);
+
+/* For a client that has gone: another process's event might keep its waits for ever. */
+void waits_cancel(struct client *client);

@@ -1,6 +1,7 @@
 #include "daemon/context/sched/op.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* Records of the common size are recycled, so a launch does not allocate. */
 #define COMMON_SIZE 320
@@ -30,4 +31,11 @@ void op_free(struct op *op) {
     } else {
         free(op);
     }
+}
+
+struct op *op_clone(const struct op *op, struct error *error) {
+    struct op *clone = op_new(op->type, op->size, op->label, error);
+    if (clone)
+        memcpy(clone + 1, op + 1, op->size - sizeof *op);
+    return clone;
 }

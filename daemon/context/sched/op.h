@@ -40,3 +40,5 @@ struct op {
 /* Only the `struct op` at its start is initialised. */
 void *op_new(const struct op_type *type, size_t size, const char *label, struct error *error);
 void op_free(struct op *op);
+/* For a record that owns nothing: a launch, a copy or a fill. */
+struct op *op_clone(const struct op *op, struct error *error);

@@ -30,6 +30,7 @@ struct stream {
     uint64_t last_work; /* a sequence number, as are the next two */
     uint64_t seen_default_work, seen_by_default;
     struct list in_active, in_scheduler;
+    struct capture_member *capture; /* set while its work is recorded and not queued */
 };
 
 extern const struct object_type stream_type;

@@ -24,6 +24,8 @@ struct tenant {
     struct list in_progressed;
     /* Some of its work has finished. Optional. */
     void (*on_progress)(struct tenant *tenant);
+    /* A kernel that may have printed has finished. */
+    void (*on_output)(struct tenant *tenant);
 };
 
 void tenant_init(struct tenant *tenant, pid_t pid);

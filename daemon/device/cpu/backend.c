@@ -66,6 +66,7 @@ static hipError_t get_attribute(int *value, hipDeviceAttribute_t attribute, int 
         [hipDeviceAttributeMaxThreadsPerBlock] = CPU_BLOCK_THREADS,
         [hipDeviceAttributeMultiprocessorCount] = (int)cpu_core_count(),
         [hipDeviceAttributeMaxSharedMemoryPerBlock] = GPUD_CPU_SHARED_BYTES,
+        [hipDeviceAttributeMaxThreadsPerMultiProcessor] = CPU_BLOCK_THREADS,
         [hipDeviceAttributeWarpSize] = (int)wave_size,
     };
     if ((size_t)attribute >= COUNT_OF(values))

@@ -84,9 +84,21 @@ static hipError_t get_attribute(int *value, hipFunction_attribute attribute,
     case HIP_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES:
         *value = (int)cpu_kernel(function)->static_shared_bytes;
         return hipSuccess;
+    case HIP_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES:
+    case HIP_FUNC_ATTRIBUTE_NUM_REGS:
+        *value = 0;
+        return hipSuccess;
     default:
         return hipErrorInvalidValue;
     }
+}
+
+/* A core runs one block at a time. */
+static hipError_t get_occupancy(int *blocks, hipFunction_t function, int block_threads,
+                                size_t shared_bytes) {
+    *blocks = block_threads <= CPU_BLOCK_THREADS &&
+              cpu_kernel(function)->static_shared_bytes + shared_bytes <= GPUD_CPU_SHARED_BYTES;
+    return hipSuccess;
 }
 
 void cpu_module_install(unsigned device_wave_size) {
@@ -96,4 +108,5 @@ void cpu_module_install(unsigned device_wave_size) {
     hip.hipModuleGetFunction = get_function;
     hip.hipModuleGetGlobal = get_global;
     hip.hipFuncGetAttribute = get_attribute;
+    hip.hipModuleOccupancyMaxActiveBlocksPerMultiprocessor = get_occupancy;
 }

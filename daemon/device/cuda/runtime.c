@@ -37,6 +37,9 @@ static hipError_t get_attribute(int *value, hipDeviceAttribute_t attribute, int 
         [hipDeviceAttributeMultiprocessorCount] = CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT,
         [hipDeviceAttributeMaxSharedMemoryPerBlock] =
             CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN,
+        [hipDeviceAttributeMaxThreadsPerMultiProcessor] =
+            CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR,
+        [hipDeviceAttributeCooperativeLaunch] = CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH,
         [hipDeviceAttributeWarpSize] = CU_DEVICE_ATTRIBUTE_WARP_SIZE,
     };
     if ((size_t)attribute >= COUNT_OF(twins) || !twins[attribute])
@@ -143,7 +146,10 @@ bool cuda_load(unsigned wave_size, struct error *error) {
         .hipModuleGetFunction = get_function,
         .hipModuleGetGlobal = cuda.cuModuleGetGlobal_v2,
         .hipFuncGetAttribute = cuda.cuFuncGetAttribute,
+        .hipModuleOccupancyMaxActiveBlocksPerMultiprocessor =
+            cuda.cuOccupancyMaxActiveBlocksPerMultiprocessor,
         .hipModuleLaunchKernel = cuda.cuLaunchKernel,
+        .hipModuleLaunchCooperativeKernel = cuda.cuLaunchCooperativeKernel,
     };
     return true;
 }

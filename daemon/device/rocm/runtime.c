@@ -44,6 +44,9 @@ static bool load(unsigned wave_size, struct error *error) {
     if (!library || !library_bind(library, symbols, COUNT_OF(symbols), &hip, error))
         return false;
 
+    library_find(library, "hipModuleLaunchCooperativeKernel",
+                 &hip.hipModuleLaunchCooperativeKernel);
+
     arch_offset = ROCM6_ARCH_OFFSET;
     if (library_find(library, "hipGetDevicePropertiesR0600", &get_properties))
         return true;

@@ -1,0 +1,29 @@
+/* Records a stream's operations into a graph instead of queueing them. The driver knows nothing of
+ * it, so one client's capture cannot disturb another's calls. */
+#pragma once
+
+#include "daemon/context/graph/graph.h"
+#include "daemon/context/objects/event.h"
+
+/* `captures` is the client's list of those under way. */
+bool capture_begin(struct list *captures, struct stream *stream, struct error *error);
+/* If `stream` began a capture, that ends, whether or not a graph comes of it. */
+struct graph *capture_end(struct stream *stream, struct error *error);
+void captures_clear(struct list *captures);
+
+/* The rest is for a stream with a `capture`. */
+
+/* Where to collect what the next op uses. */
+struct holds *capture_holds(struct stream *stream);
+/* Takes `op`. */
+bool capture_add(struct stream *stream, struct op *op, struct error *error);
+bool capture_record(struct stream *stream, struct event *event, struct error *error);
+/* `capture_end` will fail with this error, or with an earlier one. */
+void capture_spoil(struct stream *stream, const struct error *error);
+
+/* These take any stream. This one fails, and spoils the capture, if the stream is capturing. */
+bool capture_forbid(struct stream *stream, const char *what, struct error *error);
+bool capture_owns_event(const struct list *captures, const struct event *event);
+/* For an event that a capture owns: the stream joins that capture, if it has not yet. */
+bool capture_wait(const struct list *captures, struct stream *stream, const struct event *event,
+                  struct error *error);

@@ -1,0 +1,100 @@
+#include "daemon/context/graph/graph.h"
+
+#include <stdlib.h>
+
+#define NODE_LIMIT 100000
+
+struct retired_node {
+    struct deferred deferred;
+    struct node node;
+};
+
+static void node_clear(struct node *node) {
+    op_free(node->op);
+    holds_clear(&node->holds);
+}
+
+static struct node node_take(struct op *op, struct holds *holds) {
+    struct node node = {op, *holds};
+    *holds = (struct holds){0};
+    return node;
+}
+
+static void destroy(struct object *object) {
+    struct graph *graph = (struct graph *)object;
+    for (size_t i = 0; i < graph->count; i++)
+        node_clear(&graph->nodes[i]);
+    holds_clear(&graph->addressed);
+    free(graph->nodes);
+    free(graph);
+}
+
+const struct object_type graph_type = {"graph", destroy};
+
+struct graph *graph_new(struct error *error) {
+    struct graph *graph = malloc(sizeof *graph);
+    if (graph)
+        *graph = (struct graph){.object = object_new(&graph_type)};
+    else
+        error_set_no_memory(error);
+    return graph;
+}
+
+static bool make_room(struct graph *graph, struct error *error) {
+    if (graph->count == NODE_LIMIT)
+        return fail(error, STATUS_OVER_LIMIT, "a graph has at most %d nodes", NODE_LIMIT);
+    if (graph->count < graph->capacity)
+        return true;
+    size_t capacity = MAX(2 * graph->capacity, 8);
+    struct node *nodes = reallocarray(graph->nodes, capacity, sizeof *nodes);
+    if (!nodes)
+        return fail_no_memory(error);
+    graph->nodes = nodes;
+    graph->capacity = capacity;
+    return true;
+}
+
+bool graph_append(struct graph *graph, struct op *op, struct holds *holds, struct error *error) {
+    struct node node = node_take(op, holds);
+    if (!make_room(graph, error)) {
+        node_clear(&node);
+        return false;
+    }
+    graph->nodes[graph->count++] = node;
+    return true;
+}
+
+struct graph *graph_clone(const struct graph *graph, struct error *error) {
+    struct graph *clone = graph_new(error);
+    bool ok = clone && holds_add_all(&clone->addressed, &graph->addressed, error);
+    for (size_t i = 0; ok && i < graph->count; i++) {
+        CLEANUP(holds_clear) struct holds holds = {0};
+        struct op *op = holds_add_all(&holds, &graph->nodes[i].holds, error)
+                            ? op_clone(graph->nodes[i].op, error)
+                            : NULL;
+        ok = op && graph_append(clone, op, &holds, error);
+    }
+    if (!ok && clone)
+        object_release(&clone->object);
+    return ok ? clone : NULL;
+}
+
+static void release_retired(struct deferred *deferred) {
+    struct retired_node *retired = CONTAINER_OF(deferred, struct retired_node, deferred);
+    node_clear(&retired->node);
+    free(retired);
+}
+
+bool graph_replace(struct graph *graph, size_t index, struct op *op, struct holds *holds,
+                   struct tenant *tenant, struct error *error) {
+    struct node node = node_take(op, holds);
+    struct retired_node *retired = malloc(sizeof *retired);
+    if (!retired) {
+        node_clear(&node);
+        return fail_no_memory(error);
+    }
+    retired->node = graph->nodes[index];
+    graph->nodes[index] = node;
+    tenant_defer(tenant, &retired->deferred, release_retired);
+    return true;
+}

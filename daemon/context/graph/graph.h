@@ -1,0 +1,30 @@
+/* A graph is a list of operation records to queue again, each with the objects that it uses. The
+ * order of capture is one in which every node follows those that it depends on. */
+#pragma once
+
+#include "daemon/context/objects/holds.h"
+#include "daemon/context/objects/table.h"
+#include "daemon/context/sched/op.h"
+
+struct node {
+    struct op *op;
+    struct holds holds;
+};
+
+struct graph {
+    struct object object;
+    struct node *nodes;
+    size_t count, capacity;
+    /* A kernel can reach these through pointers that the daemon does not see. */
+    struct holds addressed;
+};
+
+extern const struct object_type graph_type;
+
+struct graph *graph_new(struct error *error);
+struct graph *graph_clone(const struct graph *graph, struct error *error);
+/* Takes the op and the holds, even when it fails. */
+bool graph_append(struct graph *graph, struct op *op, struct holds *holds, struct error *error);
+/* Takes the op and the holds. What the node held lives until the client's queued work is done. */
+bool graph_replace(struct graph *graph, size_t index, struct op *op, struct holds *holds,
+                   struct tenant *tenant, struct error *error);

@@ -1,0 +1,67 @@
+#include "daemon/supervisor/shares.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define TEXT_SIZE 256
+/* Bounds what a context that has been taken over can make the supervisor keep. */
+#define ENTRY_LIMIT 65536
+
+struct entry {
+    struct list in_all;
+    const struct context_key *owner;
+    wire_share share;
+    char name[TEXT_SIZE], label[TEXT_SIZE];
+};
+
+static struct list entries = LIST_INITIALIZER(entries);
+static size_t entry_count;
+
+int shares_add(const struct context_key *owner, const wire_share *share) {
+    struct entry *entry =
+        entry_count < ENTRY_LIMIT && !owner->isolated ? malloc(sizeof *entry) : NULL;
+    if (!entry)
+        return 0;
+    *entry = (struct entry){.owner = owner, .share = *share};
+    snprintf(entry->name, TEXT_SIZE, "%s", share->name);
+    snprintf(entry->label, TEXT_SIZE, "%s", share->label);
+    entry->share.name = entry->name;
+    entry->share.label = entry->label;
+    entry->share.device = owner->device->info.id;
+    entry->share.context = owner->name;
+    list_append(&entries, &entry->in_all);
+    entry_count++;
+    return share->persistent;
+}
+
+int shares_remove(const struct context_key *owner, const char *name) {
+    int change = 0;
+    list_for_each(entry, &entries, struct entry, in_all) {
+        if (entry->owner == owner && (!name || strcmp(entry->name, name) == 0)) {
+            change -= entry->share.persistent;
+            list_remove(&entry->in_all);
+            entry_count--;
+            free(entry);
+        }
+    }
+    return change;
+}
+
+bool shares_list(uid_t uid, wire_share_list *list, msgpack_zone *zone, struct error *error) {
+    wire_share *shares = zone_allocate(zone, entry_count, sizeof *shares);
+    if (!shares)
+        return fail_no_memory(error);
+    *list = (wire_share_list){{0, shares}};
+    list_for_each(entry, &entries, struct entry, in_all)
+        if (entry->owner->uid == uid)
+            shares[list->shares.count++] = entry->share;
+    return true;
+}
+
+void shares_locate(uid_t uid, const char *name, struct bytes *text) {
+    list_for_each(entry, &entries, struct entry, in_all)
+        if (entry->owner->uid == uid && strcmp(entry->name, name) == 0)
+            bytes_printf(text, "%scontext '%s' on %s", bytes_size(text) ? " and in " : "",
+                         entry->share.context, entry->share.device);
+}

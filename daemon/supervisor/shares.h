@@ -1,0 +1,13 @@
+/* What each user's contexts have published, so that it can be listed and found without them. */
+#pragma once
+
+#include "daemon/supervisor/contexts.h"
+
+/* `owner` is the key of a live context. Both return how that changes its persistent buffers. */
+int shares_add(const struct context_key *owner, const wire_share *share);
+/* With a NULL name, all the owner's. */
+int shares_remove(const struct context_key *owner, const char *name);
+
+bool shares_list(uid_t uid, wire_share_list *list, msgpack_zone *zone, struct error *error);
+/* Appends the user's contexts that hold `name`. */
+void shares_locate(uid_t uid, const char *name, struct bytes *text);
