@@ -5,16 +5,21 @@ foreach(kernel IN LISTS kernels)
     COPYONLY)
 endforeach()
 
+pkg_check_modules(UV REQUIRED IMPORTED_TARGET libuv)
+
 add_executable(gpud-conformance
-  checks.c daemon.c data.c kernels.c main.c suite.c
-  topics/algorithms.c topics/arguments.c topics/basics.c topics/blocks.c topics/concurrency.c
-  topics/events.c topics/faults.c topics/memory.c topics/mistakes.c topics/modules.c
-  topics/shapes.c topics/streams.c)
+  checks.c daemon.c data.c kernels.c main.c places.c suite.c
+  topics/algorithms.c topics/arguments.c topics/basics.c topics/blocks.c topics/callbacks.c
+  topics/captures.c topics/code.c topics/concurrency.c topics/copies.c topics/debugging.c
+  topics/events.c topics/faults.c topics/globals.c topics/graphs.c topics/huge.c topics/launches.c
+  topics/memory.c topics/mistakes.c topics/modules.c topics/shapes.c topics/sharing.c
+  topics/streams.c topics/waits.c)
 add_dependencies(gpud-conformance gpud)
 target_include_directories(gpud-conformance PRIVATE .)
-target_link_libraries(gpud-conformance PRIVATE gpud_shared PkgConfig::CMOCKA Threads::Threads m)
+target_link_libraries(gpud-conformance PRIVATE
+  gpud_shared PkgConfig::CMOCKA PkgConfig::UV Threads::Threads m)
 
 add_test(NAME conformance.ring COMMAND gpud-conformance --transport ring)
-add_test(NAME conformance.socket COMMAND gpud-conformance --transport socket)
-add_test(NAME conformance.wave64 COMMAND gpud-conformance --device cpu,wave=64)
+add_test(NAME conformance.socket COMMAND gpud-conformance --transport socket --exclude huge/)
+add_test(NAME conformance.wave64 COMMAND gpud-conformance --device cpu,wave=64 --exclude huge/)
 set_tests_properties(conformance.ring conformance.socket conformance.wave64 PROPERTIES TIMEOUT 900)

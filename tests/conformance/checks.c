@@ -2,8 +2,10 @@
 #include "suite.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 
 noreturn void fail_at(const char *file, int line, const char *format, ...) {
     va_list arguments;
@@ -51,4 +53,21 @@ void check_same(const void *actual, const void *expected, size_t size, const cha
 void check_close(double actual, double expected, double tolerance, const char *file, int line) {
     if (!(fabs(actual - expected) <= tolerance))
         fail_at(file, line, "%.17g is not within %g of %.17g", actual, tolerance, expected);
+}
+
+gpud_status outcome(gpud_stream stream, gpud_status queued) {
+    return queued == GPUD_OK ? gpud_stream_wait(gpu, stream) : queued;
+}
+
+bool went_well(gpud_status status) {
+    if (status != GPUD_OK)
+        fprintf(stderr, "%s: %s\n", gpud_status_name(status), gpud_error_message());
+    return status == GPUD_OK;
+}
+
+void assert_child_passed(pid_t child) {
+    int status = -1;
+    assert_true(child > 0);
+    assert_int_equal(waitpid(child, &status, 0), child);
+    assert_int_equal(status, 0);
 }

@@ -5,27 +5,35 @@
 #include <time.h>
 
 struct loaded {
+    const gpud_connection *connection;
     const char *file, *name; /* the name is empty for the module itself */
     uint64_t id;
 };
 
-/* Ends in an empty entry. */
 static struct loaded loaded[128];
+static size_t loaded_count;
 
 static struct gate { volatile uint32_t entered, open, expired; } * gate;
-static gpud_buffer gate_buffer;
+static gpud_connection *gate_connection; /* NULL unless this test has closed the gate */
 static gpud_stream gate_stream;
-static bool gate_used;
 
 static struct loaded *loaded_entry(const char *file, const char *name) {
-    struct loaded *entry = loaded;
-    for (; entry->file; entry++)
-        if (strcmp(entry->file, file) == 0 && strcmp(entry->name, name) == 0)
+    for (struct loaded *entry = loaded; entry < loaded + loaded_count; entry++)
+        if (entry->connection == gpu && strcmp(entry->file, file) == 0 &&
+            strcmp(entry->name, name) == 0)
             return entry;
-    if (entry == &loaded[COUNT_OF(loaded) - 1])
+    if (loaded_count == COUNT_OF(loaded))
         fail_test("the suite has more than %zu kernels", COUNT_OF(loaded));
-    *entry = (struct loaded){file, name};
-    return entry;
+    loaded[loaded_count] = (struct loaded){gpu, file, name};
+    return &loaded[loaded_count++];
+}
+
+void kernels_forget(const gpud_connection *connection) {
+    size_t kept = 0;
+    for (size_t i = 0; i < loaded_count; i++)
+        if (loaded[i].connection != connection)
+            loaded[kept++] = loaded[i];
+    loaded_count = kept;
 }
 
 const char *kernel_path(const char *file) {
@@ -70,23 +78,49 @@ void assert_usable(void) {
     assert_holds(buffer, value, sizeof *value);
 }
 
-static void gate_prepare(void) {
+struct counter new_counter(void) {
+    struct counter counter = {0};
+    counter.actual = new_host_buffer(sizeof(uint32_t), &counter.buffer);
+    return counter;
+}
+
+void counter_advance(struct counter *counter, gpud_stream stream) {
+    uint32_t addend = 1 + random_below(1000);
+    advance_on_device(counter->buffer, 1, addend, stream);
+    advance_on_host(&counter->expected, 1, addend);
+}
+
+void counter_check(const struct counter *counter, gpud_stream stream) {
+    assert_ok(gpud_stream_wait(gpu, stream));
+    assert_int_equal(*counter->actual, counter->expected);
+}
+
+void queue_mistake(gpud_buffer buffer, uint64_t offset, gpud_stream stream) {
+    assert_ok(gpud_fill_async(gpu, gpud_at(buffer, offset), 1, 8, 1, stream));
+}
+
+static gpud_buffer gate_prepare(void) {
+    struct loaded *words = loaded_entry("", "the gate's words");
     void *mapping = NULL;
-    assert_ok(gpud_host_alloc(gpu, sizeof *gate, &gate_buffer, &mapping));
-    gate = mapping;
+    if (!words->id)
+        assert_ok(gpud_host_alloc(gpu, sizeof *gate, &words->id, &mapping));
+    const gpud_buffer_info *info = NULL;
+    assert_ok(gpud_buffer_describe(gpu, words->id, &info));
+    gate = info->mapping;
+    gpud_info_free(info);
     /* Tests run these beside the closed gate, where they could not be loaded. */
     kernel("basics", "advance");
     kernel("basics", "copy_words");
+    return words->id;
 }
 
 void gate_close(gpud_stream stream) {
-    if (!gate)
-        gate_prepare();
+    gpud_buffer gate_buffer = gate_prepare();
     /* Whatever the test has prepared, such as zeroing, must not end up behind the gate. */
     assert_ok(gpud_stream_wait(gpu, GPUD_DEFAULT_STREAM));
     *gate = (struct gate){0};
     gate_stream = stream;
-    gate_used = true;
+    gate_connection = gpu;
     launch(kernel("basics", "gate"), SHAPE(.grid = {1}, .block = {1}, .stream = stream),
            ARGS(gpud_arg_buffer(gate_buffer, offsetof(struct gate, entered)),
                 gpud_arg_buffer(gate_buffer, offsetof(struct gate, open)),
@@ -107,9 +141,9 @@ void gate_open(void) {
 }
 
 void gate_release(void) {
-    if (!gate_used)
+    if (!gate_connection)
         return;
-    gate_used = false;
     gate->open = 1;
-    gpud_stream_wait(gpu, gate_stream);
+    gpud_stream_wait(gate_connection, gate_stream);
+    gate_connection = NULL;
 }

@@ -16,15 +16,26 @@
 #define TOPICS(X)                                                                                  \
     X(basics)                                                                                      \
     X(memory)                                                                                      \
+    X(copies)                                                                                      \
     X(algorithms)                                                                                  \
     X(blocks)                                                                                      \
     X(shapes)                                                                                      \
     X(arguments)                                                                                   \
+    X(launches)                                                                                    \
     X(modules)                                                                                     \
+    X(globals)                                                                                     \
+    X(code)                                                                                        \
     X(streams)                                                                                     \
     X(events)                                                                                      \
+    X(waits)                                                                                       \
+    X(callbacks)                                                                                   \
+    X(graphs)                                                                                      \
+    X(captures)                                                                                    \
+    X(sharing)                                                                                     \
     X(mistakes)                                                                                    \
     X(concurrency)                                                                                 \
+    X(debugging)                                                                                   \
+    X(huge)                                                                                        \
     X(faults)
 
 #define DECLARE(name) extern const struct topic name##_topic;
@@ -37,11 +48,12 @@ static const char usage[] =
     "  --device DEVICE          as gpud takes it; else $GPUD_TEST_DEVICE, else cpu\n"
     "  --transport ring|socket  what carries the requests; ring by default\n"
     "  --filter PATTERN         only tests whose TOPIC/NAME holds this shell pattern\n"
+    "  --exclude PATTERN        leave such tests out\n"
     "  --seed NUMBER            repeat a run's random data\n"
     "  --socket PATH            use a running daemon rather than start one\n"
     "  --small                  tiny sizes and counts, for an emulator\n";
 
-static const char *filter = "";
+static const char *filter = "", *excluded;
 
 static noreturn void refuse(const char *complaint, const char *value) {
     fprintf(stderr, "gpud-conformance: %s '%s'\n%s", complaint, value, usage);
@@ -62,6 +74,9 @@ static void take_option(int option, const char *value) {
     case 'f':
         filter = value;
         break;
+    case 'x':
+        excluded = value;
+        break;
     case 'r':
         settings.seed = strtoull(value, &end, 10);
         if (end == value || *end)
@@ -80,11 +95,15 @@ static void take_option(int option, const char *value) {
 }
 
 static void parse_command_line(int argc, char **argv) {
-    static const struct option options[] = {
-        {"device", required_argument, NULL, 'd'}, {"transport", required_argument, NULL, 't'},
-        {"filter", required_argument, NULL, 'f'}, {"seed", required_argument, NULL, 'r'},
-        {"socket", required_argument, NULL, 's'}, {"small", no_argument, NULL, 'm'},
-        {"help", no_argument, NULL, 'h'},         {0}};
+    static const struct option options[] = {{"device", required_argument, NULL, 'd'},
+                                            {"transport", required_argument, NULL, 't'},
+                                            {"filter", required_argument, NULL, 'f'},
+                                            {"exclude", required_argument, NULL, 'x'},
+                                            {"seed", required_argument, NULL, 'r'},
+                                            {"socket", required_argument, NULL, 's'},
+                                            {"small", no_argument, NULL, 'm'},
+                                            {"help", no_argument, NULL, 'h'},
+                                            {0}};
     for (int option; (option = getopt_long(argc, argv, "", options, NULL)) != -1;)
         take_option(option, optarg);
     if (optind < argc)
@@ -95,11 +114,16 @@ static void parse_command_line(int argc, char **argv) {
         settings.device = "cpu";
 }
 
-static bool selected(const struct topic *topic, const struct CMUnitTest *test) {
-    char name[256], pattern[256];
-    snprintf(name, sizeof name, "%s/%s", topic->name, test->name);
-    snprintf(pattern, sizeof pattern, "*%s*", filter);
+static bool holds(const char *name, const char *part) {
+    char pattern[256];
+    snprintf(pattern, sizeof pattern, "*%s*", part);
     return fnmatch(pattern, name, 0) == 0;
+}
+
+static bool selected(const struct topic *topic, const struct CMUnitTest *test) {
+    char name[256];
+    snprintf(name, sizeof name, "%s/%s", topic->name, test->name);
+    return holds(name, filter) && !(excluded && holds(name, excluded));
 }
 
 static bool run_selected(void) {

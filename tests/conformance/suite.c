@@ -13,6 +13,8 @@ struct settings settings;
 gpud_connection *gpu;
 const gpud_device_info *device;
 
+static gpud_connection *shared_connection;
+
 static struct {
     gpud_status (*release)(gpud_connection *, uint64_t);
     uint64_t id;
@@ -59,6 +61,7 @@ bool suite_end(void) {
 
 int test_begin(void **state) {
     random_restart(*state);
+    shared_connection = gpu;
     descriptors_before_test = count_descriptors();
     alarm(TEST_SECONDS);
     return 0;
@@ -68,12 +71,13 @@ int test_end(void **state) {
     (void)state;
     gate_release();
     while (connection_count > 0)
-        gpud_disconnect(connections[--connection_count]);
+        close_connection(connections[connection_count - 1]);
+    gpu = shared_connection;
     while (object_count > 0) {
         object_count--;
         objects[object_count].release(gpu, objects[object_count].id);
     }
-    bool clean = gpud_stream_wait(gpu, GPUD_DEFAULT_STREAM) == GPUD_OK;
+    bool clean = gpud_wait_all(gpu, NULL) == GPUD_OK;
     if (!clean)
         print_error("the test left an error behind: %s\n", gpud_error_message());
     data_release();
@@ -85,11 +89,36 @@ size_t scaled(size_t full, size_t small) {
     return settings.small ? small : full;
 }
 
-void release_later(gpud_status (*release)(gpud_connection *, uint64_t), uint64_t object) {
+bool device_is(const char *kind) {
+    return strncmp(device->id, kind, strlen(kind)) == 0;
+}
+
+void require_real_faults(void) {
+    if (settings.small)
+        skip_because("an emulator's faults are not those of a device");
+}
+
+static void at_test_end(gpud_status (*release)(gpud_connection *, uint64_t), uint64_t object) {
     if (object_count == COUNT_OF(objects))
         fail_test("the test makes more than %zu objects", COUNT_OF(objects));
     objects[object_count].release = release;
     objects[object_count++].id = object;
+}
+
+void release_later(gpud_status (*release)(gpud_connection *, uint64_t), uint64_t object) {
+    /* Any other connection takes its objects with it. */
+    if (gpu == shared_connection)
+        at_test_end(release, object);
+}
+
+static gpud_status info_release(gpud_connection *unused, uint64_t info) {
+    (void)unused;
+    gpud_info_free((const void *)(uintptr_t)info);
+    return GPUD_OK;
+}
+
+void free_info_later(const void *info) {
+    at_test_end(info_release, (uintptr_t)info);
 }
 
 gpud_connect_options connect_options(uint64_t flags) {
@@ -103,12 +132,29 @@ gpud_connect_options connect_options(uint64_t flags) {
                                   .flags = flags | (settings.no_ring ? GPUD_CONNECT_NO_RING : 0)};
 }
 
-gpud_connection *new_connection(uint64_t flags) {
+static gpud_connection *connect_to(const char *context, uint64_t flags) {
     if (connection_count == COUNT_OF(connections))
         fail_test("the test makes more than %zu connections", COUNT_OF(connections));
     gpud_connect_options options = connect_options(flags);
+    options.context = context;
     assert_ok(gpud_connect(&options, &connections[connection_count]));
     return connections[connection_count++];
+}
+
+gpud_connection *new_connection(uint64_t flags) {
+    return connect_to(NULL, flags);
+}
+
+gpud_connection *join_context(const char *name) {
+    return connect_to(name, 0);
+}
+
+void close_connection(gpud_connection *connection) {
+    for (size_t i = 0; i < connection_count; i++)
+        if (connections[i] == connection)
+            connections[i] = connections[--connection_count];
+    kernels_forget(connection);
+    gpud_disconnect(connection);
 }
 
 gpud_buffer new_buffer(size_t size) {
@@ -138,6 +184,12 @@ void *new_host_buffer(size_t size, gpud_buffer *buffer) {
     return mapping;
 }
 
+uint64_t address_of(gpud_buffer buffer) {
+    uint64_t address = 0;
+    assert_ok(gpud_buffer_address(gpu, gpud_at(buffer, 0), &address));
+    return address;
+}
+
 /* Its work may still write to the test's data. */
 static gpud_status stream_finish(gpud_connection *connection, gpud_stream stream) {
     gpud_stream_wait(connection, stream);
@@ -165,4 +217,11 @@ gpud_module new_module(const char *source, const gpud_compile_options *options) 
     assert_ok(gpud_compile(gpu, source, options, &module));
     release_later(gpud_module_unload, module);
     return module;
+}
+
+gpud_graph new_graph(gpud_stream stream) {
+    gpud_graph graph = 0;
+    assert_ok(gpud_capture_end(gpu, stream, &graph));
+    release_later(gpud_graph_destroy, graph);
+    return graph;
 }

@@ -2,7 +2,7 @@
  *
  * The tests share one connection, so that each file of kernels is compiled once. What a test makes
  * with the new_* functions is released after it, and it fails if it leaves a descriptor open or an
- * error on the default stream. To add a topic, write a file in topics/ that ends in TOPIC() and
+ * error on a stream. To add a topic, write a file in topics/ that ends in TOPIC() and
  * list it in CMakeLists.txt and main.c. */
 #pragma once
 
@@ -12,6 +12,7 @@
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stdnoreturn.h>
+#include <sys/types.h>
 
 #include <cmocka.h>
 
@@ -29,6 +30,7 @@ struct settings {
 };
 
 extern struct settings settings;
+/* What all the helpers use. A test may point it at a connection of its own, until it ends. */
 extern gpud_connection *gpu;
 extern const gpud_device_info *device;
 
@@ -56,6 +58,9 @@ int test_end(void **state);
 /* The size to work with: an emulator gets the second. */
 size_t scaled(size_t full, size_t small);
 noreturn void skip_because(const char *reason);
+/* "cpu", "hip" or "cuda". */
+bool device_is(const char *kind);
+void require_real_faults(void);
 
 /* ---- Assertions ---- */
 
@@ -78,6 +83,12 @@ void check_contains(const char *text, const char *words, const char *file, int l
 void check_same(const void *actual, const void *expected, size_t size, const char *file, int line);
 void check_close(double actual, double expected, double tolerance, const char *file, int line);
 
+/* What becomes of a queued call, whether the library or the daemon finds its mistake. */
+gpud_status outcome(gpud_stream stream, gpud_status queued);
+/* For other threads and processes, to which cmocka's assertions do not belong. */
+bool went_well(gpud_status status);
+void assert_child_passed(pid_t child);
+
 /* ---- Data that lasts until the test ends; it depends only on the seed and the test's name ---- */
 
 void *zeros(size_t size);
@@ -97,6 +108,8 @@ void data_release(void);
 
 gpud_connect_options connect_options(uint64_t flags);
 gpud_connection *new_connection(uint64_t flags);
+gpud_connection *join_context(const char *name);
+void close_connection(gpud_connection *connection);
 gpud_buffer new_buffer(size_t size);
 gpud_buffer upload(const void *data, size_t size);
 void *download(gpud_buffer buffer, size_t size);
@@ -105,11 +118,39 @@ gpud_stream new_stream(uint64_t flags);
 gpud_event new_event(uint64_t flags);
 gpud_module new_module(const char *source, const gpud_compile_options *options);
 void release_later(gpud_status (*release)(gpud_connection *, uint64_t), uint64_t object);
+void free_info_later(const void *info);
+uint64_t address_of(gpud_buffer buffer);
+
+/* Ends the stream's capture. */
+gpud_graph new_graph(gpud_stream stream);
+
+/* ---- Memory of every kind ---- */
+
+#define COPY(...) (&(gpud_copy_options){sizeof(gpud_copy_options), __VA_ARGS__})
+
+enum place_kind {
+    ORDINARY,
+    PINNED_BY_ADDRESS,
+    PINNED_BY_ID,
+    ON_DEVICE,
+    PLACE_KINDS
+};
+
+struct place {
+    gpud_ref ref;
+    char *address; /* NULL on the device */
+};
+
+/* It starts out as a copy of `data`. */
+struct place new_place(enum place_kind kind, const void *data, size_t size);
+gpud_ref place_at(struct place place, uint64_t offset);
+const void *place_content(struct place place, size_t size);
 
 /* ---- Kernels ---- */
 
 #define COMPILE(...) (&(gpud_compile_options){sizeof(gpud_compile_options), __VA_ARGS__})
 #define SHAPE(...) (&(gpud_launch_options){sizeof(gpud_launch_options), __VA_ARGS__})
+#define WAIT(...) (&(gpud_wait_options){sizeof(gpud_wait_options), __VA_ARGS__})
 #define ARGS(...) (gpud_arg[]){__VA_ARGS__}, COUNT_OF(((gpud_arg[]){__VA_ARGS__}))
 #define NO_ARGS NULL, 0
 #define BUFFER(buffer) gpud_arg_buffer(buffer, 0)
@@ -120,12 +161,29 @@ const char *kernel_path(const char *file);
 gpud_module shared_module(const char *file);
 gpud_kernel find_kernel(gpud_module module, const char *name);
 gpud_kernel kernel(const char *file, const char *name);
+void kernels_forget(const gpud_connection *connection);
 
 /* The kernel `advance`, and its effect on the host. Its steps do not commute. */
 void advance_on_device(gpud_buffer values, size_t count, uint32_t addend, gpud_stream stream);
 void advance_on_host(uint32_t *values, size_t count, uint32_t addend);
 /* Checks that the connection still takes data, runs a kernel and gives the result back. */
 void assert_usable(void);
+
+/* One word that the device changes and the host watches. */
+struct counter {
+    gpud_buffer buffer;
+    const volatile uint32_t *actual;
+    uint32_t expected;
+};
+
+struct counter new_counter(void);
+void counter_advance(struct counter *counter, gpud_stream stream);
+/* Waits for the stream first. */
+void counter_check(const struct counter *counter, gpud_stream stream);
+#define assert_caught_up(counter) assert_int_equal(*(counter).actual, (counter).expected)
+
+/* Queues a fill past the end of a buffer. Its error is GPUD_OUT_OF_RANGE, and names `offset`. */
+void queue_mistake(gpud_buffer buffer, uint64_t offset, gpud_stream stream);
 
 /* ---- The gate: a kernel that holds its stream until the test opens it ----
  *

@@ -6,6 +6,6 @@ set_target_properties(broken_driver PROPERTIES
   OUTPUT_NAME cuda SUFFIX .so.1
   LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/broken-driver)
 
-foreach(name arguments contexts devices lifecycle protocol shared_memory)
+foreach(name arguments contexts devices lifecycle protocol shared_memory shares work)
   gpud_add_python_test(faults.${name} test_${name}.py --verbose)
 endforeach()

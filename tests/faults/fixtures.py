@@ -70,6 +70,12 @@ def load_kernels(client, file, *names):
     return [client.create("kernel", module, name) for name in names]
 
 
+def advanced(data, addend):
+    """What the kernel `advance` makes of these bytes."""
+    return b"".join(struct.pack("I", (word * 31 + addend) % 2**32)
+                    for word, in struct.iter_unpack("I", data))
+
+
 class Gate:
     """A kernel that holds a stream for some seconds, or until it is opened."""
 

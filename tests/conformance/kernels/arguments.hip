@@ -59,3 +59,30 @@ __global__ void unpack(Table table, unsigned *output) {
     for (unsigned i = threadIdx.x; i < 1000; i += blockDim.x)
         output[i] = table.words[i];
 }
+
+struct Pair {
+    long number;
+    char letter;
+};
+
+struct Mixed {
+    double real;
+    long number;
+    float vector[4];
+    char first, letter;
+};
+
+__global__ void mix(char first, double real, Pair pair, float4 vector, Mixed *output) {
+    output->first = first;
+    output->real = real;
+    output->number = pair.number;
+    output->letter = pair.letter;
+    output->vector[0] = vector.x;
+    output->vector[1] = vector.y;
+    output->vector[2] = vector.z;
+    output->vector[3] = vector.w;
+}
+
+__global__ void gather(const unsigned *const *table, unsigned *output) {
+    output[threadIdx.x] = *table[threadIdx.x];
+}

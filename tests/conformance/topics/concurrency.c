@@ -4,9 +4,7 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
-#include <stdio.h>
 #include <string.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 /* Rounds of allocate, upload, launch, download and free, on a stream of their own. */
@@ -17,12 +15,6 @@ struct worker {
     uint32_t *expected, *actual;
     bool passed;
 };
-
-static bool went_well(gpud_status status) {
-    if (status != GPUD_OK)
-        fprintf(stderr, "%s: %s\n", gpud_status_name(status), gpud_error_message());
-    return status == GPUD_OK;
-}
 
 static struct worker new_worker(void) {
     const size_t count = 1 + random_below(scaled(50000, 100)), size = count * sizeof(uint32_t);
@@ -66,13 +58,6 @@ static bool worker_run_alone(struct worker *worker) {
         went_well(gpud_kernel_find(worker->connection, module, "advance", &worker->advance)))
         worker_run(worker);
     return worker->passed;
-}
-
-static void assert_child_passed(pid_t child) {
-    int status = -1;
-    assert_true(child > 0);
-    assert_int_equal(waitpid(child, &status, 0), child);
-    assert_int_equal(status, 0);
 }
 
 TEST(many_threads_share_a_connection) {

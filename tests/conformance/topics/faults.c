@@ -1,11 +1,6 @@
 /* A kernel that faults, and who shares its fate. */
 #include "suite.h"
 
-static void require_real_faults(void) {
-    if (settings.small)
-        skip_because("an emulator's faults are not those of a device");
-}
-
 static gpud_status store_through(gpud_connection *connection, gpud_arg pointer) {
     gpud_module module = 0;
     gpud_kernel store = 0;
@@ -22,21 +17,6 @@ static void check_works(gpud_connection *connection) {
     assert_ok(store_through(connection, BUFFER(buffer)));
     assert_ok(gpud_read(connection, &value, buffer, 0, sizeof value));
     assert_int_equal(value, 1);
-}
-
-static gpud_status disconnect(gpud_connection *unused, uint64_t connection) {
-    (void)unused;
-    gpud_disconnect((gpud_connection *)(uintptr_t)connection);
-    return GPUD_OK;
-}
-
-static gpud_connection *join_context(const char *name) {
-    gpud_connect_options options = connect_options(0);
-    options.context = name;
-    gpud_connection *connection = NULL;
-    assert_ok(gpud_connect(&options, &connection));
-    release_later(disconnect, (uintptr_t)connection);
-    return connection;
 }
 
 TEST(a_fault_in_an_isolated_context_harms_no_one_else) {

@@ -3,33 +3,6 @@
 
 #include <string.h>
 
-enum place_kind {
-    ORDINARY,
-    PINNED_BY_ADDRESS,
-    PINNED_BY_ID,
-    ON_DEVICE,
-    PLACE_KINDS
-};
-
-/* Memory of any kind that starts out as a copy of `data`. */
-struct place {
-    gpud_ref ref;
-    const char *address; /* NULL on the device */
-};
-
-static struct place new_place(enum place_kind kind, const void *data, size_t size) {
-    if (kind == ON_DEVICE)
-        return (struct place){gpud_at(upload(data, size), 0)};
-    gpud_buffer buffer = 0;
-    char *address = kind == ORDINARY ? zeros(size) : new_host_buffer(size, &buffer);
-    memcpy(address, data, size);
-    return (struct place){kind == PINNED_BY_ID ? gpud_at(buffer, 0) : gpud_host(address), address};
-}
-
-static gpud_ref place_at(struct place place, uint64_t offset) {
-    return (gpud_ref){place.ref.buffer, place.ref.offset + offset};
-}
-
 TEST(data_comes_back_at_every_size) {
     /* Around a page, the ring's capacity, and sizes that take several chunks or messages. */
     const size_t sizes[] = {1,        3,         4095,    4097,        64 * KIB - 1,
@@ -123,7 +96,7 @@ static void check_copy(enum place_kind to_kind, enum place_kind from_kind, gpud_
         assert_ok(gpud_stream_wait(gpu, stream));
     }
     memcpy(expected + to_offset, source + from_offset, length);
-    assert_same(to.address ? to.address : download(to.ref.buffer, size), expected, size);
+    assert_same(place_content(to, size), expected, size);
 }
 
 TEST(copies_go_in_every_direction) {

@@ -1,10 +1,6 @@
 /* Wrong ids and ranges, and where the error of a queued call goes. */
 #include "suite.h"
 
-static void queue_mistake(gpud_buffer buffer, uint64_t offset, gpud_stream stream) {
-    assert_ok(gpud_fill_async(gpu, gpud_at(buffer, offset), 1, 8, 1, stream));
-}
-
 static void check_is_no_buffer(uint64_t id) {
     char byte = 0;
     uint64_t address = 0;

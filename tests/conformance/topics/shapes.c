@@ -92,7 +92,20 @@ TEST(launch_bounds_limit_the_block) {
     assert_fails(GPUD_INVALID_LAUNCH, "64", gpud_stream_wait(gpu, GPUD_DEFAULT_STREAM));
 }
 
+TEST(a_grid_of_four_billion_threads_runs_or_is_refused) {
+    const uint64_t threads = UINT64_C(1) << 32;
+    gpud_buffer total = new_buffer(sizeof threads);
+    launch(kernel("basics", "count_threads"), SHAPE(.threads = {threads}, .block = {1024}),
+           ARGS(BUFFER(total)));
+    if (device_is("cuda"))
+        assert_holds(total, &threads, sizeof threads);
+    else
+        assert_fails(GPUD_INVALID_LAUNCH, decimal(threads),
+                     gpud_stream_wait(gpu, GPUD_DEFAULT_STREAM));
+    assert_usable();
+}
+
 TOPIC(shapes, CASE(grids_count_blocks_in_one_to_three_dimensions),
       CASE(threads_round_up_to_whole_blocks), CASE(the_default_block_covers_the_threads),
       CASE(the_largest_block_and_many_blocks_run), CASE(bad_shapes_are_named),
-      CASE(launch_bounds_limit_the_block));
+      CASE(launch_bounds_limit_the_block), CASE(a_grid_of_four_billion_threads_runs_or_is_refused));

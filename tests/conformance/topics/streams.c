@@ -1,30 +1,6 @@
 /* The order of work, and waiting for it. */
 #include "suite.h"
 
-/* One word that the device changes and the host watches. */
-struct counter {
-    gpud_buffer buffer;
-    const volatile uint32_t *actual;
-    uint32_t expected;
-};
-
-static struct counter new_counter(void) {
-    struct counter counter = {0};
-    counter.actual = new_host_buffer(sizeof(uint32_t), &counter.buffer);
-    return counter;
-}
-
-static void counter_advance(struct counter *counter, gpud_stream stream) {
-    uint32_t addend = 1 + random_below(1000);
-    advance_on_device(counter->buffer, 1, addend, stream);
-    advance_on_host(&counter->expected, 1, addend);
-}
-
-static void counter_check(const struct counter *counter, gpud_stream stream) {
-    assert_ok(gpud_stream_wait(gpu, stream));
-    assert_int_equal(*counter->actual, counter->expected);
-}
-
 TEST(a_stream_keeps_its_order) {
     const size_t count = 64, size = count * sizeof(uint32_t);
     uint32_t *expected = random_bytes(size), *actual = zeros(size);
@@ -145,8 +121,26 @@ TEST(many_streams_of_every_priority_work) {
     assert_holds(buffer, expected, count * sizeof *expected);
 }
 
+TEST(ten_thousand_streams_work) {
+    const size_t count = scaled(10000, 40), size = count * sizeof(uint32_t);
+    gpu = new_connection(0);
+    uint32_t *expected = random_bytes(size);
+    gpud_buffer buffer = upload(expected, size);
+    gpud_stream *streams = zeros(count * sizeof *streams);
+    for (size_t i = 0; i < count; i++)
+        streams[i] = new_stream(i % 2 ? GPUD_STREAM_NON_BLOCKING : 0);
+    for (size_t i = 0; i < count; i++) {
+        launch(kernel("basics", "advance"), SHAPE(.threads = {1}, .stream = streams[i]),
+               ARGS(gpud_arg_buffer(buffer, i * sizeof *expected), gpud_arg_uint(1),
+                    gpud_arg_uint(i)));
+        advance_on_host(&expected[i], 1, (uint32_t)i);
+    }
+    assert_ok(gpud_streams_wait(gpu, streams, count, NULL, NULL));
+    assert_holds(buffer, expected, size);
+}
+
 TOPIC(streams, CASE(a_stream_keeps_its_order), CASE(every_wait_covers_its_launch),
       CASE(calls_return_while_a_kernel_runs), CASE(streams_run_side_by_side),
       CASE(the_default_stream_and_ordinary_ones_wait_for_each_other),
       CASE(non_blocking_streams_ignore_the_default_stream), CASE(a_destroyed_streams_work_goes_on),
-      CASE(many_streams_of_every_priority_work));
+      CASE(many_streams_of_every_priority_work), CASE(ten_thousand_streams_work));
