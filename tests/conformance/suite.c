@@ -190,8 +190,11 @@ uint64_t address_of(gpud_buffer buffer) {
     return address;
 }
 
-/* Its work may still write to the test's data. */
+/* A failed test may have left it capturing, and its work may still write to the test's data. */
 static gpud_status stream_finish(gpud_connection *connection, gpud_stream stream) {
+    gpud_graph graph = 0;
+    if (gpud_capture_end(connection, stream, &graph) == GPUD_OK)
+        gpud_graph_destroy(connection, graph);
     gpud_stream_wait(connection, stream);
     return gpud_stream_destroy(connection, stream);
 }

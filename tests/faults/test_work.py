@@ -47,7 +47,7 @@ class Graphs(SharedDaemonCase):
         buffer = upload(self.client, data)
         stream = self.client.create("stream_create")
         self.client.call("capture_begin", stream)
-        self.client.notify("launch", stream, advance, [buffer, COUNT, 1], threads=COUNT)
+        self.client.notify("launch", stream, advance, [[buffer, 0], COUNT, 1], threads=COUNT)
         graph = self.client.create("capture_end", stream)
         self.assertEqual(self.client.call("graph_info", graph), {"nodes": ["kernel 'advance'"]})
         self.client.notify("graph_launch", 0, graph)

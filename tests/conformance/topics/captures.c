@@ -90,7 +90,7 @@ TEST(a_fork_that_is_not_joined_spoils_a_capture) {
     assert_ok(gpud_event_record(gpu, fork, doomed.stream));
     assert_ok(gpud_stream_wait_event(gpu, branch, fork, 0));
     advance_on_device(counter.buffer, 1, 1, branch);
-    check_spoilt(doomed, decimal(branch));
+    check_spoilt(doomed, "join");
     counter_advance(&counter, branch);
     counter_check(&counter, branch);
 }
@@ -98,20 +98,17 @@ TEST(a_fork_that_is_not_joined_spoils_a_capture) {
 TEST(a_capture_begins_once_and_ends_once) {
     gpud_stream stream = new_stream(0);
     gpud_graph graph = 0;
-    assert_fails(GPUD_CAPTURE_ERROR, decimal(stream), gpud_capture_end(gpu, stream, &graph));
+    assert_fails(GPUD_CAPTURE_ERROR, "not begun", gpud_capture_end(gpu, stream, &graph));
     assert_fails(GPUD_INVALID_ID, decimal(UINT64_MAX), gpud_capture_begin(gpu, UINT64_MAX));
     assert_ok(gpud_capture_begin(gpu, stream));
-    assert_fails(GPUD_CAPTURE_ERROR, decimal(stream), gpud_capture_begin(gpu, stream));
+    assert_fails(GPUD_CAPTURE_ERROR, "already", gpud_capture_begin(gpu, stream));
 }
 
-TEST(a_capture_goes_with_its_stream_or_connection) {
-    struct doomed doomed = begin_doomed();
-    assert_ok(gpud_stream_destroy(gpu, doomed.stream));
-    counter_check(&doomed.counter, GPUD_DEFAULT_STREAM);
-
+TEST(a_capture_keeps_its_stream_and_goes_with_its_connection) {
     gpud_connection *survivor = gpu;
     gpu = new_connection(0);
-    begin_doomed();
+    gpud_stream stream = begin_doomed().stream;
+    assert_fails(GPUD_CAPTURE_ERROR, decimal(stream), gpud_stream_destroy(gpu, stream));
     close_connection(gpu);
     gpu = survivor;
     assert_usable();
@@ -159,6 +156,6 @@ TEST(a_capture_disturbs_no_other_stream_or_client) {
 TOPIC(captures, CASE(a_wait_or_a_query_spoils_a_capture),
       CASE(a_copy_of_ordinary_memory_spoils_a_capture), CASE(a_mistake_spoils_a_capture),
       CASE(a_fork_that_is_not_joined_spoils_a_capture), CASE(a_capture_begins_once_and_ends_once),
-      CASE(a_capture_goes_with_its_stream_or_connection),
+      CASE(a_capture_keeps_its_stream_and_goes_with_its_connection),
       CASE(work_before_a_capture_runs_and_is_not_recorded),
       CASE(a_capture_disturbs_no_other_stream_or_client));

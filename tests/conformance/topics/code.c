@@ -65,7 +65,7 @@ static gpud_module load_through_file(struct code code) {
     unlink(path);
     assert_ok(status);
     release_later(gpud_module_unload, module);
-    assert_fails(GPUD_NOT_FOUND, path, gpud_module_load_file(gpu, path, &module));
+    assert_fails(GPUD_SYSTEM_ERROR, path, gpud_module_load_file(gpu, path, &module));
     return module;
 }
 

@@ -1,6 +1,8 @@
 /* What each kind of wait covers, and waiting for several streams. */
 #include "suite.h"
 
+#include <string.h>
+
 #define BRIEFLY WAIT(.timeout_microseconds = 5000)
 
 enum wait_kind {
@@ -104,11 +106,14 @@ TEST(a_wait_for_several_streams_needs_all_or_any) {
 TEST(a_wait_for_several_streams_clears_one_error) {
     gpud_buffer buffer = new_buffer(1);
     gpud_stream streams[] = {new_stream(0), new_stream(0), new_stream(0)};
-    queue_mistake(buffer, 1111, streams[1]);
-    queue_mistake(buffer, 2222, streams[2]);
-    assert_fails(GPUD_OUT_OF_RANGE, "1111", gpud_streams_wait(gpu, streams, 3, NULL, NULL));
-    assert_ok(gpud_stream_wait(gpu, streams[1]));
-    assert_fails(GPUD_OUT_OF_RANGE, "2222", gpud_stream_wait(gpu, streams[2]));
+    for (size_t i = 1; i < 3; i++)
+        queue_mistake(buffer, 1111 * i, streams[i]);
+    gpud_status status = gpud_streams_wait(gpu, streams, 3, NULL, NULL);
+    /* Either may come first. */
+    const size_t first = strstr(gpud_error_message(), "1111") ? 1 : 2, other = 3 - first;
+    assert_fails(GPUD_OUT_OF_RANGE, decimal(1111 * first), status);
+    assert_ok(gpud_stream_wait(gpu, streams[first]));
+    assert_fails(GPUD_OUT_OF_RANGE, decimal(1111 * other), gpud_stream_wait(gpu, streams[other]));
 }
 
 TEST(a_wait_for_no_stream_or_a_stale_one_is_refused) {
