@@ -6,9 +6,9 @@ set(private_libraries ${MSGPACK_LDFLAGS} -lpthread -lm)
 
 add_library(gpud_client OBJECT
   api.c arguments.c buffer.c callback.c channel.c channel_receive.c channel_send.c channel_wait.c
-  code.c compile.c connection.c copy.c crew.c device.c dial.c directive.c download.c event.c fence.c
-  fill.c global.c graph.c headers.c info.c kernel.c launch.c mapping.c module.c number.c path.c
-  poller.c printout.c run.c share.c signature.c staging.c stream.c upload.c wait.c)
+  client.c code.c compile.c connection.c copy.c crew.c device.c dial.c directive.c download.c
+  event.c fence.c fill.c global.c graph.c headers.c info.c kernel.c launch.c mapping.c module.c
+  number.c path.c poller.c printout.c run.c share.c signature.c staging.c stream.c upload.c wait.c)
 target_include_directories(gpud_client PRIVATE ${public_headers})
 target_compile_options(gpud_client PRIVATE -fno-semantic-interposition)
 target_link_libraries(gpud_client PRIVATE gpud_proto)

@@ -78,33 +78,61 @@ static const char *setting(const char *given, const char *variable) {
     return text_is_set(value) ? value : NULL;
 }
 
-static bool connection_open(gpud_connection *connection, const gpud_connect_options *options,
-                            struct error *error) {
-    struct channel *channel = &connection->channel;
-    struct hello_params hello = {
+static struct hello_params hello_from_options(const gpud_connect_options *options) {
+    return (struct hello_params){
         .device = setting(options->device, "GPUD_DEVICE"),
         .context = setting(options->context, "GPUD_CONTEXT"),
         .isolate = options->flags & GPUD_CONNECT_ISOLATE,
         .check = options->flags & GPUD_CONNECT_CHECK,
+        .name = text_is_set(options->name) ? options->name : NULL,
+        .priority = options->priority,
+        .weight = options->weight,
+        .reserve_units = options->reserve_units,
+        .kernel_timeout_us = options->kernel_timeout_microseconds,
+        .grace_us = options->grace_microseconds,
     };
+}
+
+/* Where and how to connect. */
+struct route {
+    const struct endpoint *endpoint; /* if NULL, `socket` is looked for */
+    const char *socket;
+    struct hello_params hello;
+    bool uses_ring;
+};
+
+static bool connection_dial(gpud_connection *connection, const struct route *route,
+                            struct error *error) {
+    if (!route->endpoint)
+        return dial_find(&connection->channel, route->socket, &connection->endpoint, error);
+    connection->endpoint = *route->endpoint;
+    return dial_endpoint(&connection->channel, route->endpoint, error);
+}
+
+static bool connection_open(gpud_connection *connection, const struct route *route,
+                            struct error *error) {
+    struct channel *channel = &connection->channel;
     downloads_init(&connection->downloads);
     staging_init(&connection->staging);
     callbacks_init(&connection->callbacks);
-    if (!channel_open(channel, error) ||
-        !dial_find(channel, options->socket, &connection->endpoint, error) ||
-        !dial_hello(channel, hello, &connection->token, error))
+    connection->zone = msgpack_zone_new(KIB);
+    if (!channel_open(channel, error) || !(connection->zone || fail_no_memory(error)) ||
+        !wire_clone(&method_hello()->params, &route->hello, &connection->hello, connection->zone,
+                    error) ||
+        !connection_dial(connection, route, error) ||
+        !dial_hello(channel, route->hello, &connection->token, error))
         return false;
     channel->explain_end = ask_for_fate;
-    return (options->flags & GPUD_CONNECT_NO_RING) ||
+    return !route->uses_ring ||
            (fences_map(&connection->fences, channel, error) && channel_attach_ring(channel, error));
 }
 
-static bool connection_new(const gpud_connect_options *options, gpud_connection **result,
+static bool connection_new(const struct route *route, gpud_connection **result,
                            struct error *error) {
     gpud_connection *connection = calloc(1, sizeof *connection);
     if (!connection)
         return fail_no_memory(error);
-    if (!connection_open(connection, options, error)) {
+    if (!connection_open(connection, route, error)) {
         gpud_disconnect(connection);
         return false;
     }
@@ -115,11 +143,29 @@ static bool connection_new(const gpud_connect_options *options, gpud_connection 
 gpud_status gpud_connect(const gpud_connect_options *options, gpud_connection **connection) {
     SCOPED_ERROR(error);
     gpud_connect_options known;
-    bool ok = api_require(connection, "connection", &error) &&
-              api_read_options(&known, sizeof known, options, &error) &&
-              api_check_flags(known.flags, KNOWN_FLAGS, &error) &&
-              connection_new(&known, connection, &error);
-    return api_status(ok, &error);
+    if (!api_require(connection, "connection", &error) ||
+        !api_read_options(&known, sizeof known, options, &error) ||
+        !api_check_flags(known.flags, KNOWN_FLAGS, &error))
+        return api_status(false, &error);
+    struct route route = {
+        .socket = known.socket,
+        .hello = hello_from_options(&known),
+        .uses_ring = !(known.flags & GPUD_CONNECT_NO_RING),
+    };
+    return api_status(connection_new(&route, connection, &error), &error);
+}
+
+gpud_status gpud_reconnect(gpud_connection **connection) {
+    SCOPED_ERROR(error);
+    if (!api_require(connection, "connection", &error) ||
+        !api_require(*connection, "*connection", &error))
+        return api_status(false, &error);
+    gpud_connection *old = *connection;
+    struct route route = {&old->endpoint, .hello = old->hello, .uses_ring = old->channel.rings};
+    if (!connection_new(&route, connection, &error))
+        return api_status(false, &error);
+    gpud_disconnect(old);
+    return GPUD_OK;
 }
 
 void gpud_disconnect(gpud_connection *connection) {
@@ -135,5 +181,6 @@ void gpud_disconnect(gpud_connection *connection) {
         mappings_clear(&connection->mappings);
         modules_clear(&connection->modules);
     }
+    msgpack_zone_free(connection->zone);
     free(connection);
 }

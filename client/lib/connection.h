@@ -13,6 +13,8 @@
 struct gpud_connection {
     struct channel channel;
     struct endpoint endpoint;
+    struct hello_params hello; /* for gpud_reconnect(); its texts are in `zone` */
+    msgpack_zone *zone;
     uint64_t token;
     struct fences fences;
     struct downloads downloads;

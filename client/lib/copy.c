@@ -161,16 +161,15 @@ static bool rows_overlap(const struct copy *copy) {
     return false;
 }
 
-static bool find_empty_buffer(gpud_connection *connection, gpud_buffer *buffer,
-                              struct error *error) {
-    *buffer = connection->empty_buffer;
-    if (*buffer)
-        return true;
+/* 0 if it cannot be had, for lack of quota for example. */
+static gpud_buffer empty_buffer(gpud_connection *connection) {
+    SCOPED_ERROR(ignored);
     struct alloc_params params = {.host = true};
-    if (!connection_create(connection, (struct call){method_alloc(), &params}, buffer, error))
-        return false;
-    connection->empty_buffer = *buffer;
-    return true;
+    gpud_buffer buffer = connection->empty_buffer;
+    if (!buffer &&
+        connection_create(connection, (struct call){method_alloc(), &params}, &buffer, &ignored))
+        connection->empty_buffer = buffer;
+    return buffer;
 }
 
 /* An empty write to a host buffer lets the daemon judge the stream and the direction. */
@@ -181,10 +180,10 @@ static bool copy_within_process(const struct copy *copy, struct error *error) {
         return fail(error, STATUS_INVALID_ARGUMENT,
                     "copy: the %" PRIu64 " bytes at %p and at %p overlap", copy->size * copy->rows,
                     (void *)to, (const void *)from);
-    struct write_params empty = {copy->stream, .direction = direction_names[copy->direction]};
-    if (!find_empty_buffer(copy->connection, &empty.to.buffer, error))
-        return false;
-    if (rehearse(copy->connection, &empty) != STATUS_OK)
+    struct write_params empty = {copy->stream,
+                                 {empty_buffer(copy->connection)},
+                                 .direction = direction_names[copy->direction]};
+    if (empty.to.buffer && rehearse(copy->connection, &empty) != STATUS_OK)
         return channel_notify(&copy->connection->channel, method_write(), &empty, error);
     for (uint64_t row = 0; copy->size > 0 && row < copy->rows; row++)
         memcpy(to + row * copy->to.pitch, from + row * copy->from.pitch, copy->size);
