@@ -1,4 +1,4 @@
-foreach(name calls process)
+foreach(name callbacks calls copies process)
   add_executable(test-library-${name} test_${name}.c fixture.c)
   target_link_libraries(test-library-${name} PRIVATE gpud_shared PkgConfig::CMOCKA Threads::Threads)
   gpud_add_test_with_daemon(library-${name} $<TARGET_FILE:test-library-${name}>)

@@ -1,9 +1,11 @@
 #include "fixture.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
+#include <unistd.h>
 
 static uint64_t transport_flags;
 
@@ -33,6 +35,18 @@ int fixture_run(const struct CMUnitTest *tests, size_t count) {
     transport_flags = GPUD_CONNECT_NO_RING;
     failures += _cmocka_run_group_tests("socket", tests, count, NULL, NULL);
     return failures != 0;
+}
+
+gpud_stream fixture_hold_stream(gpud_connection *gpu, gpud_event *gate) {
+    gpud_stream_options options = {sizeof options, GPUD_STREAM_NON_BLOCKING};
+    gpud_stream stream = 0;
+    assert_ok(gpud_stream_create(gpu, &options, &stream));
+    assert_ok(gpud_event_create(gpu, NULL, gate));
+    char name[64];
+    snprintf(name, sizeof name, "gate-%d-%" PRIu64, getpid(), *gate);
+    assert_ok(gpud_publish(gpu, *gate, name, NULL));
+    assert_ok(gpud_stream_wait_event(gpu, stream, *gate, 1));
+    return stream;
 }
 
 void fill_randomly(void *data, size_t size) {

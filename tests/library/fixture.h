@@ -25,6 +25,9 @@ int fixture_setup(void **state);
 int fixture_teardown(void **state);
 int fixture_run(const struct CMUnitTest *tests, size_t count);
 
+/* A non-blocking stream whose work waits until `gate` is recorded. */
+gpud_stream fixture_hold_stream(gpud_connection *gpu, gpud_event *gate);
+
 void fill_randomly(void *data, size_t size);
 /* Whether random bytes come back from a new buffer. Asserts nothing, so any thread may call it. */
 bool round_trip(gpud_connection *gpu, gpud_stream stream, size_t size);

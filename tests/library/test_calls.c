@@ -42,7 +42,7 @@ static void null_pointers_are_errors(void **state) {
     assert_ok(gpud_alloc(gpu, 4, &buffer));
     gpud_compile_options no_options = {sizeof no_options, .option_count = 1};
     gpud_compile_options no_headers = {sizeof no_headers, .header_count = 1};
-    gpud_arg no_bytes = gpud_arg_bytes(NULL, 4);
+    gpud_arg no_bytes = gpud_arg_bytes(NULL, 4), no_array = gpud_arg_out(NULL, 4);
     const gpud_status statuses[] = {
         gpud_connect(NULL, NULL),
         gpud_user_socket(NULL, 100),
@@ -73,6 +73,30 @@ static void null_pointers_are_errors(void **state) {
         gpud_kernel_describe(gpu, 1, NULL),
         gpud_launch(gpu, 1, NULL, NULL, 1),
         gpud_launch(gpu, 1, NULL, &no_bytes, 1),
+        gpud_streams_wait(gpu, NULL, 1, NULL, NULL),
+        gpud_reconnect(NULL),
+        gpud_client_list(NULL, NULL),
+        gpud_wait_all(NULL, NULL),
+        gpud_stream_notify(gpu, 0, NULL, NULL),
+        gpud_poll_fd(gpu, NULL),
+        gpud_dispatch(NULL),
+        gpud_publish(gpu, buffer, NULL, NULL),
+        gpud_unpublish(gpu, NULL),
+        gpud_buffer_open(gpu, NULL, &id),
+        gpud_event_open(gpu, "name", NULL),
+        gpud_share_list(NULL, NULL),
+        gpud_build_file(NULL, "k.hip", NULL, NULL, NULL),
+        gpud_module_load(gpu, NULL, 4, &id),
+        gpud_module_load_file(gpu, NULL, &id),
+        gpud_kernel_occupancy(gpu, 1, 1, 0, NULL),
+        gpud_global_find(gpu, 1, NULL, &id),
+        gpud_launch_packed(gpu, 1, NULL, NULL, 4),
+        gpud_run(gpu, 1, NULL, &no_array, 1),
+        gpud_output_take(gpu, NULL),
+        gpud_capture_end(gpu, 0, NULL),
+        gpud_graph_instantiate(gpu, 1, NULL),
+        gpud_graph_update(gpu, 1, 0, NULL, NULL, 1),
+        gpud_graph_describe(gpu, 1, NULL),
         gpud_convert(NULL, GPUD_TYPE_U8, &id, GPUD_TYPE_U8, 1),
     };
     for (size_t i = 0; i < sizeof statuses / sizeof *statuses; i++)
@@ -147,11 +171,54 @@ static void mapped_addresses_name_their_buffer(void **state) {
     }
 }
 
+static void code_is_told_from_source(void **state) {
+    (void)state;
+    const char *code[] = {"\177ELF", "__CLANG_OFFLOAD_BUNDLE__", "CCOB", "\x50\xed\x55\xba",
+                          "//\n// made by hand\n\n /* a\n b */ .version 8.0"};
+    const char *source[] = {"", "\177EL", "// .version\nint x;", "/* .version", "x.version"};
+    for (size_t i = 0; i < sizeof code / sizeof *code; i++) {
+        assert_true(gpud_is_code(code[i], strlen(code[i])));
+        assert_false(gpud_is_code(source[i], strlen(source[i])));
+    }
+}
+
+static void a_variable_can_be_found_again_after_a_free(void **state) {
+    gpud_connection *gpu = *state;
+    gpud_module module = 0;
+    gpud_buffer first = 0, second = 0;
+    int value = 0;
+    assert_ok(
+        gpud_compile(gpu, "__device__ int v = 7; __global__ void k() { v++; }", NULL, &module));
+    assert_ok(gpud_global_find(gpu, module, "v", &first));
+    assert_ok(gpud_global_find(gpu, module, "v", &second));
+    assert_int_equal(first, second);
+    assert_ok(gpud_free(gpu, first));
+    assert_ok(gpud_global_read(gpu, gpud_host(&value), module, "v", 0, sizeof value, NULL));
+    assert_int_equal(value, 7);
+    assert_ok(gpud_module_unload(gpu, module));
+    assert_status(gpud_global_find(gpu, module, "v", &first), GPUD_INVALID_ID);
+}
+
+static void reconnecting_ends_the_old_ids(void **state) {
+    gpud_connection *gpu = *state;
+    gpud_buffer old = 0;
+    assert_ok(gpud_alloc(gpu, 1, &old));
+    assert_ok(gpud_reconnect(&gpu));
+    *state = gpu;
+    assert_true(round_trip(gpu, GPUD_DEFAULT_STREAM, LARGE));
+    assert_status(gpud_free(gpu, old), GPUD_INVALID_ID);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
-        CONNECTED(options_may_be_shorter_or_longer),   CONNECTED(null_pointers_are_errors),
-        CONNECTED(a_bad_copy_changes_nothing),         CONNECTED(copies_follow_a_download),
+        CONNECTED(options_may_be_shorter_or_longer),
+        CONNECTED(null_pointers_are_errors),
+        CONNECTED(a_bad_copy_changes_nothing),
+        CONNECTED(copies_follow_a_download),
         CONNECTED(mapped_addresses_name_their_buffer),
+        CONNECTED(reconnecting_ends_the_old_ids),
+        cmocka_unit_test(code_is_told_from_source),
+        CONNECTED(a_variable_can_be_found_again_after_a_free),
     };
     return fixture_run(tests, sizeof tests / sizeof *tests);
 }

@@ -3,6 +3,7 @@
 import contextlib
 import ctypes as c
 import os
+import select
 import signal
 import socket
 import tempfile
@@ -12,10 +13,21 @@ import unittest.mock
 
 import msgpack
 
-from binding import NO_RING, call, connect, create, failing
+from binding import NO_RING, call, connect, create, failing, lib, struct
 from daemon import NOTIFICATION, PATIENCE, RESPONSE, Status
 
 TOKEN = 77
+Output = struct(text=c.c_char_p, size=c.c_uint64)
+Callback = c.CFUNCTYPE(None, c.c_int, c.c_void_p)
+
+
+def take_output(gpu):
+    output = c.POINTER(Output)()
+    call("output_take", gpu, c.byref(output))
+    text = output.contents.text
+    assert len(text) == output.contents.size
+    lib.gpud_info_free(output)
+    return text
 
 
 class Peer:
@@ -112,6 +124,36 @@ class Peers(unittest.TestCase):
                 call("read", gpu, memory, 1, 0, 4)
             self.assertEqual(memory.raw, bytes(8))
 
+    def test_output_is_bounded_and_outlives_the_connection(self):
+        text = os.urandom(1 << 19).hex().encode()
+
+        def script(peer):
+            peer.receive()
+            for _ in range(18):
+                peer.send([NOTIFICATION, "output", [text]])
+
+        with scripted(script) as (gpu, _):
+            with failing(Status.DISCONNECTED):
+                call("stream_wait", gpu, 0)
+            kept, note = take_output(gpu).splitlines()
+            self.assertTrue(kept == text * 16)
+            self.assertIn(b" %d more bytes" % (2 * len(text)), note)
+            self.assertEqual(take_output(gpu), b"")
+
+    def test_a_lost_connection_ends_each_callback_and_then_is_quiet(self):
+        statuses = []
+        callback = Callback(lambda status, _: statuses.append(status))
+        with scripted(lambda peer: (peer.receive(), peer.receive()), "a fault") as (gpu, _):
+            fd = c.c_int()
+            call("poll_fd", gpu, c.byref(fd))
+            call("stream_notify", gpu, 0, callback, None)
+            call("event_notify", gpu, 1, 0, callback, None)
+            self.assertTrue(select.select([fd.value], [], [], PATIENCE)[0])
+            with failing(Status.CONTEXT_LOST, "a fault"):
+                call("dispatch", gpu)
+            self.assertEqual(statuses, [Status.CONTEXT_LOST] * 2)
+            self.assertFalse(select.select([fd.value], [], [], 0)[0])
+
     def test_garbage_ends_the_connection(self):
         for garbage in b"\xc1", msgpack.packb("text"), msgpack.packb([RESPONSE, 999, None, None]):
             with scripted(lambda peer: peer.socket.sendall(garbage)) as (gpu, _):
@@ -126,6 +168,22 @@ class Sockets(unittest.TestCase):
                 pass
             with failing(Status.INVALID_ARGUMENT, "bytes"), connect(f"{folder}/{'x' * 200}"):
                 pass
+
+    def test_a_refusal_may_come_instead_of_a_welcome(self):
+        def refuse():
+            with listener.accept()[0] as peer:
+                peer.sendall(msgpack.packb([NOTIFICATION, "closing", [Status.OVER_LIMIT, "full"]]))
+
+        with tempfile.TemporaryDirectory() as folder, \
+                socket.create_server(f"{folder}/socket", family=socket.AF_UNIX) as listener:
+            listener.settimeout(PATIENCE)
+            # The refusal races the hello, and must count whichever comes first.
+            for _ in range(100):
+                server = threading.Thread(target=refuse)
+                server.start()
+                with failing(Status.OVER_LIMIT, "^full$"), connect(f"{folder}/socket"):
+                    pass
+                server.join()
 
     def test_the_users_folder_must_be_private(self):
         path = c.create_string_buffer(4096)

@@ -116,7 +116,8 @@ static bool child_behaves(gpud_connection *inherited, unsigned parents_sockets) 
 
 static void a_child_cannot_disturb_its_parent(void **state) {
     gpud_connection *gpu = *state;
-    static char data[100000], received[sizeof data];
+    /* Large enough to start the threads that copy, which the child will lack. */
+    static char data[2000000], received[sizeof data];
     fill_randomly(data, sizeof data);
     gpud_buffer buffer = 0;
     assert_ok(gpud_alloc(gpu, sizeof data, &buffer));
