@@ -17,6 +17,7 @@ add_library(gpud_device STATIC
 target_link_libraries(gpud_device PUBLIC gpud_common PkgConfig::ELF)
 
 add_subdirectory(compiler)
+add_subdirectory(config)
 
 add_library(gpud_context STATIC
   context/channel.c context/client.c context/context.c context/loop.c context/worker.c
@@ -39,5 +40,5 @@ add_executable(gpud
   supervisor/child.c supervisor/compiles.c supervisor/contexts.c supervisor/devices.c
   supervisor/fates.c supervisor/listener.c supervisor/settings.c supervisor/shares.c
   supervisor/supervisor.c supervisor/visitor.c)
-target_link_libraries(gpud PRIVATE gpud_context gpud_compiler PkgConfig::SYSTEMD)
+target_link_libraries(gpud PRIVATE gpud_context gpud_compiler gpud_config PkgConfig::SYSTEMD)
 install(TARGETS gpud)

@@ -1,0 +1,4 @@
+pkg_check_modules(INIH REQUIRED IMPORTED_TARGET inih)
+
+add_library(gpud_config STATIC config.c keys.c parse.c spelling.c value.c ../supervisor/policy.c)
+target_link_libraries(gpud_config PUBLIC gpud_proto PRIVATE PkgConfig::INIH)

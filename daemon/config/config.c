@@ -1,0 +1,87 @@
+#include "daemon/config/config.h"
+
+#include "proto/text.h"
+
+#include <string.h>
+
+static void setting_clear(struct setting *setting) {
+    free(setting->items);
+    *setting = (struct setting){0};
+}
+
+static void section_clear(struct section *section) {
+    for (size_t i = 0; i < KEY_COUNT; i++)
+        setting_clear(&section->settings[i]);
+    free(section->name);
+}
+
+static void sections_free(struct section *section) {
+    for (struct section *next; section; section = next) {
+        next = section->next;
+        section_clear(section);
+        free(section);
+    }
+}
+
+void config_clear(struct config *config) {
+    section_clear(&config->daemon);
+    section_clear(&config->all_users);
+    sections_free(config->users);
+    sections_free(config->contexts);
+    *config = (struct config){0};
+}
+
+struct section *config_find_user(const struct config *config, uid_t uid) {
+    struct section *section = config->users;
+    while (section && section->uid != uid)
+        section = section->next;
+    return section;
+}
+
+struct section *config_find_context(const struct config *config, const char *name) {
+    struct section *section = config->contexts;
+    while (section && strcmp(section->name, name) != 0)
+        section = section->next;
+    return section;
+}
+
+static bool add_items(struct setting *setting, value_parser *parse, const char *text,
+                      struct error *error) {
+    static const char separators[] = " \t,";
+    for (size_t size; *(text += strspn(text, separators)); text += size) {
+        size = strcspn(text, separators);
+        struct value *items = reallocarray(setting->items, setting->item_count + 1, sizeof *items);
+        if (!items)
+            return fail_no_memory(error);
+        setting->items = items;
+        SCOPED_TEXT word = strndup(text, size);
+        if (!word)
+            return fail_no_memory(error);
+        if (!parse(word, &items[setting->item_count], error))
+            return false;
+        setting->item_count++;
+    }
+    return true;
+}
+
+bool section_assign(struct section *section, enum key_id id, const char *text,
+                    struct error *error) {
+    const struct key *key = &config_keys[id];
+    struct setting *setting = &section->settings[id];
+    if (!*text) {
+        setting_clear(setting);
+        return true;
+    }
+    setting->is_set = true;
+    return key->is_list ? add_items(setting, key->parse, text, error)
+                        : key->parse(text, &setting->value, error);
+}
+
+struct value section_value(const struct section *section, enum key_id id) {
+    SCOPED_ERROR(error);
+    const struct key *key = &config_keys[id];
+    struct value value = section->settings[id].value;
+    if (!section->settings[id].is_set && key->fallback)
+        key->parse(key->fallback, &value, &error);
+    return value;
+}

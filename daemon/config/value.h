@@ -1,0 +1,30 @@
+/* The notations of the configuration file's values. An error quotes the text and shows the form. */
+#pragma once
+
+#include "proto/error.h"
+
+#include <stdint.h>
+
+#define UNLIMITED UINT64_MAX
+
+struct value {
+    uint64_t number;
+    bool is_share; /* `number` is in millionths of some whole */
+};
+
+typedef bool value_parser(const char *text, struct value *value, struct error *error);
+
+value_parser value_parse_size;     /* bytes, a share or UNLIMITED */
+value_parser value_parse_count;    /* or UNLIMITED */
+value_parser value_parse_room;     /* a size, never 0 */
+value_parser value_parse_slots;    /* a count, never 0 */
+value_parser value_parse_weight;   /* never 0 */
+value_parser value_parse_time;     /* microseconds, never 0 */
+value_parser value_parse_deadline; /* microseconds, or 0 for none */
+value_parser value_parse_flag;
+value_parser value_parse_mode;
+value_parser value_parse_user;
+value_parser value_parse_group;
+
+/* The number itself, or that share of `whole`. */
+uint64_t value_resolve(struct value value, uint64_t whole);

@@ -1,0 +1,55 @@
+/* Who may do what, and how much of it: the configuration file, with its names resolved. */
+#pragma once
+
+#include "proto/error.h"
+
+#include <stdint.h>
+#include <sys/types.h>
+
+/* A client as the kernel reports it. */
+struct identity {
+    uid_t uid;
+    pid_t pid;
+    gid_t *groups; /* the primary one too */
+    size_t group_count;
+};
+
+/* One user's, over all their connections and contexts. UINT64_MAX is no limit. */
+struct limits {
+    uint64_t device_memory, pinned_memory, queued_work; /* bytes */
+    uint64_t clients, contexts, objects, compiles;
+    uint64_t reserve_units;
+    uint64_t weight;
+    bool high_priority;
+};
+
+/* A context that the members of a group share. */
+struct shared_context {
+    const char *name;
+    gid_t group;
+    uint64_t weight;
+};
+
+struct daemon_policy {
+    uint64_t kernel_deadline_us; /* 0 for none */
+    uint64_t compile_time_us, compile_memory;
+    mode_t socket_mode; /* 0 leaves it to the umask */
+};
+
+struct policy;
+
+/* A NULL path gives the defaults. An error names the file and the line. */
+struct policy *policy_load(const char *path, struct error *error);
+/* The same for a file's text, which need not end in a NUL. */
+struct policy *policy_parse(const char *path, const char *text, size_t size, struct error *error);
+void policy_free(struct policy *policy);
+
+const struct daemon_policy *policy_daemon(const struct policy *policy);
+/* Shares such as 50% are of `device_memory`, that of all devices together, or of the host's. */
+struct limits policy_limits(const struct policy *policy, uid_t uid, uint64_t device_memory);
+bool policy_is_admin(const struct policy *policy, const struct identity *identity);
+bool policy_may_use_cpu(const struct policy *policy, uid_t uid);
+/* NULL unless the admin has defined a context of that name. */
+const struct shared_context *policy_shared_context(const struct policy *policy, const char *name);
+
+bool identity_has_group(const struct identity *identity, gid_t group);
