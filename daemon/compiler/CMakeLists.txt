@@ -24,7 +24,7 @@ add_subdirectory(code)
 
 add_library(gpud_compiler STATIC
   compiler.c embedded.c frontend.c instance.c libclang.c options.c param.c signature.c unit.c
-  workspace.c)
+  variable.c workspace.c)
 target_include_directories(gpud_compiler SYSTEM PRIVATE ${LIBCLANG_INCLUDE_DIR})
 target_include_directories(gpud_compiler PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_compile_definitions(gpud_compiler PRIVATE

@@ -19,5 +19,7 @@ struct kernel {
 struct catalog {
     struct kernel *kernels;
     size_t count;
+    wire_variable *variables;
+    size_t variable_count;
     bool has_globals;
 };

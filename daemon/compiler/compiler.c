@@ -82,21 +82,52 @@ static const char *present_log(const struct build *build, struct bytes *raw, msg
     return log.failed ? NULL : zone_text(zone, bytes_text(&log), bytes_size(&log));
 }
 
-static bool keep_code(struct build *build, const struct compile_output *output,
-                      wire_program *program, msgpack_zone *zone) {
-    char *const *symbol = output->symbols;
-    for (size_t i = 0; i < build->catalog.count; i++) {
-        struct kernel *kernel = &build->catalog.kernels[i];
-        if (kernel->address) {
-            kernel->entry.symbol = zone_text(zone, *symbol, strlen(*symbol));
-            if (!kernel->entry.symbol)
+static bool keep_symbol(const char **kept, const char *symbol, msgpack_zone *zone,
+                        struct error *error) {
+    if (!*symbol)
+        return fail(error, STATUS_INVALID_CODE, "the compiler's code lacks one of its entries");
+    *kept = zone_text(zone, symbol, strlen(symbol));
+    return *kept || fail_no_memory(error);
+}
+
+/* ROCm 5 gives no symbol to a variable in an anonymous namespace. Kernels can still use it. */
+static bool keep_variables(struct build *build, char *const *symbols, struct bytes *log,
+                           msgpack_zone *zone, struct error *error) {
+    struct catalog *catalog = &build->catalog;
+    size_t kept = 0;
+    for (size_t i = 0; i < catalog->variable_count; i++) {
+        wire_variable variable = catalog->variables[i];
+        if (*symbols[i]) {
+            if (!keep_symbol(&variable.symbol, symbols[i], zone, error))
                 return false;
-            symbol++;
+            catalog->variables[kept++] = variable;
+        } else if (!build->options.quiet) {
+            bytes_truncate(log, strlen(bytes_text(log)));
+            bytes_printf(log,
+                         "%s: warning: this compiler hides '%s' from clients; to copy to or from "
+                         "it, move it out of its anonymous namespace\n",
+                         build->source->name, variable.param.name);
         }
     }
+    catalog->variable_count = kept;
+    return true;
+}
+
+static bool keep_code(struct build *build, struct compile_output *output, wire_program *program,
+                      msgpack_zone *zone, struct error *error) {
+    const struct catalog *catalog = &build->catalog;
+    char *const *symbol = output->symbols;
+    for (size_t i = 0; i < catalog->count; i++)
+        if (catalog->kernels[i].address &&
+            !keep_symbol(&catalog->kernels[i].entry.symbol, *symbol++, zone, error))
+            return false;
+    if (unit_prints(&output->code) &&
+        !keep_symbol(&program->output_symbol, symbol[catalog->variable_count], zone, error))
+        return false;
     program->code.size = bytes_size(&output->code);
     program->code.data = zone_text(zone, bytes_data(&output->code), program->code.size);
-    return program->code.data != NULL;
+    return (program->code.data || fail_no_memory(error)) &&
+           keep_variables(build, symbol, &output->log, zone, error);
 }
 
 static bool generate_code(struct build *build, wire_program *program, msgpack_zone *zone,
@@ -118,9 +149,10 @@ static bool generate_code(struct build *build, wire_program *program, msgpack_zo
     if (!output.symbols || build->unit.failed)
         return fail_no_memory(error);
 
-    bool ok = build->backend->compile(&job, &output, error);
+    bool ok = build->backend->compile(&job, &output, error) &&
+              keep_code(build, &output, program, zone, error);
     program->log = present_log(build, &output.log, zone);
-    if (!program->log || (ok && !keep_code(build, &output, program, zone)))
+    if (!program->log)
         ok = fail_no_memory(error);
     else if (!ok && error->status == STATUS_COMPILE_FAILED && *program->log)
         error_set(error, STATUS_COMPILE_FAILED, "%s", program->log);
@@ -141,6 +173,8 @@ static bool list_entries(const struct catalog *catalog, wire_program *program, m
         entries[i] = catalog->kernels[i].entry;
     program->entries.items = entries;
     program->entries.count = catalog->count;
+    program->variables.items = catalog->variables;
+    program->variables.count = catalog->variable_count;
     program->has_globals = catalog->has_globals;
     return true;
 }

@@ -5,6 +5,7 @@
 
 #include "daemon/compiler/instance.h"
 #include "daemon/compiler/signature.h"
+#include "daemon/compiler/variable.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -17,7 +18,8 @@ struct frontend {
     struct words arguments;
     CXIndex index;
     CXTranslationUnit unit;
-    struct bytes kernels; /* of struct kernel */
+    struct bytes kernels;   /* of struct kernel */
+    struct bytes variables; /* of wire_variable */
     bool has_globals;
 };
 
@@ -28,6 +30,7 @@ static void frontend_clear(struct frontend *frontend) {
         clang.disposeIndex(frontend->index);
     words_clear(&frontend->arguments);
     bytes_clear(&frontend->kernels);
+    bytes_clear(&frontend->variables);
 }
 
 static bool parse(struct frontend *frontend, const char *text, struct error *error) {
@@ -50,11 +53,12 @@ static bool is_kernel_definition(CXCursor function) {
            cursor_has_child(function, CXCursor_CUDAGlobalAttr);
 }
 
-/* Not only those marked __device__: NVRTC and the CPU device let kernels write any of them. */
-static bool is_writable_global(CXCursor variable) {
-    return clang.Cursor_hasVarDeclGlobalStorage(variable) == 1 &&
-           !clang.isConstQualifiedType(clang.getCanonicalType(clang.getCursorType(variable))) &&
-           !cursor_has_child(variable, CXCursor_CUDASharedAttr);
+static void survey_variable(struct frontend *frontend, CXCursor cursor) {
+    frontend->has_globals |= variable_is_writable_global(cursor);
+    if (variable_is_public(cursor)) {
+        wire_variable variable = variable_describe(&frontend->arena, cursor);
+        bytes_append(&frontend->variables, &variable, sizeof variable);
+    }
 }
 
 static enum CXChildVisitResult survey(CXCursor cursor, CXCursor parent, CXClientData data) {
@@ -74,7 +78,7 @@ static enum CXChildVisitResult survey(CXCursor cursor, CXCursor parent, CXClient
             add_kernel(frontend, signature_of_template(arena, cursor));
         break;
     case CXCursor_VarDecl:
-        frontend->has_globals |= is_writable_global(cursor);
+        survey_variable(frontend, cursor);
         break;
     case CXCursor_UnexposedDecl:
         /* One with a name may be a variable template, into which libclang cannot look. */
@@ -122,9 +126,12 @@ static struct kernel resolve_instance(struct frontend *frontend, const struct in
 }
 
 static struct catalog catalog_so_far(const struct frontend *frontend) {
-    return (struct catalog){(struct kernel *)(void *)bytes_data(&frontend->kernels),
-                            bytes_size(&frontend->kernels) / sizeof(struct kernel),
-                            frontend->has_globals};
+    return (struct catalog){
+        .kernels = (struct kernel *)(void *)bytes_data(&frontend->kernels),
+        .count = bytes_size(&frontend->kernels) / sizeof(struct kernel),
+        .variable_count = bytes_size(&frontend->variables) / sizeof(wire_variable),
+        .has_globals = frontend->has_globals,
+    };
 }
 
 /* This takes a second parse, as only the first tells in which namespace a template is. */
@@ -177,5 +184,6 @@ bool frontend_read(const char *unit, const struct words *arguments, const wire_s
 
     *catalog = catalog_so_far(&frontend);
     catalog->kernels = arena_take(&frontend.arena, &frontend.kernels);
+    catalog->variables = arena_take(&frontend.arena, &frontend.variables);
     return !frontend.arena.failed || fail_no_memory(error);
 }

@@ -1,4 +1,4 @@
-/* Finds a source's kernels with libclang. */
+/* Finds a source's kernels and variables with libclang. */
 #pragma once
 
 #include "daemon/common/words.h"

@@ -224,7 +224,7 @@ void param_describe(struct arena *arena, CXType type, wire_param *param) {
     SCOPED_BYTES(fields);
     struct flattening whole = {{flatten_member}, arena, &fields, "", 0};
     describe_leaf(type, param);
-    if (param->size > ARGUMENTS_SIZE_LIMIT)
+    if (param->size > ARGUMENTS_SIZE_LIMIT || (type.kind == CXType_ConstantArray && param->count))
         return;
     if (is_array(type)) {
         *param = (wire_param){.kind = "opaque", .size = param->size};

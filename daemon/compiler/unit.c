@@ -1,5 +1,7 @@
 #include "daemon/compiler/unit.h"
 
+#include <string.h>
+
 static void start_file(struct bytes *unit, const char *name) {
     bytes_printf(unit, "#line 1 \"");
     for (; *name; name++) {
@@ -41,5 +43,13 @@ size_t unit_add_entries(struct bytes *unit, const struct catalog *catalog) {
         for (size_t j = 0; j < kernel->entry.signature.params.count; j++)
             confirm_layout(unit, &kernel->layouts[j]);
     }
+    for (size_t i = 0; i < catalog->variable_count; i++)
+        bytes_printf(unit, "GPUD_VARIABLE(%zu, ::%s)\n", count++, catalog->variables[i].param.name);
+    bytes_printf(unit, "GPUD_VARIABLE(%zu, __gpud_output)\n", count++);
     return count;
+}
+
+bool unit_prints(const struct bytes *code) {
+    static const char writer[] = "__gpud_write_record";
+    return memmem(bytes_data(code), bytes_size(code), writer, sizeof writer - 1) != NULL;
 }

@@ -5,5 +5,9 @@
 #include "daemon/compiler/options.h"
 
 void unit_begin(struct bytes *unit, const wire_source *source, const struct options *options);
-/* Adds an entry for each kernel that has an address, in order, and returns their number. */
+/* Adds an entry for each kernel that has an address, then for each variable, and last for the
+ * pointer to the output ring. Returns their number. */
 size_t unit_add_entries(struct bytes *unit, const struct catalog *catalog);
+/* Whether a printf or an assert is left in the unit's compiled `code`. The front end cannot tell:
+ * it drops statements that it does not understand, and keeps those that never run. */
+bool unit_prints(const struct bytes *code);

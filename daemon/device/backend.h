@@ -24,7 +24,7 @@ struct compile_job {
 
 struct compile_output {
     struct bytes code, log;
-    char **symbols; /* the caller's array, for what the runtime calls each entry */
+    char **symbols; /* the caller's array, for what the runtime calls each entry, or "" */
 };
 
 struct backend {

@@ -1,6 +1,6 @@
 # A GPU's tests need only its compiler, and are skipped without it.
 foreach(arch cpu gfx90a sm_90)
-  foreach(topic signatures sources language)
+  foreach(topic signatures sources language variables printing)
     gpud_add_python_test(compiler-${topic}-${arch} test_${topic}.py ${arch})
   endforeach()
 endforeach()

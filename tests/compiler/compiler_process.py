@@ -1,4 +1,5 @@
 """Talks to `gpud --child compiler` as the supervisor does. A test's argument names the target."""
+import contextlib
 import socket
 import subprocess
 import sys
@@ -7,7 +8,7 @@ import unittest
 
 import msgpack
 
-from daemon import RpcError, Status, program
+from daemon import Daemon, RpcError, Status, program
 
 ARCH = sys.argv[1] if len(sys.argv) > 1 else "cpu"
 SKIPPED = 77
@@ -37,6 +38,17 @@ def build(text, name="kernel.hip", headers=None, options=(), kernels=(), folder=
 
 def entries_by_name(built):
     return {entry["signature"]["name"]: entry for entry in built["entries"]}
+
+
+@contextlib.contextmanager
+def connect(test):
+    """A client of a new daemon. Skips the test unless that daemon's device is the target."""
+    with Daemon() as daemon, daemon.connect() as client:
+        runs_here = client.call("device_info")["arch"] == ARCH
+        if runs_here:
+            yield client
+    if not runs_here:
+        test.skipTest(f"the device is no {ARCH}")
 
 
 def main():

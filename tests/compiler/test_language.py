@@ -1,13 +1,11 @@
 """The preludes' functions against Python's. They are compiled for the named target, and run
 when the daemon's device is that target."""
-import contextlib
 import math
 import unittest
 
 import numpy
 
-from compiler_process import ARCH, build, main
-from daemon import Daemon
+from compiler_process import build, connect, main
 
 THREADS = 64
 
@@ -132,17 +130,8 @@ class Language(unittest.TestCase):
             } }""")["entries"]
         self.assertIn("symbol", entry)
 
-    @contextlib.contextmanager
-    def connect(self):
-        with Daemon() as daemon, daemon.connect() as client:
-            runs_here = client.call("device_info")["arch"] == ARCH
-            if runs_here:
-                yield client
-        if not runs_here:
-            self.skipTest(f"the device is no {ARCH}")
-
     def test_launch_bounds_are_evaluated(self):
-        with self.connect() as client:
+        with connect(self) as client:
             module = client.create("compile", """
                 namespace n { constexpr int side = 8;
                     __global__ void __launch_bounds__(side * side, 1) fixed() {} }
@@ -156,7 +145,7 @@ class Language(unittest.TestCase):
         reals = generator.uniform(0.25, 4, (THREADS, 2)).astype(numpy.float32)
         words = generator.integers(0, 1 << 32, (THREADS, 2), numpy.uint32)
         results = numpy.zeros((THREADS, len(EXPRESSIONS)))
-        with self.connect() as client:
+        with connect(self) as client:
             kernel = client.create("kernel", client.create("compile", SOURCE), "evaluate")
             arguments = [upload(client, array) for array in (reals, words, results)]
             client.call("launch", 0, kernel, arguments, grid=1, block=THREADS,

@@ -7,7 +7,8 @@
 #include <string.h>
 
 /* hipRTC's name expressions match demangled text before ROCm 5.7, and so miss `k<unsigned>`. An
- * entry is a pointer to its kernel instead, and its relocation says where that points. */
+ * entry is a pointer to its kernel or variable instead, and its relocation says where that points.
+ */
 static const char *entry_target(const struct elf_file *file, size_t entry) {
     char entry_name[64];
     snprintf(entry_name, sizeof entry_name, ENTRY_FORMAT, entry);
@@ -38,9 +39,7 @@ static bool find_symbols(size_t count, struct compile_output *output, struct err
         return false;
     for (size_t i = 0; i < count; i++) {
         const char *name = entry_target(&file, i);
-        if (!name)
-            return fail(error, STATUS_INVALID_CODE, "hipRTC's code lacks entry %zu", i);
-        output->symbols[i] = strdup(name);
+        output->symbols[i] = strdup(name ? name : "");
         if (!output->symbols[i])
             return fail_no_memory(error);
     }
@@ -58,7 +57,13 @@ bool rocm_compile(const struct compile_job *job, struct compile_output *output,
     if (!arch)
         return fail_no_memory(error);
     const char level[] = {'-', 'O', job->optimization, '\0'};
-    const char *options[] = {arch, level, job->fast_math ? "-ffast-math" : NULL,
+    /* A source's own declaration of printf is renamed, and clang allows `...` for that name only.
+     */
+    const char *options[] = {arch,
+                             level,
+                             "-Xclang",
+                             "-fcuda-allow-variadic-functions",
+                             job->fast_math ? "-ffast-math" : NULL,
                              job->quiet ? "-w" : NULL};
     return rtc_compile(&hiprtc, job, options, COUNT_OF(options), output, error) &&
            find_symbols(job->entry_count, output, error);

@@ -4,8 +4,6 @@
 #define assert(...) ((void)0)
 #else
 #define assert(...)                                                                                \
-    ((__VA_ARGS__)                                                                                 \
-         ? (void)0                                                                                 \
-         : ((void)printf("%s:%d: assertion failed: %s\n", __FILE__, __LINE__, #__VA_ARGS__),       \
-            __gpud_trap()))
+    ((__VA_ARGS__) ? (void)0                                                                       \
+                   : (__gpud_report(__FILE__, __LINE__, __func__, #__VA_ARGS__), __gpud_trap()))
 #endif

@@ -37,14 +37,4 @@ void *memcpy(void *, const void *, size_t) noexcept;
 void *memset(void *, int, size_t) noexcept;
 void *malloc(size_t) noexcept;
 void free(void *) noexcept;
-/* Unbuffered, so that the text survives a fault. */
-int __gpud_print(int, const char *, __builtin_va_list) __asm__("vdprintf");
-}
-
-inline int printf(const char *format, ...) {
-    __builtin_va_list arguments;
-    __builtin_va_start(arguments, format);
-    int size = __gpud_print(1, format, arguments);
-    __builtin_va_end(arguments);
-    return size;
 }

@@ -82,3 +82,7 @@ template <class... Params, void (*kernel)(Params...)> struct __gpud_kernel<kerne
 #define GPUD_ENTRY(n, launch_bound, ...)                                                           \
     extern "C" __attribute__((__visibility__("default"))) const gpud_cpu_kernel __gpud_entry_##n = \
         __gpud_kernel<__VA_ARGS__>::__gpud_describe(launch_bound);
+
+#define GPUD_VARIABLE(n, variable)                                                                 \
+    extern "C" __attribute__((__visibility__("default")))                                          \
+    const gpud_cpu_global __gpud_entry_##n = {__builtin_addressof(variable), sizeof(variable)};

@@ -4,6 +4,7 @@
 #define __HIP_PLATFORM_NVIDIA__ 1
 
 #define GPUD_ENTRY(n, launch_bound, ...) constexpr auto __gpud_entry_##n = __VA_ARGS__;
+#define GPUD_VARIABLE(n, variable) constexpr auto __gpud_entry_##n = &variable;
 
 #define __gpud_trap() __trap()
 

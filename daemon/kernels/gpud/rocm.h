@@ -19,6 +19,15 @@
     __device__ const void *__gpud_entry_##n = (const void *)__gpud_kernel_##n;                     \
     }
 
+/* A static variable gets a symbol that the runtime can find only if host code uses it. */
+#define GPUD_VARIABLE(n, variable)                                                                 \
+    __host__ const void *__gpud_host_use_##n() {                                                   \
+        return (const void *)__builtin_addressof(variable);                                        \
+    }                                                                                              \
+    extern "C" {                                                                                   \
+    __device__ const void *__gpud_entry_##n = (const void *)__builtin_addressof(variable);         \
+    }
+
 #define __gpud_trap() __builtin_trap()
 
 /* A wave runs in lockstep, so a mask only has to limit votes. Later versions have these names, in

@@ -1,0 +1,12 @@
+/* Turns the definition of a device variable into a variable of the catalog. */
+#pragma once
+
+#include "daemon/compiler/catalog.h"
+#include "daemon/compiler/libclang.h"
+
+/* Whether two copies of the program could disagree on it. */
+bool variable_is_writable_global(CXCursor variable);
+/* Whether a client can ask for it. Compilers fold const ones into the code, so those are out. */
+bool variable_is_public(CXCursor variable);
+/* All but the symbol. */
+wire_variable variable_describe(struct arena *arena, CXCursor variable);
