@@ -35,7 +35,7 @@ static inline uint64_t span_number(wire_bytes span, uint64_t offset, size_t widt
 }
 
 static inline bool span_starts_with(wire_bytes span, const char *text) {
-    return span.data && span.size >= strlen(text) && memcmp(span.data, text, strlen(text)) == 0;
+    return span.size >= strlen(text) && memcmp(span.data, text, strlen(text)) == 0;
 }
 
 static inline bool span_equals(wire_bytes span, const char *text) {
