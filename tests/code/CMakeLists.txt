@@ -1,0 +1,7 @@
+add_executable(test-code-damage damage.c)
+target_link_libraries(test-code-damage PRIVATE gpud_code)
+
+# A vendor's tests need only its compiler, and are skipped without it.
+foreach(topic amd nvidia trailer load)
+  gpud_add_python_test(code-${topic} test_${topic}.py)
+endforeach()

@@ -1,0 +1,123 @@
+"""AMDGPU code objects from hipRTC and clang, alone and in offload bundles."""
+import glob
+import pathlib
+import shutil
+import struct
+import subprocess
+import tempfile
+import unittest
+import zlib
+
+from samples import (CodeTest, bundle, columns, compiled, compressed_bundle, has_compiler, inspect,
+                     params_of, skip_all, without_trailer)
+
+ARCH = "gfx90a"
+XNACK_ON, XNACK_OFF, SRAMECC_ON = 0x300, 0x200, 0xc00
+ANY_FEATURES = 0x500
+
+
+def llvm_tool(name):
+    return shutil.which(name) or max(glob.glob(f"/usr/lib/llvm-*/bin/{name}"), default=None)
+
+
+def image():
+    return without_trailer(compiled(ARCH)["code"])
+
+
+def with_flags(flags):
+    """The image as if it were for a target that this hipRTC may not know."""
+    return image()[:48] + struct.pack("<I", flags) + image()[52:]
+
+
+def zstd(data):
+    return subprocess.run(["zstd", "-c"], input=data, stdout=subprocess.PIPE, check=True).stdout
+
+
+class Elf(CodeTest):
+    def test_kernels_and_variables(self):
+        found = inspect(image(), ARCH)
+        self.assert_describes_sample(found)
+        self.assertEqual(found["code"], image())
+        self.assertEqual([param["kind"] for param in params_of(found, "saxpy")],
+                         ["opaque", "opaque", "pointer", "pointer"])
+
+    @unittest.skipUnless(llvm_tool("clang") and llvm_tool("ld.lld"), "needs clang and lld")
+    def test_the_names_and_types_that_opencl_keeps(self):
+        with tempfile.TemporaryDirectory() as folder:
+            subprocess.run(
+                [llvm_tool("clang"), "-x", "cl", "--target=amdgcn-amd-amdhsa", f"-mcpu={ARCH}",
+                 "-nogpulib", "-cl-kernel-arg-info", "-", "-o", "out"], cwd=folder, check=True,
+                input=b"kernel void f(uint n, global const float *x) {}")
+            found = inspect(pathlib.Path(folder, "out").read_bytes(), ARCH)
+        self.assertEqual(columns(params_of(found, "f"), "name", "kind", "scalar", "read_only"),
+                         [("n", "scalar", "u32", None), ("x", "pointer", "f32", True)])
+        self.assertNotIn("has_globals", found)
+
+    def test_another_device_is_named(self):
+        for arch in "gfx908", "gfx90", "sm_90", "cpu":
+            self.assert_refused(image(), arch, f"for {ARCH},", f"is {arch};")
+        self.assert_refused(with_flags(0x3f | XNACK_ON), "gfx90a:xnack-", "gfx90a:xnack+")
+
+    def test_a_generic_target_runs_on_its_members(self):
+        self.assertTrue(inspect(with_flags(0x54), "gfx1101")["entries"])
+        self.assert_refused(with_flags(0x51), ARCH, "gfx9-generic", ARCH)
+
+    def test_an_unknown_processor_is_named_by_the_metadata(self):
+        self.assertTrue(inspect(with_flags(0xfe), ARCH)["entries"])
+
+    def test_damage(self):
+        self.assert_refused(image()[:-1], ARCH, "cut short")
+        self.assert_survives_damage(image(), ARCH)
+
+
+class Bundles(CodeTest):
+    @unittest.skipUnless(llvm_tool("clang-offload-bundler"), "needs clang-offload-bundler")
+    def test_the_bundlers_own(self):
+        with tempfile.TemporaryDirectory() as folder:
+            pathlib.Path(folder, "image").write_bytes(image())
+            subprocess.run(
+                [llvm_tool("clang-offload-bundler"), "-type=o", "-inputs=/dev/null,image",
+                 f"-targets=host-x86_64-unknown-linux-gnu,hipv4-amdgcn-amd-amdhsa--{ARCH}",
+                 "-outputs=out"], cwd=folder, check=True)
+            found = inspect(pathlib.Path(folder, "out").read_bytes(), ARCH)
+        self.assertEqual(found["code"], image())
+        self.assert_describes_sample(found)
+
+    def test_the_best_entry_is_chosen(self):
+        images = {target: with_flags(flags) for target, flags in {
+            "gfx9-generic": 0x51, "gfx906": 0x2f, "gfx90a:xnack+": 0x3f | XNACK_ON,
+            "gfx90a:xnack-": 0x3f | XNACK_OFF, "gfx908:sramecc+": 0x30 | SRAMECC_ON,
+            "gfx908": 0x30 | ANY_FEATURES}.items()}
+        for arch, target in {"gfx900": "gfx9-generic", "gfx906": "gfx906", "gfx908": "gfx908",
+                             "gfx90a": "gfx90a:xnack-", "gfx90a:xnack+": "gfx90a:xnack+"}.items():
+            self.assertEqual(inspect(bundle(images), arch)["code"], images[target], arch)
+        self.assert_refused(bundle(images), "gfx1100", "gfx1100", *images)
+        self.assert_refused(bundle(images), "sm_90", "sm_90", *images)
+
+    def test_a_label_is_not_trusted(self):
+        self.assert_refused(bundle({"gfx908": image()}), "gfx908", f"for {ARCH},")
+
+    def check_compression(self, method, compress):
+        for version in 1, 2, 3:
+            code = compressed_bundle(bundle({ARCH: image()}), version, method, compress)
+            self.assertEqual(inspect(code, ARCH)["code"], image())
+        self.assert_survives_damage(code, ARCH)
+
+    def test_zlib(self):
+        self.check_compression(0, zlib.compress)
+
+    @unittest.skipUnless(shutil.which("zstd"), "needs the zstd program")
+    def test_zstd(self):
+        self.check_compression(1, zstd)
+
+    def test_a_huge_expansion_is_refused(self):
+        self.assert_refused(b"CCOB" + struct.pack("<HHQQQ", 3, 1, 32, 1 << 50, 0), ARCH, "limit")
+
+    def test_damage(self):
+        self.assert_survives_damage(bundle({ARCH: image()}), ARCH)
+
+
+if __name__ == "__main__":
+    if not has_compiler(ARCH):
+        skip_all("hipRTC is not installed")
+    unittest.main()
