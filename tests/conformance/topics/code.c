@@ -168,7 +168,8 @@ TEST(plain_code_gives_its_parameters_sizes) {
     assert_ok(gpud_run(gpu, find_kernel(module, NULL), SHAPE(.threads = {1}),
                        ARGS(gpud_arg_in(&factors[0], sizeof(float)),
                             BUFFER(upload(&factors[1], sizeof(float))),
-                            gpud_arg_out(&result, sizeof result), gpud_arg_uint(1))));
+                            gpud_arg_out(&result, sizeof result),
+                            gpud_arg_bytes(&(uint32_t){1}, sizeof(uint32_t)))));
     assert_close(result, 2 * 3 * 7, 0);
 }
 
