@@ -7,7 +7,9 @@ add_executable(gpuctl
   help.c
   main.c
   source.c
+  commands/buffer.c
   commands/command.c
+  commands/compile.c
   commands/devices.c
   commands/kernels.c
   commands/launch.c
@@ -23,6 +25,7 @@ add_executable(gpuctl
   formats/bin.c
   formats/format.c
   formats/input.c
+  formats/label.c
   formats/npy.c
   formats/npy_header.c
   formats/text.c
@@ -30,6 +33,7 @@ add_executable(gpuctl
   launch/argument.c
   launch/binding.c
   launch/generator.c
+  launch/kernel_output.c
   launch/results.c
   launch/run.c
   launch/slot_data.c

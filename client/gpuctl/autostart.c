@@ -142,9 +142,10 @@ static bool is_hang_up(gpud_status status) {
     return status == GPUD_DISCONNECTED || status == GPUD_CONTEXT_LOST;
 }
 
-static bool daemon_await(struct daemon *daemon, daemon_attempt *attempt, void *result) {
+static bool daemon_await(struct daemon *daemon, daemon_attempt *attempt,
+                         const gpud_connect_options *options, void *result) {
     for (int pauses = 0, hang_ups = 0; pauses < MAX_PAUSES; pauses++) {
-        gpud_status status = attempt(result);
+        gpud_status status = attempt(options, result);
         if (is_hang_up(status) ? ++hang_ups > MAX_HANG_UPS : status != GPUD_NO_DAEMON)
             return succeeds(status);
         if (!daemon_tend(daemon))
@@ -154,8 +155,8 @@ static bool daemon_await(struct daemon *daemon, daemon_attempt *attempt, void *r
     return fail("gpud does not answer at %s; see %s", daemon->socket, daemon->log);
 }
 
-bool autostart_reach(daemon_attempt *attempt, void *result) {
-    gpud_status status = attempt(result);
+bool autostart_reach(daemon_attempt *attempt, const gpud_connect_options *options, void *result) {
+    gpud_status status = attempt(options, result);
     if (status != GPUD_NO_DAEMON && !is_hang_up(status))
         return succeeds(status);
     const char *unit = find_system_unit();
@@ -176,7 +177,7 @@ bool autostart_reach(daemon_attempt *attempt, void *result) {
     int lock = open(lock_path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     if (lock < 0)
         return fail_errno("cannot open %s", lock_path);
-    bool reached = flock(lock, LOCK_EX) == 0 ? daemon_await(&daemon, attempt, result)
+    bool reached = flock(lock, LOCK_EX) == 0 ? daemon_await(&daemon, attempt, options, result)
                                              : fail_errno("cannot lock %s", lock_path);
     close(lock);
     return reached;

@@ -4,8 +4,8 @@
 #include <gpud.h>
 #include <stdbool.h>
 
-/* A library call that needs a daemon at a default socket. */
-typedef gpud_status daemon_attempt(void *result);
+/* A library call that needs a daemon. */
+typedef gpud_status daemon_attempt(const gpud_connect_options *options, void *result);
 
 /* Repeats the attempt until a daemon answers it. */
-bool autostart_reach(daemon_attempt *attempt, void *result);
+bool autostart_reach(daemon_attempt *attempt, const gpud_connect_options *options, void *result);

@@ -1,15 +1,21 @@
 /* Reaches the daemon as the common options say, and starts one where that is allowed. */
 #pragma once
 
+#include "autostart.h"
 #include "common/macros.h"
 #include "common/option.h"
 
 #include <gpud.h>
 
 extern const struct option connection_options[];
+/* How the daemon treats the connection's kernels. */
+extern const struct option connection_run_options[];
 
 bool connection_open(gpud_connection **connection);
 bool connection_list_devices(const gpud_device_list_info **list);
+
+/* For the library's calls that take options in place of a connection. */
+bool connection_ask(daemon_attempt *attempt, void *result);
 
 static inline void connection_close(gpud_connection **connection) {
     gpud_disconnect(*connection);

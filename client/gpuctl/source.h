@@ -1,6 +1,7 @@
-/* Compiles the source file that a command names. */
+/* The file that a command names: source to compile, or a code object. */
 #pragma once
 
+#include "common/memory.h"
 #include "common/option.h"
 
 #include <gpud.h>
@@ -10,6 +11,13 @@ extern const struct option source_options[];
 /* Spares a mistyped name the start of a daemon. */
 bool source_check(const char *path);
 
+/* False for a pipe, which could not be read a second time. */
+bool source_is_code(const char *path);
+
 /* `kernel` is the name that will be looked up, or NULL. Warnings go to stderr. */
-bool source_compile(gpud_connection *connection, const char *path, const char *kernel,
-                    gpud_module *module, const gpud_module_info **info);
+bool source_load(gpud_connection *connection, const char *path, const char *kernel,
+                 gpud_module *module, const gpud_module_info **info);
+
+/* Needs no device. `kernels` are the template instances to build. */
+bool source_build(const char *path, const char *arch, const struct words *kernels,
+                  const gpud_code_info **code);

@@ -13,7 +13,7 @@ __global__ void add(int *x) { x[threadIdx.x] += FACTOR * STEP; }
 class Commands(DaemonTest):
     def test_help_and_version(self):
         overview = self.gpuctl("--help").stdout
-        for command in ("devices", "kernels", "launch"):
+        for command in ("devices", "kernels", "launch", "compile", "buffer"):
             self.assertIn(command, overview)
             text = self.gpuctl(command, "--help").stdout
             self.assertIn(f"Usage: gpuctl {command}", text)
@@ -48,6 +48,15 @@ class Commands(DaemonTest):
             "launch k.hip --grid 1 x=zeros:4x": "'4x'",
             "launch k.hip --grid 1 --save y": "NAME=FILE",
             "launch k.hip --grid 1 --save y=out.xls": ".csv",
+            "launch k.hip --grid 1 x=shared:": "name",
+            "compile k.hip -o k.code": "--arch",
+            "compile k.hip --arch cpu": "-o FILE",
+            "buffer put x": "put NAME VALUE",
+            "buffer put x rand:4": "f32:rand:4",
+            "buffer put x null": "'null'",
+            "buffer put x,y f32:1": "comma",
+            "buffer get x x.xls": ".csv",
+            "buffer get x --type float": "'float'",
         }.items():
             with self.subTest(line):
                 done = self.gpuctl(*line.split(), status=2, env=env)

@@ -5,7 +5,7 @@
 #include <string.h>
 
 const struct command *const commands[] = {&command_devices, &command_kernels, &command_launch,
-                                          NULL};
+                                          &command_compile, &command_buffer,  NULL};
 
 const struct command *command_find(const char *name) {
     for (size_t i = 0; commands[i]; i++)

@@ -14,7 +14,8 @@ struct command {
     bool (*run)(const struct words *operands);
 };
 
-extern const struct command command_devices, command_kernels, command_launch;
+extern const struct command command_devices, command_kernels, command_launch, command_compile,
+    command_buffer;
 
 /* Up to a NULL. */
 extern const struct command *const commands[];

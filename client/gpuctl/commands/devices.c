@@ -1,4 +1,5 @@
 #include "commands/command.h"
+#include "common/number.h"
 #include "common/output.h"
 #include "common/report.h"
 #include "connection.h"
@@ -29,21 +30,10 @@ static void report_devices(const gpud_device_list_info *list) {
     report_add("devices", devices);
 }
 
-static const char *size_text(uint64_t bytes) {
-    static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB"};
-    double size = (double)bytes;
-    size_t unit = 0;
-    for (; size >= 1024 && unit + 1 < COUNT_OF(units); unit++)
-        size /= 1024;
-    return text_format("%.1f %s", size, units[unit]);
-}
-
 static void print_devices(const gpud_device_list_info *list) {
     static const char *const titles[] = {"DEVICE", "ARCH",   "UNITS", "WAVE", "BLOCK",
                                          "SHARED", "MEMORY", "FREE",  "NAME"};
     struct words cells = {0};
-    for (size_t i = 0; i < COUNT_OF(titles); i++)
-        words_add(&cells, titles[i]);
     for (size_t i = 0; i < list->count; i++) {
         const gpud_device_info *device = list->devices[i];
         words_add(&cells, device->id);
@@ -51,12 +41,12 @@ static void print_devices(const gpud_device_list_info *list) {
         words_add(&cells, text_format("%" PRIu64, device->compute_units));
         words_add(&cells, text_format("%" PRIu64, device->wave_size));
         words_add(&cells, text_format("%" PRIu64, device->max_block_threads));
-        words_add(&cells, size_text(device->max_shared_bytes));
-        words_add(&cells, size_text(device->total_memory));
-        words_add(&cells, size_text(device->free_memory));
+        words_add(&cells, number_size_text(device->max_shared_bytes));
+        words_add(&cells, number_size_text(device->total_memory));
+        words_add(&cells, number_size_text(device->free_memory));
         words_add(&cells, device->name);
     }
-    output_table(cells.items, cells.count, COUNT_OF(titles));
+    output_table(titles, COUNT_OF(titles), &cells);
 }
 
 static bool run(const struct words *operands) {

@@ -63,7 +63,7 @@ static bool run(const struct words *operands) {
     SCOPED_INFO(gpud_module_info, info);
     gpud_module module;
     if (!source_check(path) || !connection_open(&connection) ||
-        !source_compile(connection, path, NULL, &module, &info))
+        !source_load(connection, path, NULL, &module, &info))
         return false;
     if (info->kernel_count == 0)
         output_note("gpuctl: %s defines no __global__ function", path);
@@ -76,7 +76,7 @@ const struct command command_kernels = {
     .operands = "FILE",
     .min_operands = 1,
     .max_operands = 1,
-    .summary = "Show the signatures of a source file's kernels",
+    .summary = "Show the signatures of the kernels in a source file or code object",
     .options = (const struct option *const[]){source_options, NULL},
     .run = run,
 };

@@ -5,6 +5,7 @@
 #include "common/output.h"
 #include "common/report.h"
 #include "connection.h"
+#include "launch/kernel_output.h"
 #include "launch/results.h"
 #include "launch/run.h"
 #include "launch/slot_data.h"
@@ -75,8 +76,8 @@ static void reclaim_kernel_name(struct launch *launch) {
 static bool load_kernel(struct launch *launch) {
     gpud_module module;
     if (!source_check(launch->source) || !connection_open(&launch->connection) ||
-        !source_compile(launch->connection, launch->source, launch->kernel_name, &module,
-                        &launch->module_info))
+        !source_load(launch->connection, launch->source, launch->kernel_name, &module,
+                     &launch->module_info))
         return false;
     reclaim_kernel_name(launch);
     return succeeds(gpud_kernel_find(launch->connection, module, launch->kernel_name,
@@ -101,7 +102,7 @@ static bool prepare_data(struct launch *launch) {
                         launch->argument_count))
         return false;
     for (size_t i = 0; i < binding->slot_count; i++)
-        if (!slot_open(&binding->slots[i], (struct random_source){seed, i}))
+        if (!slot_open(&binding->slots[i], launch->connection, (struct random_source){seed, i}))
             return false;
     struct words input_paths = list_input_paths(launch);
     if (!results_plan(binding, &input_paths))
@@ -134,7 +135,8 @@ static bool run(const struct words *operands) {
     if (!prepare_data(&launch))
         return fail_within("%s: ", launch.kernel_info->signature->name);
     double milliseconds;
-    return run_kernel(launch.connection, launch.kernel, &shape, &launch.binding, &milliseconds) &&
+    bool ran = run_kernel(launch.connection, launch.kernel, &shape, &launch.binding, &milliseconds);
+    return kernel_output_relay(launch.connection, results_use_stdout() ? stderr : stdout) && ran &&
            announce(&launch, milliseconds) && results_deliver(launch.connection);
 }
 
@@ -143,7 +145,7 @@ const struct command command_launch = {
     .operands = "FILE [KERNEL] [ARGUMENT]...",
     .min_operands = 1,
     .max_operands = SIZE_MAX,
-    .summary = "Compile a source file and run one of its kernels",
+    .summary = "Run a kernel from a source file or code object",
     .details =
         "KERNEL may be left out when the file has one. An ARGUMENT is [NAME=][TYPE:]VALUE, by\n"
         "name or in order; the signature decides its type, and whether it is a buffer.\n"
@@ -151,11 +153,15 @@ const struct command command_launch = {
         "  @x.npy  @x.bin      a NumPy file, or raw numbers\n"
         "  zeros:N  range:N    N elements; N may be a shape, such as 64x64\n"
         "  rand:N              reals in [0, 1) or integers in [0, 100), the same in each run\n"
+        "  shared:NAME         a published buffer, in place; see 'gpuctl buffer --help'\n"
         "  p=1,2.5  p.w=3      a struct's or vector's fields, in order or by name\n"
         "  f32:@x.npy          converts, or gives a type where there is none: bool, i8, u8,\n"
         "                      i16, u16, i32, u32, i64, u64, f16, bf16, f32, f64\n"
+        "A parameter of which a code object tells only the size needs TYPE:. One number is then\n"
+        "a scalar, and anything else a buffer.\n"
         "\nExample:\n"
         "  gpuctl launch saxpy.hip --threads 8 n=8 a=2.5 x=range:8 y=zeros:8 --print y\n",
-    .options = (const struct option *const[]){launch_options, result_options, source_options, NULL},
+    .options = (const struct option *const[]){launch_options, result_options,
+                                              connection_run_options, source_options, NULL},
     .run = run,
 };

@@ -28,9 +28,21 @@ void failure_set_errno(const char *format, ...) {
     va_end(list);
 }
 
+/* A message opens with the protocol's method. These add nothing to what follows them. */
+static const char *without_method(const char *message) {
+    static const char *const leads[] = {
+        "hello: ",   "compile: ",   "build_code: ",  "load: ",  "kernel: ",      "launch: ",
+        "publish: ", "unpublish: ", "buffer_open: ", "evict: ", "stream_wait: ", "alloc: "};
+    for (size_t i = 0; i < COUNT_OF(leads); i++)
+        if (strncmp(message, leads[i], strlen(leads[i])) == 0)
+            return message + strlen(leads[i]);
+    return message;
+}
+
 void failure_set_status(gpud_status status) {
     if (!failure.message)
-        failure = (struct failure){EXIT_FAILED, status, text_format("%s", gpud_error_message())};
+        failure = (struct failure){EXIT_FAILED, status,
+                                   text_format("%s", without_method(gpud_error_message()))};
 }
 
 void failure_prefix(const char *format, ...) {

@@ -1,6 +1,7 @@
 #include "common/number.h"
 
 #include "common/failure.h"
+#include "common/memory.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -130,4 +131,13 @@ bool number_format(const void *from, gpud_type type, char text[NUMBER_TEXT_SIZE]
         snprintf(text, NUMBER_TEXT_SIZE, "%" PRId64, integer);
     }
     return true;
+}
+
+const char *number_size_text(uint64_t bytes) {
+    static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB"};
+    double size = (double)bytes;
+    size_t unit = 0;
+    for (; size >= 1024 && unit + 1 < COUNT_OF(units); unit++)
+        size /= 1024;
+    return text_format("%.*f %s", unit ? 1 : 0, size, units[unit]);
 }

@@ -28,3 +28,6 @@ size_t number_parse_counts(const char *text, const char *separators, uint64_t *c
 
 /* A real gets the fewest digits that read back exactly. Returns whether the number is finite. */
 bool number_format(const void *from, gpud_type type, char text[NUMBER_TEXT_SIZE]);
+
+/* "1.5 MiB" */
+const char *number_size_text(uint64_t bytes);

@@ -1,6 +1,7 @@
 #include "common/option.h"
 
 #include "common/failure.h"
+#include "common/memory.h"
 #include "common/number.h"
 
 bool option_take_flag(const struct option *option, const char *value) {
@@ -11,6 +12,11 @@ bool option_take_flag(const struct option *option, const char *value) {
 
 bool option_take_text(const struct option *option, const char *value) {
     *(const char **)option->target = value;
+    return true;
+}
+
+bool option_take_words(const struct option *option, const char *value) {
+    words_add(option->target, value);
     return true;
 }
 

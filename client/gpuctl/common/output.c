@@ -33,16 +33,22 @@ void output_note(const char *format, ...) {
         fprintf(stderr, "%s%s", text, text[length - 1] == '\n' ? "" : "\n");
 }
 
-void output_table(const char *const *cells, size_t count, size_t columns) {
+static void print_row(const char *const *row, const int *widths, size_t columns) {
+    for (size_t i = 0; i + 1 < columns; i++)
+        printf("%-*s  ", widths[i], escape_line(row[i]));
+    puts(escape_line(row[columns - 1]));
+}
+
+void output_table(const char *const *titles, size_t columns, const struct words *cells) {
     int *widths = allocate(columns, sizeof *widths);
-    for (size_t i = 0; i < count; i++) {
-        int width = (int)strlen(escape_line(cells[i]));
-        widths[i % columns] = MAX(widths[i % columns], width);
+    for (size_t column = 0; column < columns; column++) {
+        widths[column] = (int)strlen(titles[column]);
+        for (size_t i = column; i < cells->count; i += columns) {
+            int width = (int)strlen(escape_line(cells->items[i]));
+            widths[column] = MAX(widths[column], width);
+        }
     }
-    for (size_t i = 0; i < count; i++) {
-        if ((i + 1) % columns == 0)
-            puts(escape_line(cells[i]));
-        else
-            printf("%-*s  ", widths[i % columns], escape_line(cells[i]));
-    }
+    print_row(titles, widths, columns);
+    for (size_t i = 0; i < cells->count; i += columns)
+        print_row(cells->items + i, widths, columns);
 }

@@ -1,7 +1,7 @@
 /* Results go to stdout, and everything about them to stderr. */
 #pragma once
 
-#include "common/macros.h"
+#include "common/memory.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -16,4 +16,4 @@ bool output_flush(void);
 PRINTF_LIKE(1) void output_note(const char *format, ...);
 
 /* Aligned columns on stdout; `cells` holds one row after another. */
-void output_table(const char *const *cells, size_t count, size_t columns);
+void output_table(const char *const *titles, size_t columns, const struct words *cells);

@@ -45,7 +45,8 @@ static bool parse_generated(struct value *value, const char *name, const char *s
     value->kind = VALUE_GENERATED;
     value->generator = generator_find(name);
     if (!value->generator) {
-        failure_set(EXIT_USAGE, "'%s:' is not zeros:, range:, rand: or one of the types", name);
+        failure_set(EXIT_USAGE, "'%s:' is not zeros:, range:, rand:, shared: or one of the types",
+                    name);
         for (gpud_type type = GPUD_TYPE_BOOL; gpud_type_name(type); type++)
             failure_append(" %s", gpud_type_name(type));
         return false;
@@ -73,12 +74,18 @@ static bool parse_value(struct value *value) {
         value->path = text + 1;
         return format_for_reading(value->path, &value->format);
     }
+    if (strncmp(text, "shared:", strlen("shared:")) == 0) {
+        value->kind = VALUE_SHARED;
+        value->shared_name = text + strlen("shared:");
+        return *value->shared_name || fail_usage("shared: takes a published buffer's name");
+    }
     if (text[length] == ':')
         return parse_generated(value, text_copy(text, length), text + length + 1);
     if (format_find(text))
         return fail_usage("a file is written with an @, as @%s", text);
-    return fail_usage("%s; write a number, a list, null, @FILE, zeros:N, range:N or rand:N",
-                      *text ? text_format("'%s' is not a value", text) : "a value is missing");
+    return fail_usage(
+        "%s; write a number, a list, null, @FILE, zeros:N, range:N, rand:N or shared:NAME",
+        *text ? text_format("'%s' is not a value", text) : "a value is missing");
 }
 
 bool argument_parse(const char *word, struct argument *argument) {

@@ -7,7 +7,8 @@ enum value_kind {
     VALUE_NUMBER,
     VALUE_NULL,
     VALUE_FILE,
-    VALUE_GENERATED
+    VALUE_GENERATED,
+    VALUE_SHARED
 };
 
 struct value {
@@ -18,6 +19,7 @@ struct value {
     const struct format *format;       /* of a file */
     const struct generator *generator; /* with the shape */
     const struct shape *shape;
+    const char *shared_name;
 };
 
 struct argument {

@@ -3,7 +3,8 @@
 
 #include "launch/argument.h"
 
-/* What takes one value: a parameter that is no struct, or a field of one that is. */
+/* What takes one value: a parameter that is no struct, or a field of one that is. One that
+ * has no name stands for no parameter, but for a buffer on its own. */
 struct slot {
     const char *name; /* "x", "p.data", or with the position of an unnamed parameter, "2.data" */
     size_t position;  /* of its parameter, from 0 */

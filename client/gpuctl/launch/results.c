@@ -90,6 +90,18 @@ bool results_plan(const struct binding *binding, const struct words *input_paths
     return true;
 }
 
+bool results_plan_one(const char *name, const struct slot *slot, const char *path) {
+    if (!path)
+        return append(&prints, (struct result){name, slot, &format_txt, .stream = stdout});
+    struct result save = {name, slot, .path = path + (*path == '@')};
+    return format_for_writing(save.path, &save.format) && staged_file_plan(save.path, &save.file) &&
+           append(&saves, save);
+}
+
+bool results_use_stdout(void) {
+    return prints != NULL;
+}
+
 static bool write_chunk(void *context, const struct array *array, const void *numbers,
                         uint64_t first, size_t count) {
     const struct result *result = context;

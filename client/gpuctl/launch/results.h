@@ -10,5 +10,10 @@ extern const struct option result_options[];
 /* Before the run: finds each buffer, and refuses to write onto an input or twice onto a file. */
 bool results_plan(const struct binding *binding, const struct words *input_paths);
 
-/* After it. Files get their names only when all else has succeeded. */
+/* In place of the options: saves the slot's buffer, or with no path prints it. */
+bool results_plan_one(const char *name, const struct slot *slot, const char *path);
+
+bool results_use_stdout(void);
+
+/* After the run. Files get their names only when all else has succeeded. */
 bool results_deliver(gpud_connection *connection);

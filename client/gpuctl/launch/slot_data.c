@@ -5,17 +5,23 @@
 #include "common/failure.h"
 #include "common/memory.h"
 #include "common/number.h"
+#include "connection.h"
+#include "formats/label.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
 
+static void introduce(const struct slot *slot) {
+    if (slot->name)
+        failure_prefix("%s is '%s', but ", slot_label(slot), slot->param->type_name);
+}
+
 /* Completes "parameter 3 'x' is 'float *', but ". */
-#define fail_slot(slot, ...)                                                                       \
-    (failure_set(EXIT_FAILED, __VA_ARGS__),                                                        \
-     fail_within("%s is '%s', but ", slot_label(slot), (slot)->param->type_name))
+#define fail_slot(slot, ...) (failure_set(EXIT_FAILED, __VA_ARGS__), introduce(slot), false)
 
 bool slot_blame(const struct slot *slot) {
-    return fail_within("%s (%s): ", slot_label(slot), slot->param->type_name);
+    return slot->name && fail_within("%s (%s): ", slot_label(slot), slot->param->type_name);
 }
 
 static bool fail_untyped(const struct slot *slot) {
@@ -119,12 +125,42 @@ static bool open_file(struct slot *slot) {
     if (!input_open(&input, value->path) || !value->format->open(&input, element, &file))
         return slot_blame(slot);
     if (!value->type && !file_fits(file, slot->param))
-        return fail_slot(slot, "%s holds %s; write %s=%s:%s to convert it", value->path,
-                         file->stored_type, slot->name,
+        return fail_slot(slot, "%s holds %s; write %s%s:%s to convert it", value->path,
+                         file->stored_type, slot->name ? text_format("%s=", slot->name) : "",
                          gpud_type_name(slot->param->type ? slot->param->type : file->array.type),
                          value->text);
     slot->reader = value->type ? reader_convert(file, value->type) : file;
     return true;
+}
+
+/* It is used in place, so its label, TYPE: and the parameter must agree where they name a type. */
+static bool type_shared(struct slot *slot, const gpud_buffer_info *info) {
+    const struct value *value = slot->values;
+    gpud_type labelled = label_type(info->label), held = labelled ? labelled : value->type;
+    gpud_type wanted = value->type && value->type != held ? value->type : slot->param->type;
+    if (held && wanted && held != wanted)
+        return fail_slot(slot, "%s holds %s, not %s, and a shared buffer is never converted",
+                         value->text, gpud_type_name(held), gpud_type_name(wanted));
+    gpud_type type = held ? held : wanted;
+    if (!type)
+        type = GPUD_TYPE_U8;
+    if (info->size % gpud_type_size(type))
+        return fail_slot(slot, "%s has %" PRIu64 " bytes, which is no whole number of %s values",
+                         value->text, info->size, gpud_type_name(type));
+    slot->reader = NEW(struct reader);
+    slot->reader->array = label_to_array(info->label, info->size,
+                                         (struct element){type, lanes_of(slot->param, type)});
+    return true;
+}
+
+static bool open_shared(struct slot *slot, gpud_connection *connection) {
+    if (!slot->is_buffer)
+        return fail_slot(slot, "shared: is for pointers");
+    SCOPED_INFO(gpud_buffer_info, info);
+    if (!succeeds(gpud_buffer_open(connection, slot->values->shared_name, &slot->buffer)) ||
+        !succeeds(gpud_buffer_describe(connection, slot->buffer, &info)))
+        return slot_blame(slot);
+    return type_shared(slot, info);
 }
 
 static bool check_size(const struct slot *slot) {
@@ -144,10 +180,20 @@ static bool check_size(const struct slot *slot) {
     return true;
 }
 
-bool slot_open(struct slot *slot, struct random_source random) {
+/* Where only a size is known, the value tells: all but a single number is meant for a pointer. */
+static bool takes_buffer(const struct slot *slot) {
+    const gpud_param *param = slot->param;
+    if (param->kind != GPUD_PARAM_OPAQUE)
+        return param->kind == GPUD_PARAM_POINTER;
+    bool is_number = slot->value_count == 1 && slot->values->kind == VALUE_NUMBER;
+    bool is_known_type = !isdigit((unsigned char)*param->type_name); /* a union, not "8 bytes" */
+    return param->size == sizeof(uint64_t) && !is_known_type && !is_number;
+}
+
+bool slot_open(struct slot *slot, gpud_connection *connection, struct random_source random) {
     const gpud_param *param = slot->param;
     enum value_kind kind = slot->value_count > 1 ? VALUE_NUMBER : slot->values->kind;
-    slot->is_buffer = param->kind == GPUD_PARAM_POINTER;
+    slot->is_buffer = takes_buffer(slot);
 
     bool opened = false;
     switch (kind) {
@@ -161,6 +207,9 @@ bool slot_open(struct slot *slot, struct random_source random) {
         break;
     case VALUE_GENERATED:
         opened = open_generated(slot, random);
+        break;
+    case VALUE_SHARED:
+        opened = open_shared(slot, connection);
         break;
     }
     if (opened && param->type)

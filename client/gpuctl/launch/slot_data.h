@@ -4,8 +4,9 @@
 #include "launch/binding.h"
 #include "launch/generator.h"
 
-/* Opens the slot's reader, and decides whether the data goes into a buffer. */
-bool slot_open(struct slot *slot, struct random_source random);
+/* Opens the slot's reader, and decides whether the data goes into a buffer. Only a shared buffer,
+ * which is opened too, needs the connection. */
+bool slot_open(struct slot *slot, gpud_connection *connection, struct random_source random);
 
 /* Puts the slot's name and type before the failure that is recorded, and returns false. */
 bool slot_blame(const struct slot *slot);

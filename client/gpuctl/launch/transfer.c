@@ -24,11 +24,11 @@ static bool copy_data(gpud_connection *connection, struct slot *slot) {
     return true;
 }
 
-static bool create_buffer(gpud_connection *connection, struct slot *slot) {
+/* A shared buffer exists already. */
+static bool provide_buffer(gpud_connection *connection, struct slot *slot) {
     const struct array *array = &slot->reader->array;
-    uint64_t address;
-    if (!succeeds(
-            gpud_alloc(connection, array->count * gpud_type_size(array->type), &slot->buffer)) ||
+    uint64_t address, size = array->count * gpud_type_size(array->type);
+    if ((!slot->buffer && !succeeds(gpud_alloc(connection, size, &slot->buffer))) ||
         !succeeds(gpud_buffer_address(connection, gpud_at(slot->buffer, 0), &address)))
         return false;
     memcpy(slot->bytes, &address, sizeof address);
@@ -38,7 +38,7 @@ static bool create_buffer(gpud_connection *connection, struct slot *slot) {
 bool transfer_upload(gpud_connection *connection, struct slot *slot) {
     if (!slot->reader)
         return true;
-    return (!slot->is_buffer || create_buffer(connection, slot)) && copy_data(connection, slot);
+    return (!slot->is_buffer || provide_buffer(connection, slot)) && copy_data(connection, slot);
 }
 
 bool transfer_download(gpud_connection *connection, const struct slot *slot,

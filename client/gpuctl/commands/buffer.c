@@ -1,0 +1,193 @@
+/* Buffers that stay on the device between commands. Their data takes the way of a launch's, through
+ * a slot that stands for no parameter. */
+#include "commands/command.h"
+#include "common/failure.h"
+#include "common/number.h"
+#include "common/output.h"
+#include "common/report.h"
+#include "connection.h"
+#include "formats/label.h"
+#include "launch/results.h"
+#include "launch/slot_data.h"
+#include "launch/transfer.h"
+
+#include <string.h>
+
+static bool replace;
+static uint64_t seed;
+static gpud_type unlabelled_type;
+
+static bool take_type(const struct option *option, const char *value) {
+    gpud_type type = *(gpud_type *)option->target = type_from_name(value);
+    return type ||
+           fail_usage("%s takes a type such as u8, i32 or f32, not '%s'", option->name, value);
+}
+
+static const struct option buffer_options[] = {
+    {"--replace", NULL, "put: take the name over if it is in use", option_take_flag, &replace},
+    {"--seed", "N", "put: picks the numbers of rand:; 0 by default", option_take_count, &seed},
+    {"--type", "TYPE", "get: what a buffer holds whose label does not say; u8 by default",
+     take_type, &unlabelled_type},
+    {0}};
+
+/* Like a `void *` for what is put, and like a pointer to bytes for what is fetched. */
+static struct slot lone_slot(const struct value *values, size_t count, uint64_t element_size) {
+    gpud_param *param = NEW(gpud_param);
+    *param = (gpud_param){
+        .kind = GPUD_PARAM_POINTER, .size = sizeof(uint64_t), .element_size = element_size};
+    return (struct slot){
+        .param = param, .bytes = allocate(param->size, 1), .values = values, .value_count = count};
+}
+
+static bool parse_contents(const char *word, struct argument *argument) {
+    if (!argument_parse(word, argument))
+        return false;
+    const struct value *value = argument->values;
+    if (argument->name || value->kind == VALUE_NULL || value->kind == VALUE_SHARED)
+        return fail_usage("a buffer is filled from numbers, @FILE, zeros:N, range:N or rand:N, not "
+                          "from '%s'",
+                          word);
+    return value->type || (value->format && value->format->states_type) ||
+           fail_usage("'%s' names no number type; write one, as in f32:%s", word, word);
+}
+
+/* The old buffer goes only now that the new one is whole. */
+static bool publish(gpud_connection *connection, gpud_buffer buffer, const char *name,
+                    const char *label) {
+    gpud_publish_options options = {sizeof options, GPUD_SHARE_PERSISTENT, label};
+    gpud_status status = gpud_publish(connection, buffer, name, &options);
+    while (status == GPUD_EXISTS && replace) {
+        status = gpud_unpublish(connection, name);
+        if (status == GPUD_OK || status == GPUD_NOT_FOUND)
+            status = gpud_publish(connection, buffer, name, &options);
+    }
+    if (!succeeds(status) && status == GPUD_EXISTS)
+        failure_append("; add --replace to take its place");
+    return status == GPUD_OK;
+}
+
+static bool put(const char *name, const char *word) {
+    if (strchr(name, ','))
+        return fail_usage("a comma would end '%s' in shared:NAME; choose another name", name);
+    struct argument argument;
+    if (!parse_contents(word, &argument))
+        return false;
+    struct slot slot = lone_slot(argument.values, argument.value_count, 0);
+    SCOPED_CONNECTION(connection);
+    if (!slot_open(&slot, NULL, (struct random_source){seed, 0}) || !connection_open(&connection) ||
+        !transfer_upload(connection, &slot))
+        return false;
+    const struct array *array = &slot.reader->array;
+    const char *label = label_from_array(array);
+    if (!publish(connection, slot.buffer, name, label))
+        return false;
+    if (report_wanted) {
+        report_add("name", report_text(name));
+        report_add("label", report_text(label));
+        report_add("size", report_count(array->count * gpud_type_size(array->type)));
+    }
+    return true;
+}
+
+static bool get(const char *name, const char *path) {
+    struct value value = {VALUE_SHARED, unlabelled_type, text_format("'%s'", name),
+                          .shared_name = name};
+    struct slot slot = lone_slot(&value, 1, 1);
+    SCOPED_CONNECTION(connection);
+    return results_plan_one(name, &slot, path) && connection_open(&connection) &&
+           slot_open(&slot, connection, (struct random_source){0}) && results_deliver(connection);
+}
+
+static const char *share_kind(const gpud_share *share) {
+    if (share->flags & GPUD_SHARE_EVENT)
+        return "event";
+    return share->flags & GPUD_SHARE_HOST ? "host" : "device";
+}
+
+static void report_shares(const gpud_share_list_info *list) {
+    json_t *shares = json_array();
+    for (size_t i = 0; i < list->count; i++) {
+        const gpud_share *share = list->shares[i];
+        json_t *json = json_object();
+        json_object_set_new(json, "name", report_text(share->name));
+        json_object_set_new(json, "device", report_text(share->device));
+        json_object_set_new(json, "context", report_text(share->context));
+        json_object_set_new(json, "kind", report_text(share_kind(share)));
+        json_object_set_new(json, "size", report_count(share->size));
+        json_object_set_new(json, "persistent", json_boolean(share->flags & GPUD_SHARE_PERSISTENT));
+        json_object_set_new(json, "label", report_text(share->label));
+        json_array_append_new(shares, json);
+    }
+    report_add("buffers", shares);
+}
+
+static void print_shares(const gpud_share_list_info *list) {
+    static const char *const titles[] = {"NAME", "DEVICE",     "CONTEXT", "KIND",
+                                         "SIZE", "PERSISTENT", "LABEL"};
+    struct words cells = {0};
+    for (size_t i = 0; i < list->count; i++) {
+        const gpud_share *share = list->shares[i];
+        words_add(&cells, share->name);
+        words_add(&cells, share->device);
+        words_add(&cells, share->context);
+        words_add(&cells, share_kind(share));
+        words_add(&cells, number_size_text(share->size));
+        words_add(&cells, share->flags & GPUD_SHARE_PERSISTENT ? "yes" : "no");
+        words_add(&cells, share->label);
+    }
+    output_table(titles, COUNT_OF(titles), &cells);
+}
+
+static gpud_status list_shares(const gpud_connect_options *options, void *list) {
+    return gpud_share_list(options, list);
+}
+
+static bool list_all(void) {
+    SCOPED_INFO(gpud_share_list_info, list);
+    if (!connection_ask(list_shares, &list))
+        return false;
+    (report_wanted ? report_shares : print_shares)(list);
+    return true;
+}
+
+static bool remove_name(const char *name) {
+    SCOPED_CONNECTION(connection);
+    if (!connection_open(&connection) || !succeeds(gpud_unpublish(connection, name)))
+        return false;
+    if (report_wanted)
+        report_add("removed", report_text(name));
+    return true;
+}
+
+static bool run(const struct words *operands) {
+    const char *const *words = operands->items;
+    size_t count = operands->count;
+    if (strcmp(words[0], "put") == 0 && count == 3)
+        return put(words[1], words[2]);
+    if (strcmp(words[0], "get") == 0 && count >= 2)
+        return get(words[1], count == 3 ? words[2] : NULL);
+    if (strcmp(words[0], "ls") == 0 && count == 1)
+        return list_all();
+    if (strcmp(words[0], "rm") == 0 && count == 2)
+        return remove_name(words[1]);
+    return fail_usage("buffer needs %s", command_buffer.operands);
+}
+
+const struct command command_buffer = {
+    .name = "buffer",
+    .operands = "{put NAME VALUE | get NAME [FILE] | ls | rm NAME}",
+    .min_operands = 1,
+    .max_operands = 3,
+    .summary = "Keep named buffers on the device, for launches and other programs",
+    .details =
+        "  put    makes one from @x.npy, or with a type: f32:@x.bin, i32:1,2,3, f32:rand:64x64\n"
+        "  get    prints one, or saves it as .npy, .bin, .txt or .csv\n"
+        "  ls     lists what is published in all your contexts\n"
+        "  rm     frees the name, and the memory once nobody holds it\n"
+        "\nExample:\n"
+        "  gpuctl buffer put y f32:zeros:8\n"
+        "  gpuctl launch saxpy.hip --threads 8 n=8 a=2.5 x=range:8 y=shared:y\n"
+        "  gpuctl buffer get y y.npy\n",
+    .options = (const struct option *const[]){buffer_options, NULL},
+    .run = run,
+};

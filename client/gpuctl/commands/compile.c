@@ -1,0 +1,79 @@
+#include "commands/command.h"
+#include "common/failure.h"
+#include "common/report.h"
+#include "common/staged_file.h"
+#include "connection.h"
+#include "source.h"
+
+#include <sys/stat.h>
+
+static const char *arch, *output_path;
+static struct words kernels;
+
+static const struct option compile_options[] = {
+    {"--arch", "ARCH", "what to compile for, such as gfx90a, sm_90 or cpu", option_take_text,
+     &arch},
+    {"-o", "FILE", "where the code object goes", option_take_text, &output_path},
+    {"--kernel", "NAME", "build this template instance, such as 'k<float,16>'; repeatable",
+     option_take_words, &kernels},
+    {0}};
+
+/* Any other file might be one of the source's headers. */
+static bool may_replace(const char *path) {
+    struct stat status;
+    return stat(path, &status) < 0 || status.st_size == 0 || source_is_code(path);
+}
+
+static bool plan_output(const char *source, struct staged_file **file) {
+    if (!staged_file_plan(output_path, file))
+        return false;
+    if (staged_file_replaces(*file, source))
+        return fail("-o %s would overwrite the input %s; choose another file", output_path, source);
+    return may_replace(output_path) ||
+           fail("-o %s would overwrite a file that is no code object, and may be an input; choose "
+                "another file, or remove that one",
+                output_path);
+}
+
+static bool write_code(struct staged_file *file, const gpud_code_info *code) {
+    FILE *stream;
+    if (!staged_file_open(file, &stream))
+        return false;
+    fwrite(code->code, 1, code->size, stream);
+    return staged_file_close(file) && staged_files_commit();
+}
+
+static bool run(const struct words *operands) {
+    const char *source = operands->items[0];
+    if (!arch)
+        return fail_usage("the architecture is missing; add --arch gfx90a, sm_90 or cpu, say");
+    if (!output_path)
+        return fail_usage("the output is missing; add -o FILE");
+    if (source_is_code(source))
+        return fail("%s is a code object already; name its source", source);
+
+    struct staged_file *file;
+    SCOPED_INFO(gpud_code_info, code);
+    if (!source_check(source) || !plan_output(source, &file) ||
+        !source_build(source, arch, &kernels, &code) || !write_code(file, code))
+        return false;
+    if (report_wanted) {
+        report_add("file", report_text(output_path));
+        report_add("arch", report_text(arch));
+        report_add("size", report_count(code->size));
+        report_add("log", report_text(code->log));
+    }
+    return true;
+}
+
+const struct command command_compile = {
+    .name = "compile",
+    .operands = "FILE --arch ARCH -o FILE",
+    .min_operands = 1,
+    .max_operands = 1,
+    .summary = "Compile a source file to a code object, with no need of a GPU",
+    .details = "Example:\n"
+               "  gpuctl compile saxpy.hip --arch gfx90a -o saxpy.hsaco\n",
+    .options = (const struct option *const[]){compile_options, source_options, NULL},
+    .run = run,
+};
