@@ -116,13 +116,13 @@ static bool keep_variables(struct build *build, char *const *symbols, struct byt
 static bool keep_code(struct build *build, struct compile_output *output, wire_program *program,
                       msgpack_zone *zone, struct error *error) {
     const struct catalog *catalog = &build->catalog;
-    char *const *symbol = output->symbols;
+    char *const *symbol = output->symbols + UNIT_OUTPUT_ENTRY + 1;
     for (size_t i = 0; i < catalog->count; i++)
         if (catalog->kernels[i].address &&
             !keep_symbol(&catalog->kernels[i].entry.symbol, *symbol++, zone, error))
             return false;
     if (unit_prints(&output->code) &&
-        !keep_symbol(&program->output_symbol, symbol[catalog->variable_count], zone, error))
+        !keep_symbol(&program->output_symbol, output->symbols[UNIT_OUTPUT_ENTRY], zone, error))
         return false;
     program->code.size = bytes_size(&output->code);
     program->code.data = zone_text(zone, bytes_data(&output->code), program->code.size);

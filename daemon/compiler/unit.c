@@ -32,7 +32,7 @@ static void confirm_layout(struct bytes *unit, const struct layout *layout) {
 }
 
 size_t unit_add_entries(struct bytes *unit, const struct catalog *catalog) {
-    size_t count = 0;
+    size_t count = UNIT_OUTPUT_ENTRY + 1;
     start_file(unit, "<kernels>");
     for (size_t i = 0; i < catalog->count; i++) {
         const struct kernel *kernel = &catalog->kernels[i];
@@ -45,7 +45,6 @@ size_t unit_add_entries(struct bytes *unit, const struct catalog *catalog) {
     }
     for (size_t i = 0; i < catalog->variable_count; i++)
         bytes_printf(unit, "GPUD_VARIABLE(%zu, ::%s)\n", count++, catalog->variables[i].param.name);
-    bytes_printf(unit, "GPUD_VARIABLE(%zu, __gpud_output)\n", count++);
     return count;
 }
 

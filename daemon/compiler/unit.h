@@ -4,9 +4,12 @@
 #include "daemon/compiler/catalog.h"
 #include "daemon/compiler/options.h"
 
+/* The prelude has the first entry: the pointer to the output ring. */
+#define UNIT_OUTPUT_ENTRY 0
+
 void unit_begin(struct bytes *unit, const wire_source *source, const struct options *options);
-/* Adds an entry for each kernel that has an address, then for each variable, and last for the
- * pointer to the output ring. Returns their number. */
+/* Adds an entry for each kernel that has an address, then for each variable. Returns the number of
+ * all entries. */
 size_t unit_add_entries(struct bytes *unit, const struct catalog *catalog);
 /* Whether a printf or an assert is left in the unit's compiled `code`. The front end cannot tell:
  * it drops statements that it does not understand, and keeps those that never run. */
