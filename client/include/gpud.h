@@ -92,9 +92,21 @@ typedef struct gpud_connect_options {
         device; /* "hip:1", a kind ("cpu") or a position ("0"); else $GPUD_DEVICE, else the first */
     const char *context; /* which of this user's contexts; else $GPUD_CONTEXT, else "default" */
     uint64_t flags;
+    const char *name; /* what lists show; else the program's */
+    int64_t priority; /* below 0 is high, if the admin allows it, and above 0 is low */
+    uint64_t
+        weight; /* its share of GPU time beside this user's other clients: 1 to 10000, else 100 */
+    uint64_t reserve_units; /* compute units that the context's other clients then stay off */
+    /* These two end the context, and do not count in one that a group shares: a kernel's time
+     * limit, and how long a kernel may outlast this connection. 0 is for ever. */
+    uint64_t kernel_timeout_microseconds, grace_microseconds;
 } gpud_connect_options;
 
 gpud_status gpud_connect(const gpud_connect_options *options, gpud_connection **connection);
+
+/* Replaces a connection, lost or not, by a new one with the same options. Old ids then fail with
+ * GPUD_INVALID_ID. No other thread may be using it. On an error the old one stays. */
+gpud_status gpud_reconnect(gpud_connection **connection);
 
 /* Frees all the connection's objects and drops work that has not started. No other thread may be
  * using it. Takes NULL. */
@@ -105,6 +117,31 @@ const char *gpud_system_socket(void);
 
 /* Where this user's own daemon listens. Creates the folder, and fails if others can write to it. */
 gpud_status gpud_user_socket(char *path, size_t size);
+
+/* ---- Who uses the daemon --------------------------------------------------------------------- */
+
+typedef struct gpud_client {
+    uint64_t id; /* for gpud_client_evict() */
+    uint64_t pid, uid;
+    const char *name; /* the client chose it */
+    const char *device, *context;
+    uint64_t device_memory, pinned_memory;
+    uint64_t queued; /* unfinished operations */
+    uint64_t gpu_microseconds;
+    int64_t priority;
+    uint64_t weight, reserved_units;
+} gpud_client;
+
+typedef struct gpud_client_list_info {
+    size_t count;
+    const gpud_client *const *clients;
+} gpud_client_list_info;
+
+/* A user's own clients, and for an admin everyone's. These read only `socket` from the options. */
+gpud_status gpud_client_list(const gpud_connect_options *options,
+                             const gpud_client_list_info **list);
+/* Closes its connection and drops its queued work. Its calls then fail with GPUD_CANCELLED. */
+gpud_status gpud_client_evict(const gpud_connect_options *options, uint64_t id);
 
 /* ---- Devices --------------------------------------------------------------------------------- */
 
