@@ -65,11 +65,13 @@ struct Pair {
     char letter;
 };
 
+// The chars lie apart: AMD's emulator miscomputes the instruction that would merge their stores.
 struct Mixed {
+    char first;
     double real;
     long number;
     float vector[4];
-    char first, letter;
+    char letter;
 };
 
 __global__ void mix(char first, double real, Pair pair, float4 vector, Mixed *output) {

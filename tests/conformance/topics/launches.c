@@ -17,10 +17,11 @@ struct mix_parameters { /* NOLINT(clang-analyzer-optin.performance.Padding): it 
 };
 
 struct mixed {
+    char first;
     uint64_t real;
     int64_t number;
     uint32_t vector[4];
-    char first, letter;
+    char letter;
 };
 
 static const size_t unpadded_size = offsetof(struct mix_parameters, output) + sizeof(uint64_t);
