@@ -8,3 +8,13 @@ extern "C" __global__ void job(unsigned long long ticks, unsigned *runs) {
     }
     *runs += 1;
 }
+
+/* A fixed amount of arithmetic, which takes longer on less of the device. hog.c repeats it. */
+extern "C" __global__ void hog(unsigned long long rounds, unsigned *sums) {
+    unsigned index = blockIdx.x * blockDim.x + threadIdx.x, value = index;
+    for (unsigned i = 0; i < (unsigned)rounds; i++) {
+        value = value * 1664525u + 1013904223u;
+        value ^= value >> 15;
+    }
+    sums[index] += value;
+}

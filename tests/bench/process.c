@@ -12,9 +12,10 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
-pid_t process_start(const char *const *command, int input) {
+pid_t process_start(const char *const *command, int input, const char *variable) {
     char self[PATH_MAX] = "", path[PATH_MAX];
     if (readlink("/proc/self/exe", self, sizeof self - 1) < 0)
         err(1, "cannot find this program's folder");
@@ -25,10 +26,26 @@ pid_t process_start(const char *const *command, int input) {
         err(1, "cannot start %s", path);
     if (pid > 0)
         return pid;
+    if (variable)
+        putenv((char *)variable);
     if (prctl(PR_SET_PDEATHSIG, SIGTERM) == 0 && (input < 0 || dup2(input, STDIN_FILENO) >= 0))
         execv(path, (char *const *)command);
     warn("cannot start %s", path);
     _exit(1);
+}
+
+bool process_reap(pid_t pid, uint64_t patience) {
+    uint64_t deadline = clock_now() + patience;
+    int status = -1;
+    while (waitpid(pid, &status, WNOHANG) == 0) {
+        if (clock_now() > deadline) {
+            kill(pid, SIGKILL);
+            waitpid(pid, NULL, 0);
+            return false;
+        }
+        usleep(1000);
+    }
+    return status == 0;
 }
 
 /* 0 for a process that is gone. */

@@ -1,10 +1,12 @@
 #include "tests/bench/rows.h"
 
-#include "proto/macros.h"
+#include "tests/bench/faults.h"
+#include "tests/bench/tenancy.h"
 
 const struct row rows[] = {
     {
         .name = "launch",
+        .set = "speed",
         .title = "launch + wait",
         .workload = WORKLOAD_LAUNCH,
         .processes = 1,
@@ -12,6 +14,7 @@ const struct row rows[] = {
     },
     {
         .name = "socket",
+        .set = "speed",
         .title = "launch + wait, over the plain socket",
         .workload = WORKLOAD_LAUNCH,
         .processes = 1,
@@ -20,6 +23,7 @@ const struct row rows[] = {
     },
     {
         .name = "upload",
+        .set = "speed",
         .title = "a host buffer to the device",
         .workload = WORKLOAD_UPLOAD,
         .processes = 1,
@@ -27,6 +31,7 @@ const struct row rows[] = {
     },
     {
         .name = "download",
+        .set = "speed",
         .title = "the device to a host buffer",
         .workload = WORKLOAD_DOWNLOAD,
         .processes = 1,
@@ -34,7 +39,9 @@ const struct row rows[] = {
     },
     {
         .name = "jobs",
+        .set = "speed",
         .title = "processes looping a 50 us job",
+        .with_mps = true,
         .workload = WORKLOAD_JOB,
         .processes = 8,
         .figures =
@@ -42,11 +49,83 @@ const struct row rows[] = {
     },
     {
         .name = "idle",
+        .set = "speed",
         .title = "processes connected and idle",
         .workload = WORKLOAD_IDLE,
         .processes = 8,
         /* Not 0, because a vendor's runtime has threads that wake by themselves. */
         .figures = {{METRIC_CPU, BOUND_AT_MOST, 0.1}},
+    },
+    {
+        .name = "priority",
+        .set = "tenancy",
+        .title = "a 50 us job at high priority beside a hog",
+        .with_mps = true,
+        .scene = tenancy_priority,
+        .figures = {{METRIC_P99, BOUND_MPS_RATIO_AT_MOST, 1.1},
+                    {METRIC_P50},
+                    {METRIC_P99_ALONE},
+                    {METRIC_SLOWDOWN},
+                    {METRIC_HOG_ALONE},
+                    {METRIC_HOG_KEEPS}},
+    },
+    {
+        .name = "reserve",
+        .set = "tenancy",
+        .title = "the same, and under gpud on reserved compute units",
+        .with_mps = true,
+        .scene = tenancy_reserve,
+        .figures = {{METRIC_RESERVED},
+                    {METRIC_P99},
+                    {METRIC_P50},
+                    {METRIC_P99_ALONE},
+                    {METRIC_SLOWDOWN, BOUND_AT_MOST, 1.3},
+                    {METRIC_HOG_ALONE},
+                    {METRIC_HOG_KEEPS, BOUND_AT_LEAST, 85}},
+    },
+    {
+        .name = "weights",
+        .set = "tenancy",
+        .title = "two hogs weighted 3:1, in one context and (needs root) as two users",
+        .with_mps = true,
+        .scene = tenancy_weights,
+        .figures = {{METRIC_HOG_ALONE},
+                    {METRIC_SHARE, BOUND_WITHIN_5, 75},
+                    {METRIC_TOTAL, BOUND_AT_LEAST, 90},
+                    {METRIC_USERS_SHARE, BOUND_WITHIN_5, 75},
+                    {METRIC_USERS_TOTAL, BOUND_AT_LEAST, 90}},
+    },
+    {
+        .name = "stalls",
+        .set = "tenancy",
+        .title = "launch + wait beside long kernels and a neighbour that churns",
+        .with_mps = true,
+        .scene = tenancy_stalls,
+        .figures = {{METRIC_WORST, BOUND_AT_MOST, 10},
+                    {METRIC_P99},
+                    {METRIC_P50},
+                    {METRIC_WATCHED},
+                    {METRIC_LONG_KERNELS},
+                    {METRIC_CHURN, BOUND_AT_LEAST, 1},
+                    {METRIC_CHURN_WORST}},
+    },
+    {
+        .name = "faults",
+        .set = "tenancy",
+        .title = "checked work while other contexts fault",
+        .with_mps = true,
+        .scene = faults_scene,
+        .figures = {{METRIC_FAULTS, BOUND_AT_LEAST, 100},
+                    {METRIC_AT_ONCE},
+                    {METRIC_CHECKS},
+                    {METRIC_FAILED_CALLS, BOUND_AT_MOST, 0},
+                    {METRIC_WRONG_BYTES, BOUND_AT_MOST, 0},
+                    {METRIC_WORST},
+                    {METRIC_ERROR_P50},
+                    {METRIC_ERROR_WORST, BOUND_AT_MOST, 1000},
+                    {METRIC_RECOVERY_LONE},
+                    {METRIC_RECOVERY_P50},
+                    {METRIC_RECOVERY_WORST, BOUND_AT_MOST, 2000}},
     },
 };
 

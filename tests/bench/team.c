@@ -1,120 +1,131 @@
 #include "tests/bench/team.h"
 
 #include "proto/clock.h"
-#include "proto/macros.h"
 #include "tests/bench/process.h"
-#include "tests/bench/worker.h"
 
 #include <err.h>
 #include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-#define PATIENCE_SECONDS 60
+const char *const side_names[SIDE_COUNT] = {"gpud", "direct", "mps"};
 
-static void grow(struct team *team, size_t size) {
-    static const struct timeval patience = {.tv_sec = PATIENCE_SECONDS};
-    if (size > TEAM_LIMIT)
-        errx(1, "a row may use at most %d processes", TEAM_LIMIT);
-    for (; team->size < size; team->size++) {
-        int ends[2];
-        if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0 ||
-            setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience) < 0)
-            err(1, "cannot create a worker's socket");
-        team->workers[team->size].pid = process_start(team->command, ends[1]);
-        team->workers[team->size].channel = ends[0];
-        close(ends[1]);
+void team_fail(struct team *team, const char *format, ...) {
+    if (team->failed)
+        return;
+    team->failed = true;
+    char reason[512];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(reason, sizeof reason, format, arguments);
+    va_end(arguments);
+    warnx("on the %s side, %s", side_names[team->side], reason);
+}
+
+static void send_orders(struct team *team, struct crew crew, struct order order) {
+    for (size_t i = 0; i < crew.count && !team->failed; i++) {
+        order.workload = crew.workers[i].workload;
+        order.tenant = crew.workers[i].tenant;
+        order.sizes = team->sizes;
+        if (send(crew.workers[i].channel, &order, sizeof order, MSG_NOSIGNAL) < 0)
+            team_fail(team, "a worker has failed");
     }
 }
 
-static void tell(const struct team *team, size_t count, const struct order *order) {
-    for (size_t i = 0; i < count; i++)
-        if (send(team->workers[i].channel, order, sizeof *order, MSG_NOSIGNAL) < 0)
-            errx(1, "a %s worker has failed", team->name);
-}
-
-static struct answer hear(const struct team *team, size_t worker) {
-    struct answer answer;
-    ssize_t size = recv(team->workers[worker].channel, &answer, sizeof answer, 0);
+static void hear(struct team *team, struct worker *worker) {
+    worker->answer = (struct answer){0};
+    if (team->failed)
+        return;
+    ssize_t size = recv(worker->channel, &worker->answer, sizeof worker->answer, 0);
     if (size < 0 && errno == EAGAIN)
-        errx(1, "a %s worker has not answered in %d seconds", team->name, PATIENCE_SECONDS);
-    if (size != sizeof answer)
-        errx(1, "a %s worker has failed", team->name);
-    return answer;
+        team_fail(team, "a worker has not answered in %d seconds", (int)(team->patience / SECOND));
+    else if (size <= 0 && worker->may_die)
+        worker->answer.sent = clock_now();
+    else if (size != sizeof worker->answer)
+        team_fail(team, "a worker has failed");
 }
 
-uint64_t team_calibrate(struct team *team) {
-    grow(team, 1);
-    tell(team, 1, &(struct order){.kind = ORDER_CALIBRATE});
-    return hear(team, 0).job_ticks;
+void team_tell(struct team *team, struct crew crew, enum order_kind kind) {
+    send_orders(team, crew, (struct order){.kind = kind});
 }
 
-static void sleep_until(uint64_t time) {
-    struct timespec until = {(time_t)(time / SECOND), (long)(time % SECOND)};
-    while (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL) == EINTR)
-        continue;
+void team_ask(struct team *team, struct crew crew, enum order_kind kind) {
+    team_tell(team, crew, kind);
+    for (size_t i = 0; i < crew.count; i++)
+        hear(team, &crew.workers[i]);
 }
 
-/* Returns how many cores the run kept busy. */
-static double run_metered(const struct team *team, const struct round *round, struct order *order) {
-    struct cpu_meter meter = {0};
-    for (size_t i = 0; i < round->processes; i++)
-        cpu_meter_watch(&meter, team->workers[i].pid);
-    if (team->daemon)
-        cpu_meter_watch_family(&meter, team->daemon);
-
-    order->kind = ORDER_RUN;
-    order->start = clock_now() + round->warm_up;
-    order->stop = order->start + round->duration;
-    tell(team, round->processes, order);
-
-    sleep_until(order->start);
-    uint64_t began = clock_now();
-    cpu_meter_start(&meter);
-    sleep_until(order->stop);
-    uint64_t used = cpu_meter_read(&meter);
-    return (double)used / (double)(clock_now() - began);
+void team_start(struct team *team, struct crew crew, uint64_t start, uint64_t stop) {
+    send_orders(team, crew, (struct order){.kind = ORDER_RUN, .start = start, .stop = stop});
 }
 
-/* All the steps, over the time from the first to the last, with the worst worker's latencies. */
-static struct answer hear_all(const struct team *team, size_t count) {
-    struct answer all = hear(team, 0);
-    for (size_t i = 1; i < count; i++) {
-        struct answer one = hear(team, i);
-        all.steps += one.steps;
-        all.began = MIN(all.began, one.began);
-        all.ended = MAX(all.ended, one.ended);
-        all.p50 = MAX(all.p50, one.p50);
-        all.p99 = MAX(all.p99, one.p99);
+void team_run(struct team *team, struct crew crew, uint64_t warm_up, uint64_t duration) {
+    team_ask(team, crew, ORDER_PREPARE);
+    uint64_t start = clock_now() + warm_up;
+    team_start(team, crew, start, start + duration);
+    if (!team->failed)
+        sleep_until(start + duration);
+    team_ask(team, crew, ORDER_REPORT);
+}
+
+static void start_worker(struct team *team, struct worker *worker) {
+    worker->pid = 0;
+    worker->may_die = false;
+    if (team->failed)
+        return;
+    struct timeval patience = {.tv_sec = (time_t)(team->patience / SECOND)};
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0 ||
+        setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience) < 0)
+        err(1, "cannot create a worker's socket");
+    worker->pid = process_start(team->command, ends[1], team->variable);
+    worker->channel = ends[0];
+    close(ends[1]);
+    team_tell(team, (struct crew){worker, 1}, ORDER_OPEN);
+}
+
+static void end_workers(struct team *team, struct crew crew) {
+    for (size_t i = 0; i < crew.count; i++)
+        if (crew.workers[i].pid)
+            close(crew.workers[i].channel);
+    for (size_t i = 0; i < crew.count; i++) {
+        const struct worker *worker = &crew.workers[i];
+        if (worker->pid && !process_reap(worker->pid, team->failed ? SECOND : team->patience) &&
+            !worker->may_die)
+            team_fail(team, "a worker has failed on its way out");
     }
-    return all;
 }
 
-void team_run(struct team *team, const struct round *round, double metrics[METRIC_COUNT]) {
-    grow(team, round->processes);
-    struct order order = {ORDER_PREPARE, round->workload, round->sizes};
-    tell(team, round->processes, &order);
-    hear_all(team, round->processes);
+struct worker *team_hire(struct team *team, enum workload_id workload, struct tenant tenant) {
+    if (team->size == TEAM_LIMIT)
+        errx(1, "a row may use at most %d processes", TEAM_LIMIT);
+    struct worker *worker = &team->workers[team->size++];
+    *worker = (struct worker){.tenant = tenant, .workload = workload};
+    start_worker(team, worker);
+    return worker;
+}
 
-    metrics[METRIC_CPU] = 100 * run_metered(team, round, &order);
-
-    order.kind = ORDER_REPORT;
-    tell(team, round->processes, &order);
-    struct answer all = hear_all(team, round->processes);
-    metrics[METRIC_P50] = all.p50 / MICROSECOND;
-    metrics[METRIC_P99] = all.p99 / MICROSECOND;
-    metrics[METRIC_RATE] =
-        all.steps ? (double)(all.steps * SECOND) / (double)(all.ended - all.began) : 0;
-    metrics[METRIC_BANDWIDTH] = all.steps ? (double)round->sizes.copy_bytes / all.p50 : 0;
+void team_replace(struct team *team, struct crew crew) {
+    end_workers(team, crew);
+    for (size_t i = 0; i < crew.count; i++)
+        start_worker(team, &crew.workers[i]);
 }
 
 void team_dismiss(struct team *team) {
-    for (size_t i = 0; i < team->size; i++)
-        close(team->workers[i].channel);
-    for (; team->size > 0; team->size--) {
-        int status;
-        if (waitpid(team->workers[team->size - 1].pid, &status, 0) < 0 || status != 0)
-            errx(1, "a %s worker has failed on its way out", team->name);
-    }
+    end_workers(team, (struct crew){team->workers, team->size});
+    team->size = 0;
+}
+
+double answer_rate(const struct answer *answer) {
+    if (!answer->steps)
+        return 0;
+    return (double)(answer->steps * SECOND) / (double)(answer->ended - answer->began);
+}
+
+void sleep_until(uint64_t time) {
+    struct timespec until = {(time_t)(time / SECOND), (long)(time % SECOND)};
+    while (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL) == EINTR)
+        continue;
 }

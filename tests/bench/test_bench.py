@@ -19,8 +19,12 @@ class Bench(unittest.TestCase):
         self.assertNotIn("Sanitizer", run.stderr)
         return run.stdout
 
-    def test_every_row_is_measured_and_judged(self):
-        rows = {row["name"]: row["figures"] for row in json.loads(self.output("--json"))["rows"]}
+    def figures(self, only):
+        document = json.loads(self.output("--json", "--only", only))
+        return {row["name"]: row["figures"] for row in document["rows"]}
+
+    def test_every_speed_row_is_measured_and_judged(self):
+        rows = self.figures("speed")
         self.assertEqual(list(rows), ["launch", "socket", "upload", "download", "jobs", "idle"])
         for row, figures in rows.items():
             for name in figures.keys() - {"cpu"}:

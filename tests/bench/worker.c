@@ -1,42 +1,72 @@
 #include "tests/bench/worker.h"
 
 #include "proto/clock.h"
-#include "proto/macros.h"
-#include "tests/bench/side.h"
+#include "tests/bench/hog.h"
 #include "tests/bench/statistics.h"
 
 #include <err.h>
+#include <grp.h>
+#include <poll.h>
+#include <signal.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 static double step_times[1 << 18];
 
-static struct answer run(const struct workload *workload, const struct order *order) {
-    do
-        workload->step(&order->sizes);
-    while (clock_now() < order->start);
+static void become_user(uid_t uid) {
+    /* A change of user clears the last two; a leak checker needs the process to be dumpable. */
+    if (setgroups(0, NULL) < 0 || setgid(uid) < 0 || setuid(uid) < 0 ||
+        prctl(PR_SET_PDEATHSIG, SIGTERM) < 0 || prctl(PR_SET_DUMPABLE, 1) < 0)
+        err(1, "cannot become user %u", uid);
+}
 
-    struct answer answer = {.began = clock_now()};
-    answer.ended = answer.began;
+static bool is_over(const struct order *order, uint64_t now) {
+    if (order->stop == UNTIL_TOLD)
+        return poll(&(struct pollfd){STDIN_FILENO, POLLIN}, 1, 0) > 0;
+    return now >= order->stop;
+}
+
+static struct answer run(const struct workload *workload, const struct order *order) {
+    struct answer answer = {0};
+    uint64_t now = clock_now();
     do {
+        uint64_t before = now;
         workload->step(&order->sizes);
-        uint64_t now = clock_now();
-        step_times[answer.steps++ % COUNT_OF(step_times)] = (double)(now - answer.ended);
+        now = clock_now();
+        if (now < order->start)
+            continue;
+        /* A stall counts even if it began in the warm-up. */
+        answer.worst = MAX(answer.worst, (double)(now - before));
+        answer.steps_in_time += now <= order->stop;
+        if (before < order->start)
+            continue;
+        if (!answer.steps)
+            answer.began = before;
         answer.ended = now;
-    } while (answer.ended < order->stop);
+        step_times[answer.steps++ % COUNT_OF(step_times)] = (double)(now - before);
+    } while (!side_failures.count && !(answer.steps && is_over(order, now)));
     return answer;
 }
 
 int worker_main(int count, char **arguments) {
-    side_open(count, arguments);
+    if (count != 2)
+        errx(2, "this is a part of gpud-bench, which passes it an address and a folder");
     struct order order;
     struct answer answer = {0};
     while (recv(STDIN_FILENO, &order, sizeof order, 0) == sizeof order) {
         const struct workload *workload = &workloads[order.workload];
         switch (order.kind) {
+        case ORDER_OPEN:
+            if (order.tenant.uid)
+                become_user(order.tenant.uid);
+            side_open(arguments[0], arguments[1], &order.tenant);
+            continue;
         case ORDER_CALIBRATE:
-            answer.job_ticks = workload_ticks_in(JOB_MICROSECONDS * MICROSECOND);
+            answer.sizes = order.sizes;
+            answer.sizes.job_ticks = workload_ticks_in(JOB_MICROSECONDS * MICROSECOND);
+            answer.sizes.hog_rounds = hog_rounds_in(&order.sizes, HOG_MICROSECONDS * MICROSECOND);
             break;
         case ORDER_PREPARE:
             answer = (struct answer){0};
@@ -52,8 +82,17 @@ int worker_main(int count, char **arguments) {
             workload->check(&order.sizes);
             answer.p50 = quantile(step_times, MIN(answer.steps, COUNT_OF(step_times)), 0.5);
             answer.p99 = quantile(step_times, MIN(answer.steps, COUNT_OF(step_times)), 0.99);
+            answer.failed_calls = side_failures.count;
+            answer.wrong_bytes = bystander_wrong_bytes();
             break;
+        case ORDER_FAULT:
+            workload_fault();
+            break;
+        case ORDER_RECOVER:
+            workload_recover();
+            continue;
         }
+        answer.sent = clock_now();
         if (send(STDIN_FILENO, &answer, sizeof answer, MSG_NOSIGNAL) < 0)
             err(1, "cannot answer gpud-bench");
     }

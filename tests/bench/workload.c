@@ -2,6 +2,7 @@
 
 #include "proto/clock.h"
 #include "proto/macros.h"
+#include "tests/bench/hog.h"
 #include "tests/bench/side.h"
 
 #include <err.h>
@@ -12,10 +13,14 @@
 static struct memory runs, runs_on_host;
 static uint32_t expected_runs;
 
-static void run_job(uint64_t ticks) {
-    side_launch_job(ticks, runs);
-    side_wait();
+static void queue_job(uint64_t ticks) {
+    side_launch(KERNEL_JOB, 1, JOB_THREADS, ticks, runs);
     expected_runs++;
+}
+
+static void run_job(uint64_t ticks) {
+    queue_job(ticks);
+    side_wait();
 }
 
 static void reset_runs(void) {
@@ -75,6 +80,58 @@ uint64_t workload_ticks_in(uint64_t nanoseconds) {
     return ticks * nanoseconds / fastest_job(ticks, 10);
 }
 
+/* ---- Bad neighbours -------------------------------------------------------------------------- */
+
+static bool long_job_is_queued;
+
+static void prepare_long_job(const struct workload_sizes *sizes) {
+    reset_runs();
+    run_job(sizes->long_job_ticks);
+    long_job_is_queued = false;
+}
+
+/* The next one is queued before this one ends, which leaves the device no quiet moment. */
+static void step_long_job(const struct workload_sizes *sizes) {
+    if (!long_job_is_queued)
+        queue_job(sizes->long_job_ticks);
+    side_mark(0);
+    queue_job(sizes->long_job_ticks);
+    long_job_is_queued = true;
+    side_wait_for_mark(0);
+}
+
+/* The sizes vary, so that a pool cannot serve them all with one block. */
+static void step_churn(const struct workload_sizes *sizes) {
+    static size_t turn;
+    size_t size = sizes->copy_bytes / 8 * (1 + turn++ % 8);
+    side_free(runs);
+    side_free(runs_on_host);
+    runs.handle = 0;
+    side_reconnect();
+    struct memory on_device = side_alloc(size), on_host = side_alloc_pinned(size / 64);
+    side_copy(on_device, on_host, size / 64);
+    side_wait();
+    side_free(on_device);
+    side_free(on_host);
+    side_recompile();
+    reset_runs();
+    check_runs(sizes);
+}
+
+void workload_fault(void) {
+    side_failures.tolerated = true;
+    side_launch(KERNEL_JOB, 1, JOB_THREADS, 0, (struct memory){0});
+    side_wait();
+    if (!side_failures.count)
+        errx(1, "wrong result: a kernel wrote through a null pointer, and no call failed");
+}
+
+void workload_recover(void) {
+    side_failures = (struct side_failures){0};
+    runs.handle = 0;
+    side_reconnect();
+}
+
 /* ---- Copies: each round moves a pattern of its own. ------------------------------------------ */
 
 static struct memory host, device;
@@ -130,4 +187,8 @@ const struct workload workloads[] = {
     [WORKLOAD_UPLOAD] = {prepare_upload, step_upload, check_upload},
     [WORKLOAD_DOWNLOAD] = {prepare_download, step_download, check_download},
     [WORKLOAD_IDLE] = {prepare_runs, NULL, check_runs},
+    [WORKLOAD_HOG] = {hog_prepare, hog_step, hog_check},
+    [WORKLOAD_LONG_JOB] = {prepare_long_job, step_long_job, check_runs},
+    [WORKLOAD_CHURN] = {prepare_runs, step_churn, check_runs},
+    [WORKLOAD_BYSTANDER] = {bystander_prepare, bystander_step, bystander_check},
 };
