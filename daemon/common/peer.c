@@ -106,6 +106,12 @@ void peer_notify(struct peer *peer, const struct method *method, const void *par
     send_queued(peer, message_write_notification(&peer->link.output, method, params));
 }
 
+void peer_notify_with(struct peer *peer, const struct method *method, const void *params, int fd) {
+    SCOPED_ERROR(error);
+    send_queued(peer, link_attach(&peer->link, fd, &error) &&
+                          message_write_notification(&peer->link.output, method, params));
+}
+
 void peer_reply(struct peer *peer, uint32_t id, const struct method *method, const void *result,
                 const struct error *error) {
     struct bytes *output = &peer->link.output;

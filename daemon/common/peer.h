@@ -40,6 +40,7 @@ bool peer_request(struct peer *peer, struct peer_call *call, const struct method
                   const void *params, int fd, struct error *error);
 
 void peer_notify(struct peer *peer, const struct method *method, const void *params);
+void peer_notify_with(struct peer *peer, const struct method *method, const void *params, int fd);
 /* Sends `result`, or `error` when that is NULL. */
 void peer_reply(struct peer *peer, uint32_t id, const struct method *method, const void *result,
                 const struct error *error);

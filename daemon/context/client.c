@@ -5,8 +5,10 @@
 #include "daemon/context/rpc/dispatch.h"
 #include "daemon/context/rpc/fence.h"
 #include "daemon/context/rpc/wait.h"
+#include "daemon/context/sched/fairness.h"
 #include "proto/spin.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 /* Longer than the round trip of a short kernel, so that a busy client never rings the doorbell. */
@@ -19,6 +21,8 @@
 #define BACKLOG_LIMIT (16 * MIB)
 #define SLOW_CALL_LIMIT 64
 #define DESCRIPTOR_LIMIT 16
+/* Queued work is charged in steps, so that a launch does not touch the ledger. */
+#define CHARGE_STEP (64 * KIB)
 
 static struct list clients = LIST_INITIALIZER(clients);
 static struct list hot_clients = LIST_INITIALIZER(hot_clients);
@@ -34,8 +38,9 @@ void client_release(struct client *client) {
     fences_free(client->fences);
     output_clear(&client->output);
     channel_clear(&client->channel);
+    charge_release(&client->queued);
+    context_client_departed(client->id);
     free(client);
-    context_client_departed();
 }
 
 void client_heat(struct client *client) {
@@ -57,7 +62,7 @@ static void on_socket(struct link *link) {
 
 static void on_progress(struct tenant *tenant) {
     struct client *client = CONTAINER_OF(tenant, struct client, tenant);
-    if (client->congested)
+    if (client->congested || client->queued.amount > 0)
         client_heat(client);
 }
 
@@ -65,21 +70,57 @@ static void on_output(struct tenant *tenant) {
     call_send_output(CONTAINER_OF(tenant, struct client, tenant));
 }
 
-void client_adopt(int fd, const struct adopt_params *params) {
-    SCOPED_ERROR(error);
+const struct list *clients_all(void) {
+    return &clients;
+}
+
+struct stream *client_new_stream(struct client *client, int64_t priority, bool ordinary,
+                                 struct error *error) {
+    int64_t sum = client->tenant.priority + (priority < 0 ? -1 : priority > 0);
+    /* As in HIP, a priority that is out of reach becomes the nearest that is not. */
+    enum priority level = sum < 0 && client->may_use_high ? PRIORITY_HIGH
+                          : sum > 0                       ? PRIORITY_LOW
+                                                          : PRIORITY_NORMAL;
+    return stream_new(&client->tenant, level, ordinary, error);
+}
+
+static bool apply_terms(struct client *client, const wire_terms *terms, struct error *error) {
+    struct tenant *tenant = &client->tenant;
+    tenant_init(tenant, (pid_t)terms->pid);
+    tenant->timeout = terms->timeout_us * MICROSECOND;
+    tenant->grace = terms->grace_us * MICROSECOND;
+    tenant->priority = terms->priority;
+    tenant->contender.user = terms->uid;
+    tenant->contender.user_weight = (double)terms->user_weight;
+    tenant->contender.weight = (double)terms->weight;
+    tenant->contender.boost = turns_boost(terms->priority);
+    client->id = terms->client;
+    client->may_use_high = terms->may_use_high;
+    client->objects.account = account_find((uid_t)terms->uid);
+    client->queued = (struct charge){client->objects.account, RESOURCE_QUEUED_WORK, 0};
+    if (!client->objects.account)
+        return fail_no_memory(error);
+    if (terms->reserve_units &&
+        !reservation_take(&client->reservation, terms->reserve_units, error))
+        return false;
+    tenant->reserved = terms->reserve_units ? &client->reservation : NULL;
+    tenant->default_stream = client_new_stream(client, 0, false, error);
+    return tenant->default_stream != NULL;
+}
+
+bool client_adopt(int fd, const struct adopt_params *params, struct error *error) {
     struct client *client = calloc(1, sizeof *client);
-    struct stream *stream =
-        client ? stream_new(&client->tenant, PRIORITY_NORMAL, false, &error) : NULL;
-    if (!stream || !link_open(&client->channel.link, context.loop, fd, on_socket, &error)) {
-        object_release(stream ? &stream->object : NULL);
+    if (!(client || fail_no_memory(error)) || !apply_terms(client, &params->terms, error) ||
+        !link_open(&client->channel.link, context.loop, fd, on_socket, error)) {
+        if (client) {
+            reservation_release(&client->reservation);
+            object_release((struct object *)client->tenant.default_stream);
+        }
         free(client);
         close(fd);
-        context_client_departed();
-        return;
+        return false;
     }
     client->references = 2; /* one until its work has drained, and one until its link has closed */
-    tenant_init(&client->tenant, (pid_t)params->pid);
-    client->tenant.default_stream = stream;
     client->tenant.on_progress = on_progress;
     client->tenant.on_output = on_output;
     list_init(&client->captures);
@@ -93,6 +134,7 @@ void client_adopt(int fd, const struct adopt_params *params) {
     if (input->failed)
         error_set_no_memory(&client->channel.error);
     client_heat(client);
+    return true;
 }
 
 static void on_link_closed(struct link *link) {
@@ -102,6 +144,8 @@ static void on_link_closed(struct link *link) {
 static void on_drained(struct deferred *deferred) {
     struct client *client = CONTAINER_OF(deferred, struct client, drained);
     object_release(&client->tenant.default_stream->object);
+    fairness_forget(&client->tenant);
+    reservation_release(&client->reservation);
     client_release(client);
 }
 
@@ -130,8 +174,30 @@ struct stream *client_stream(struct client *client, uint64_t id, struct error *e
                                 : table_get(&client->objects, id, &stream_type, error);
 }
 
+/* Whether the client should wait for its own work to lighten its user's queue. */
+static bool is_over_quota(struct client *client) {
+    size_t draining = client->tenant.charged + channel_backlog(&client->channel);
+    size_t stuck = bytes_size(&channel_inbox(&client->channel)->bytes) + client->waits_size;
+    uint64_t amount = (draining + stuck) / CHARGE_STEP * CHARGE_STEP;
+    if (amount != client->queued.amount)
+        charge_adjust(&client->queued, amount);
+    if (amount == 0)
+        return false;
+
+    struct account *account = client->objects.account;
+    uint64_t limit = account_limit(account, RESOURCE_QUEUED_WORK);
+    uint64_t total = account_total(account, RESOURCE_QUEUED_WORK);
+    /* Half a message and a parked wait never drain, so nothing but a refusal bounds them. */
+    if (total / 2 > limit && stuck > MIB)
+        error_set(&client->channel.error, STATUS_OVER_LIMIT,
+                  "this user has a quota of %" PRIu64
+                  " bytes of queued work (queued_work), and holds %" PRIu64,
+                  limit, total);
+    return total > limit && draining >= CHARGE_STEP;
+}
+
 static bool update_congestion(struct client *client) {
-    client->congested = client->tenant.charged > QUEUED_SIZE_LIMIT ||
+    client->congested = is_over_quota(client) || client->tenant.charged > QUEUED_SIZE_LIMIT ||
                         channel_backlog(&client->channel) > BACKLOG_LIMIT ||
                         client->slow_calls >= SLOW_CALL_LIMIT ||
                         client->channel.link.descriptor_count >= DESCRIPTOR_LIMIT;

@@ -8,18 +8,23 @@
 #include "daemon/context/channel.h"
 #include "daemon/context/objects/table.h"
 #include "daemon/context/output/output.h"
-#include "daemon/context/sched/stream.h"
+#include "daemon/context/sched/partition.h"
 
 struct client {
+    uint64_t id;
     unsigned references;
     bool greeted, closed;
     bool checked; /* its buffers have guards */
     struct channel channel;
     struct table objects;
     struct tenant tenant;
+    struct reservation reservation;
+    bool may_use_high;
+    struct charge queued; /* all that the daemon holds of its requests and replies */
     struct fences *fences;
     struct output output;
     struct list captures, waits;
+    size_t waits_size;
     unsigned slow_calls; /* those that wait for the worker or a compiler */
     bool congested;
     uint64_t last_active; /* 0 for "just now" */
@@ -28,14 +33,20 @@ struct client {
 };
 
 /* Takes `fd`. */
-void client_adopt(int fd, const struct adopt_params *params);
+bool client_adopt(int fd, const struct adopt_params *params, struct error *error);
 void client_retain(struct client *client);
 void client_release(struct client *client);
 
 /* It has output to send, or may be able to go on. */
 void client_heat(struct client *client);
+/* `priority` is relative to the client's own. */
+struct stream *client_new_stream(struct client *client, int64_t priority, bool ordinary,
+                                 struct error *error);
 /* 0 is the default stream. */
 struct stream *client_stream(struct client *client, uint64_t id, struct error *error);
+
+/* Oldest first. */
+const struct list *clients_all(void);
 
 /* Reads and handles the hot clients' requests. These two return whether anything happened. */
 bool clients_serve(uint64_t now);

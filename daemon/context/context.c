@@ -1,10 +1,14 @@
 #include "daemon/context/context.h"
 
 #include "daemon/common/log.h"
+#include "daemon/common/shared_memory.h"
 #include "daemon/context/client.h"
 #include "daemon/context/loop.h"
 #include "daemon/context/memory/pool.h"
+#include "daemon/context/rpc/tenancy.h"
+#include "daemon/context/sched/fairness.h"
 #include "daemon/context/sched/scheduler.h"
+#include "daemon/context/watchdog.h"
 #include "daemon/device/device.h"
 
 #include <stdlib.h>
@@ -18,6 +22,7 @@
 struct context context;
 
 static struct fd_queue handed_over;
+static struct board *board;
 static bool started;
 
 /* A runtime's exit handlers wait for kernels, which may never end. */
@@ -32,16 +37,19 @@ _Noreturn static void leave(int status) {
 
 /* After a fault a runtime stays broken for the life of its process. */
 static void on_fault(const char *cause) {
-    SCOPED_BYTES(reason);
-    bytes_printf(&reason, "the device reported a fault: %s", cause);
-    scheduler_describe_flight(&reason);
-    peer_notify(&context.supervisor, method_fault(), &(struct fault_params){bytes_text(&reason)});
+    snprintf(board->cause, sizeof board->cause, "the device reported a fault: %s", cause);
+    peer_notify(&context.supervisor, method_fault(), &(struct fault_params){0});
     clients_send_last_output();
     leave(EXIT_FAILURE);
 }
 
-void context_client_departed(void) {
-    peer_notify(&context.supervisor, method_departed(), &(struct departed_params){0});
+static void on_demand(const struct demand *demand) {
+    peer_notify(&context.supervisor, method_demand(),
+                &(struct demand_params){demand->wanting, demand->running, demand->priority});
+}
+
+void context_client_departed(uint64_t id) {
+    peer_notify(&context.supervisor, method_departed(), &(struct departed_params){id});
 }
 
 static bool start(const struct start_params *params, struct error *error) {
@@ -58,8 +66,14 @@ static bool start(const struct start_params *params, struct error *error) {
         return fail_no_memory(error);
     output_discard_runtimes();
     worker_init(context.loop, spec.index);
-    return device_open(&spec, error) && device_describe(&spec, &context.device, &zone, error) &&
-           scheduler_init(on_fault, error) &&
+    reaper_init(context.loop);
+    fairness_init(on_demand);
+    board = shared_memory_map(fd_queue_take(&handed_over), sizeof *board, error);
+    return board && watchdog_start(board, error) && device_open(&spec, error) &&
+           device_describe(&spec, &context.device, &zone, error) &&
+           partitions_init((unsigned)context.device.compute_units, spec.backend->reservation_step,
+                           error) &&
+           scheduler_init(board, on_fault, error) &&
            pool_init(context.loop, context.device.total_memory, error) &&
            loop_init(context.loop, error);
 }
@@ -68,14 +82,36 @@ static void on_call(struct peer *peer, uint32_t id, const struct method *method,
                     const union internal_params *params) {
     static const wire_nothing nothing;
     SCOPED_ERROR(error);
-    if (method == method_start()) {
+    wire_census census;
+    bool ok;
+    switch (method->index) {
+    case METHOD_start:
         started = start(&params->start, &error);
         peer_reply(peer, id, method, started ? &nothing : NULL, &error);
         if (!started)
             leave(EXIT_FAILURE);
-    } else if (method == method_adopt()) {
-        peer_reply(peer, id, method, &nothing, NULL);
-        client_adopt(fd_queue_take(&handed_over), &params->adopt);
+        break;
+    case METHOD_account:
+        if (!account_open((uid_t)params->account.uid, fd_queue_take(&handed_over),
+                          params->account.row, &error))
+            log_line("context: %s", error_text(&error));
+        break;
+    case METHOD_adopt:
+        ok = client_adopt(fd_queue_take(&handed_over), &params->adopt, &error);
+        peer_reply(peer, id, method, ok ? &nothing : NULL, &error);
+        break;
+    case METHOD_census:
+        ok = tenancy_census(&census, peer->link.inbox.zone, &error);
+        peer_reply(peer, id, method, ok ? &census : NULL, &error);
+        break;
+    case METHOD_evict_client:
+        tenancy_evict(&params->evict_client);
+        break;
+    case METHOD_turn:
+        fairness_set_turn(params->turn.granted, params->turn.contested);
+        break;
+    default:
+        break;
     }
 }
 

@@ -19,4 +19,4 @@ struct context {
 extern struct context context;
 
 int context_main(void);
-void context_client_departed(void);
+void context_client_departed(uint64_t id);

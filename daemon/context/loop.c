@@ -47,6 +47,8 @@ static void before_sleep(uv_prepare_t *prepare) {
         timerfd_settime(timer_fd, 0, &(struct itimerspec){.it_value.tv_nsec = (long)nap}, NULL);
     } else {
         reaper_use_idle_time();
+        if (scheduler_has_ready())
+            uv_stop(prepare->loop);
     }
 }
 

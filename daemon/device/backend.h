@@ -33,6 +33,7 @@ struct backend {
     const char *const *visibility_variables; /* NULL-terminated */
     uint64_t max_grid_threads;
     bool aborts_on_fault;
+    unsigned reservation_step; /* compute units are reserved in multiples of this */
 
     /* Whether the kernel shows such a GPU, with or without a runtime for it. */
     bool (*hardware_present)(void);

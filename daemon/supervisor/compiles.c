@@ -5,14 +5,16 @@
 #include "daemon/supervisor/supervisor.h"
 #include "proto/text.h"
 
-#define TIME_LIMIT_MILLISECONDS 300000
-#define TIME_LIMIT_TEXT "was stopped after 5 minutes"
+/* What a compile counts for at least, against the queued work of a user's compiles. */
+#define LEAST_SIZE (256 * KIB)
 
 struct compile {
     struct list in_queue;
     compile_answer *answer;
     void *requester; /* NULL once it is answered or gone */
     uint32_t id;
+    struct user *user;
+    size_t size;
     msgpack_zone *zone;
     wire_source source;
     char *folder;
@@ -32,6 +34,7 @@ static void answer(struct compile *compile, const void *program, const struct er
 }
 
 static void compile_free(struct compile *compile) {
+    compile->user->compiles_size -= compile->size;
     list_remove(&compile->in_queue);
     msgpack_zone_free(compile->zone);
     free(compile->folder);
@@ -56,6 +59,7 @@ static void on_compiler_exit(struct child *child, const char *how) {
                   source->arch, how);
     answer(compile, NULL, &error);
     folder_remove(compile->folder);
+    compile->user->compiles_running--;
     compile_free(compile);
     running_count--;
     run_waiting();
@@ -72,19 +76,36 @@ static bool run(struct compile *compile, struct error *error) {
 
     list_append(&running, &compile->in_queue);
     running_count++;
+    compile->user->compiles_running++;
+    const struct daemon_policy *policy = policy_daemon(supervisor_policy());
     compile->call.on_reply = on_reply;
     child_spawn(&compile->child, supervisor_loop(), "compiler", &handlers);
-    child_set_deadline(&compile->child, TIME_LIMIT_MILLISECONDS, TIME_LIMIT_TEXT);
+    child_set_deadline(&compile->child, policy->compile_time_us / 1000,
+                       "was stopped at its time limit (compile_time)");
     child_request(&compile->child, &compile->call, method_build(),
-                  &(struct build_params){compile->source, compile->folder}, -1);
+                  &(struct build_params){compile->source, compile->folder, policy->compile_memory},
+                  -1);
     return true;
 }
 
-static void run_waiting(void) {
+/* The oldest of the user who has the fewest running. */
+static struct compile *next_to_run(void) {
     /* More than the cores, so that a few slow compiles do not hold up the quick ones. */
-    long limit = sysconf(_SC_NPROCESSORS_ONLN) + 2;
-    for (struct compile *compile;
-         running_count < limit && (compile = list_pop(&waiting, struct compile, in_queue));) {
+    bool full = running_count >= sysconf(_SC_NPROCESSORS_ONLN) + 2;
+    struct compile *next = NULL;
+    list_for_each(compile, &waiting, struct compile, in_queue) {
+        const struct user *user = compile->user;
+        if (user->compiles_running < user->limits.compiles &&
+            (!next || user->compiles_running < next->user->compiles_running))
+            next = compile;
+    }
+    /* No user has to wait for the others to get a first one. */
+    return next && (!full || next->user->compiles_running == 0) ? next : NULL;
+}
+
+static void run_waiting(void) {
+    for (struct compile *compile; (compile = next_to_run());) {
+        list_remove(&compile->in_queue);
         SCOPED_ERROR(error);
         if (!run(compile, &error)) {
             answer(compile, NULL, &error);
@@ -93,17 +114,26 @@ static void run_waiting(void) {
     }
 }
 
-void compiles_start(const wire_source *source, compile_answer *reply, void *requester,
-                    uint32_t id) {
+void compiles_start(const wire_source *source, struct user *user, compile_answer *reply,
+                    void *requester, uint32_t id) {
     SCOPED_ERROR(error);
     error_set_no_memory(&error);
-    struct compile *compile = malloc(sizeof *compile);
+    size_t size = MAX(source_size(source), LEAST_SIZE);
+    bool fits = user->compiles_size == 0 ||
+                user_check_quota(user, "queued_work, in bytes of compiles",
+                                 user->limits.queued_work, user->compiles_size, size, &error);
+    struct compile *compile = fits ? malloc(sizeof *compile) : NULL;
     if (!compile) {
         reply(requester, id, NULL, &error);
         return;
     }
-    *compile = (struct compile){
-        .answer = reply, .requester = requester, .id = id, .zone = msgpack_zone_new(KIB)};
+    *compile = (struct compile){.answer = reply,
+                                .requester = requester,
+                                .id = id,
+                                .user = user,
+                                .size = size,
+                                .zone = msgpack_zone_new(KIB)};
+    user->compiles_size += size;
     list_append(&waiting, &compile->in_queue);
     if (compile->zone &&
         wire_clone(wire_source_type(), source, &compile->source, compile->zone, &error)) {

@@ -1,42 +1,50 @@
 #include "daemon/supervisor/contexts.h"
 
 #include "daemon/common/log.h"
-#include "daemon/supervisor/child.h"
+#include "daemon/common/shared_memory.h"
+#include "daemon/supervisor/backoff.h"
 #include "daemon/supervisor/compiles.h"
 #include "daemon/supervisor/fates.h"
+#include "daemon/supervisor/residents.h"
+#include "daemon/supervisor/rota.h"
 #include "daemon/supervisor/shares.h"
 #include "daemon/supervisor/supervisor.h"
 #include "proto/text.h"
 
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/random.h>
 
 /* An empty context stays warm this long, since starting one takes a good part of a second. */
 #define LINGER_MILLISECONDS 60000
 #define START_MILLISECONDS 120000
 #define HANDOVER_ATTEMPTS 3
-#define REASON_LIMIT 4096
-
-struct context {
-    struct list in_all;
-    struct context_key key;
-    uint64_t token;
-    struct child child;
-    struct peer_call start;
-    bool ready;
-    bool retiring;         /* it takes no new client */
-    bool stopped;          /* on our request */
-    struct list handovers; /* not yet acknowledged */
-    int client_count;      /* a persistent buffer counts as one */
-    struct error failure;  /* why it did not start, or its fault */
-    uv_timer_t linger;
-};
 
 static struct list contexts = LIST_INITIALIZER(contexts);
 static bool stopping;
 
+bool context_key_admits(const struct context_key *key, const struct identity *identity) {
+    return key->shared ? identity_has_group(identity, key->shared->group)
+                       : key->owner->uid == identity->uid;
+}
+
+bool context_serves(const struct context *context, uid_t uid) {
+    list_for_each(member, &context->members, struct member, in_context)
+        if (member->user->uid == uid)
+            return true;
+    return false;
+}
+
+/* One that is on its way out no longer counts against its owner's quota. */
+static void retire(struct context *context) {
+    if (!context->retiring && context->key.owner)
+        context->key.owner->contexts--;
+    context->retiring = true;
+}
+
 static void stop(struct context *context) {
-    context->retiring = context->stopped = true;
+    retire(context);
+    context->stopped = true;
     child_stop(&context->child);
 }
 
@@ -44,40 +52,68 @@ static void on_linger(uv_timer_t *timer) {
     stop(CONTAINER_OF(timer, struct context, linger));
 }
 
-static void linger_if_empty(struct context *context) {
-    if (context->client_count == 0 && list_empty(&context->handovers))
-        uv_timer_start(&context->linger, on_linger, context->key.isolated ? 0 : LINGER_MILLISECONDS,
-                       0);
+static bool is_empty(const struct context *context) {
+    return context->client_count == 0 && list_empty(&context->handovers);
 }
 
 static void count_clients(struct context *context, int change) {
     context->client_count += change;
     supervisor_count_clients(change);
+    if (!is_empty(context) || context->child.exited)
+        uv_timer_stop(&context->linger);
+    else if (context->key.isolated)
+        stop(context);
+    else
+        uv_timer_start(&context->linger, on_linger, LINGER_MILLISECONDS, 0);
 }
 
 static void on_adopted(struct peer_call *call, const void *result, const struct error *error) {
     struct handover *handover = CONTAINER_OF(call, struct handover, call);
     struct context *context = handover->context;
     list_remove(&handover->in_context);
+    if (!result)
+        resident_remove(resident_find(context, handover->terms.client));
     count_clients(context, result != NULL);
     handover->done(handover, result ? NULL : error);
-    linger_if_empty(context);
+}
+
+static bool enrol(struct context *context, struct user *user, struct error *error) {
+    if (context_serves(context, user->uid))
+        return true;
+    struct member *member = malloc(sizeof *member);
+    if (!member)
+        return fail_no_memory(error);
+    member->user = user;
+    if (!user_take_row(user, &member->row, error)) {
+        free(member);
+        return false;
+    }
+    list_append(&context->members, &member->in_context);
+    peer_notify_with(&context->child.peer, method_account(),
+                     &(struct account_params){user->uid, member->row}, user->ledger_fd);
+    return true;
 }
 
 static void offer(struct context *context, struct handover *handover) {
+    SCOPED_ERROR(error);
     handover->call = (struct peer_call){.on_reply = on_adopted};
-    child_request(&context->child, &handover->call, method_adopt(), &handover->client,
-                  handover->fd);
+    if (enrol(context, handover->user, &error))
+        child_request(&context->child, &handover->call, method_adopt(),
+                      &(struct adopt_params){handover->terms, handover->received}, handover->fd);
+    else
+        on_adopted(&handover->call, NULL, &error);
 }
 
 static void on_started(struct peer_call *call, const void *result, const struct error *error) {
     struct context *context = CONTAINER_OF(call, struct context, start);
     if (!result) {
         error_copy(&context->failure, error);
-        context->retiring = true;
+        retire(context);
+        child_stop(&context->child);
         return;
     }
     context->ready = true;
+    backoff_note(&context->key, NULL);
     if (context->stopped)
         return;
     child_clear_deadline(&context->child);
@@ -85,14 +121,30 @@ static void on_started(struct peer_call *call, const void *result, const struct 
         offer(context, handover);
 }
 
-/* Recorded as early as it is known, since a process can take long to leave the driver. */
-static void record_fate(const struct context *context, const char *reason) {
-    if (fates_find(context->token, context->key.uid))
+/* `how` is how its process ended, or NULL if the board says why. */
+static void record_fate(struct context *context, const char *how) {
+    /* Stopping an empty context is no news, and would push other fates out of memory. */
+    if (context->stopped || context->failure.status != STATUS_OK)
         return;
-    fates_record(context->token, context->key.uid, reason);
-    if (!context->stopped)
-        log_line("context '%s' of user %u on %s is lost: %s", context->key.name, context->key.uid,
-                 context->key.device->info.id, reason);
+    const struct board *board = context->board;
+    const struct backend *backend = context->key.device->spec.backend;
+    SCOPED_BYTES(reason);
+    if (board->cause[0] || !how)
+        bytes_printf(&reason, "%.*s", (int)sizeof board->cause, board->cause);
+    else
+        bytes_printf(&reason, "the context process %s%s", how,
+                     context->child.signal == SIGABRT && backend->aborts_on_fault
+                         ? ", which is how its runtime reports a kernel's memory fault"
+                         : "");
+    board_describe(board, &reason);
+    error_set(&context->failure, STATUS_CONTEXT_LOST, "%s", bytes_text(&reason));
+    list_for_each(member, &context->members, struct member, in_context)
+        fates_record(context->token, member->user->uid, error_text(&context->failure));
+    if (context->ready)
+        log_line("context '%s' of %s %u on %s is lost: %s", context->key.name,
+                 context->key.shared ? "group" : "user",
+                 context->key.shared ? context->key.shared->group : context->key.owner->uid,
+                 context->key.device->info.id, error_text(&context->failure));
 }
 
 static void answer_build(void *peer, uint32_t id, const wire_program *program,
@@ -100,54 +152,93 @@ static void answer_build(void *peer, uint32_t id, const wire_program *program,
     peer_reply(peer, id, method_build(), program, error);
 }
 
+static void start_build(struct context *context, uint32_t id, const struct build_params *params) {
+    const struct resident *resident = resident_find(context, params->client);
+    if (resident)
+        compiles_start(&params->source, resident->user, answer_build, &context->child.peer, id);
+    else
+        answer_build(&context->child.peer, id, NULL, &(struct error){STATUS_CANCELLED, NULL});
+}
+
+static void note_departure(struct context *context, uint64_t client) {
+    struct resident *resident = resident_find(context, client);
+    list_for_each(handover, &context->handovers, struct handover, in_context)
+        if (handover->terms.client == client)
+            return;
+    if (resident) {
+        resident_remove(resident);
+        count_clients(context, -1);
+    }
+}
+
 static void on_call(struct peer *peer, uint32_t id, const struct method *method,
                     const union internal_params *params) {
     struct context *context = CONTAINER_OF(peer, struct context, child.peer);
-    if (method == method_build()) {
-        compiles_start(&params->build.source, answer_build, peer, id);
-    } else if (method == method_published()) {
+    SCOPED_BYTES(places);
+    switch (method->index) {
+    case METHOD_build:
+        start_build(context, id, &params->build);
+        break;
+    case METHOD_demand:
+        rota_note_demand(context, &params->demand);
+        break;
+    case METHOD_published:
         count_clients(context, shares_add(&context->key, &params->published.share));
-    } else if (method == method_withdrawn()) {
+        break;
+    case METHOD_withdrawn:
         count_clients(context, shares_remove(&context->key, params->withdrawn.name));
-        linger_if_empty(context);
-    } else if (method == method_locate()) {
-        SCOPED_BYTES(places);
-        shares_locate(context->key.uid, params->locate.name, &places);
+        break;
+    case METHOD_locate:
+        shares_locate(&context->key, params->locate.name, &places);
         peer_reply(peer, id, method, &(wire_text){bytes_text(&places)}, NULL);
-    } else if (method == method_departed() && context->client_count > 0) {
-        count_clients(context, -1);
-        linger_if_empty(context);
-    } else if (method == method_fault()) {
-        context->retiring = true;
-        error_set(&context->failure, STATUS_CONTEXT_LOST, "%.*s", REASON_LIMIT,
-                  params->fault.reason);
-        record_fate(context, error_text(&context->failure));
+        break;
+    case METHOD_departed:
+        note_departure(context, params->departed.client);
+        break;
+    case METHOD_fault:
+        /* Its clients learn why now, since a process can take long to leave the driver. */
+        retire(context);
+        record_fate(context, NULL);
+        break;
+    default:
+        break;
     }
 }
 
 static void free_context(uv_handle_t *linger) {
     struct context *context = CONTAINER_OF(linger, struct context, linger);
+    munmap(context->board, sizeof *context->board);
     error_clear(&context->failure);
     free(context);
+}
+
+static void release_holdings(struct context *context) {
+    list_remove(&context->in_all);
+    retire(context);
+    compiles_cancel(&context->child.peer);
+    shares_remove(&context->key, NULL);
+    rota_forget(context);
+    residents_remove_all(context);
+    count_clients(context, -context->client_count);
+    for (struct member *member;
+         (member = list_pop(&context->members, struct member, in_context));) {
+        user_return_row(member->user, member->row);
+        free(member);
+    }
 }
 
 static void on_context_exit(struct child *child, const char *how) {
     struct context *context = CONTAINER_OF(child, struct context, child);
     struct error *failure = &context->failure;
-    list_remove(&context->in_all);
-    compiles_cancel(&child->peer);
-    shares_remove(&context->key, NULL);
-    count_clients(context, -context->client_count);
+    record_fate(context, how);
+    release_holdings(context);
     if (failure->status == STATUS_OK)
-        error_set(failure, STATUS_CONTEXT_LOST, "the context process %s%s", how,
-                  child->signal == SIGABRT && context->key.device->spec.backend->aborts_on_fault
-                      ? ", which is how its runtime reports a kernel's memory fault"
-                      : "");
-    if (!context->ready)
+        error_set(failure, STATUS_DISCONNECTED, "the context was stopped");
+    if (!context->ready && !context->stopped) {
         error_prefix(failure, "cannot start a context on %s: ", context->key.device->info.id);
-    /* Stopping an empty context is no news, and would push other fates out of memory. */
-    if (!context->stopped)
-        record_fate(context, error_text(failure));
+        log_line("%s", error_text(failure));
+        backoff_note(&context->key, failure);
+    }
 
     /* It never saw these clients, so its successor can have them. */
     for (struct handover *handover;
@@ -160,30 +251,51 @@ static void on_context_exit(struct child *child, const char *how) {
     uv_close((uv_handle_t *)&context->linger, free_context);
 }
 
+/* A context that is only being kept warm gives way. */
+static bool make_room(struct user *owner, struct error *error) {
+    list_for_each(context, &contexts, struct context, in_all)
+        if (owner->contexts >= owner->limits.contexts && context->key.owner == owner &&
+            !context->retiring && is_empty(context))
+            stop(context);
+    return user_check_quota(owner, "contexts", owner->limits.contexts, owner->contexts, 1, error);
+}
+
 static struct context *context_new(const struct context_key *key, struct error *error) {
     static const struct child_handlers handlers = {on_call, on_context_exit};
     uint64_t token;
-    if (getrandom(&token, sizeof token, 0) != sizeof token) {
-        error_set_errno(error, "cannot draw a token");
+    if (!backoff_check(key, error) || (key->owner && !make_room(key->owner, error)) ||
+        (getrandom(&token, sizeof token, 0) != sizeof token &&
+         !fail_errno(error, "cannot draw a token")))
         return NULL;
-    }
+    SCOPED_FD board_fd = -1;
     struct context *context = malloc(sizeof *context);
-    if (!context) {
-        error_set_no_memory(error);
+    struct board *board =
+        context ? shared_memory_create(sizeof *board, false, &board_fd, error) : NULL;
+    if (!board) {
+        if (!context)
+            error_set_no_memory(error);
+        free(context);
         return NULL;
     }
-    /* It has 53 bits, so that every language's numbers can hold it. */
-    *context =
-        (struct context){.key = *key, .token = token >> 11 | 1, .start.on_reply = on_started};
+    /* The token has 53 bits, so that every language's numbers can hold it. */
+    *context = (struct context){.key = *key,
+                                .token = token >> 11 | 1,
+                                .board = board,
+                                .start.on_reply = on_started,
+                                .granted = true};
     list_init(&context->handovers);
+    list_init(&context->members);
+    list_init(&context->contender.in_turns);
     list_append(&contexts, &context->in_all);
+    if (key->owner)
+        key->owner->contexts++;
     uv_timer_init(supervisor_loop(), &context->linger);
     child_spawn(&context->child, supervisor_loop(), "context", &handlers);
     child_set_deadline(&context->child, START_MILLISECONDS, "hung in the driver");
     child_request(
         &context->child, &context->start, method_start(),
         &(struct start_params){key->device->spec_text, context->token, key->name, key->isolated},
-        -1);
+        board_fd);
     return context;
 }
 
@@ -191,7 +303,7 @@ static struct context *context_find(const struct context_key *key) {
     if (key->isolated)
         return NULL;
     list_for_each(context, &contexts, struct context, in_all)
-        if (context->key.device == key->device && context->key.uid == key->uid &&
+        if (context->key.device == key->device && context->key.owner == key->owner &&
             !context->key.isolated && strcmp(context->key.name, key->name) == 0 &&
             !context->retiring && !child_is_ending(&context->child))
             return context;
@@ -201,7 +313,11 @@ static struct context *context_find(const struct context_key *key) {
 void contexts_hand_over(struct handover *handover) {
     SCOPED_ERROR(error);
     struct context *context = context_find(&handover->key);
-    if (!context && !(context = context_new(&handover->key, &error))) {
+    if (!context)
+        context = context_new(&handover->key, &error);
+    if (!context || !resident_add(context, handover, &error)) {
+        if (context)
+            count_clients(context, 0);
         handover->done(handover, &error);
         return;
     }
@@ -214,7 +330,7 @@ void contexts_hand_over(struct handover *handover) {
 
 bool contexts_has(uint64_t token, uid_t uid) {
     list_for_each(context, &contexts, struct context, in_all)
-        if (context->token == token && context->key.uid == uid)
+        if (context->token == token && context_serves(context, uid))
             return true;
     return false;
 }

@@ -1,23 +1,28 @@
-/* The context processes: one for each device, user and name, started when first asked for. */
+/* The context processes: one for each device, owner and name, started when first asked for. */
 #pragma once
 
 #include "daemon/common/peer.h"
 #include "daemon/supervisor/devices.h"
+#include "daemon/supervisor/users.h"
 
-#define CONTEXT_NAME_SIZE 64
+#define NAME_SIZE 64
 
 struct context_key {
     const struct device *device;
-    uid_t uid;
-    char name[CONTEXT_NAME_SIZE + 1];
+    struct user *owner; /* NULL when a group shares it */
+    const struct shared_context *shared;
+    char name[NAME_SIZE + 1];
     bool isolated;
 };
 
 /* A client on its way to a context. */
 struct handover {
     struct context_key key;
+    struct user *user;
+    char name[NAME_SIZE + 1];
+    wire_terms terms;
     int fd;
-    struct adopt_params client;
+    wire_bytes received;
     /* The context has the client, or with an error it never will. The socket is still open. */
     void (*done)(struct handover *handover, const struct error *error);
 
@@ -28,6 +33,9 @@ struct handover {
 };
 
 void contexts_hand_over(struct handover *handover);
-/* Whether the user has such a context, which has not been seen to end. */
+/* Whether there is such a context, which has served the user and has not been seen to end. */
 bool contexts_has(uint64_t token, uid_t uid);
 void contexts_stop(void);
+
+/* Whether the client may enter a context with that key. */
+bool context_key_admits(const struct context_key *key, const struct identity *identity);

@@ -171,6 +171,13 @@ void devices_stop(void) {
             child_set_deadline(&state.probes[i].child, 0, "was stopped");
 }
 
+uint64_t devices_total_memory(void) {
+    uint64_t total = 0;
+    for (size_t i = 0; i < state.count; i++)
+        total += state.devices[i].info.total_memory;
+    return total;
+}
+
 const struct device *devices_select(const char *name, struct error *error) {
     if (!text_is_set(name))
         return &state.devices[0];

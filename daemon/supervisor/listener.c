@@ -72,7 +72,7 @@ static bool take_from_systemd(struct listener *listener, int count, struct error
     return listener->path || fail_no_memory(error);
 }
 
-bool listener_open(struct listener *listener, const char *path, struct error *error) {
+bool listener_open(struct listener *listener, const char *path, mode_t mode, struct error *error) {
     *listener = (struct listener){.fd = -1, .lock_fd = -1};
     int activated = sd_listen_fds(1);
     if (activated > 0)
@@ -86,7 +86,8 @@ bool listener_open(struct listener *listener, const char *path, struct error *er
     listener->fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
     listener->owns_path =
         listener->fd >= 0 && bind(listener->fd, (void *)&address, sizeof address) == 0;
-    return (listener->owns_path && listen(listener->fd, SOMAXCONN) == 0) ||
+    return (listener->owns_path && (!mode || chmod(listener->path, mode) == 0) &&
+            listen(listener->fd, SOMAXCONN) == 0) ||
            fail_errno(error, "cannot listen on %s", listener->path);
 }
 

@@ -14,8 +14,9 @@ struct listener {
     void (*on_client)(int fd);
 };
 
-/* `path` may be NULL for the default. Clients can connect from now on, and wait to be accepted. */
-bool listener_open(struct listener *listener, const char *path, struct error *error);
+/* `path` may be NULL and `mode` 0 for the default. Clients can connect from now on, and wait to be
+ * accepted. */
+bool listener_open(struct listener *listener, const char *path, mode_t mode, struct error *error);
 bool listener_start(struct listener *listener, uv_loop_t *loop, void (*on_client)(int fd),
                     struct error *error);
 bool listener_has_waiting(const struct listener *listener);

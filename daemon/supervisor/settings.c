@@ -13,6 +13,7 @@ static const char usage[] =
     "                       and otherwise on this user's\n"
     "  --device DEVICE      serve hip:N, cuda:N, cpu or cpu,wave=64; may be repeated.\n"
     "                       By default every GPU, or the CPU if there is none\n"
+    "  --config FILE        read quotas, deadlines and shared contexts from FILE\n"
     "  --idle-exit SECONDS  leave after this long without a client\n"
     "  --help, --version\n"
     "\n"
@@ -55,15 +56,22 @@ static bool set_idle_exit(struct settings *settings, const char *text, struct er
 enum settings_outcome settings_parse(struct settings *settings, int argc, char **argv,
                                      struct error *error) {
     static const struct option options[] = {
-        {"socket", required_argument, NULL, 's'},    {"device", required_argument, NULL, 'd'},
-        {"idle-exit", required_argument, NULL, 'i'}, {"help", no_argument, NULL, 'h'},
-        {"version", no_argument, NULL, 'v'},         {0},
+        {"config", required_argument, NULL, 'c'},
+        {"socket", required_argument, NULL, 's'},
+        {"device", required_argument, NULL, 'd'},
+        {"idle-exit", required_argument, NULL, 'i'},
+        {"help", no_argument, NULL, 'h'},
+        {"version", no_argument, NULL, 'v'},
+        {0},
     };
     *settings = (struct settings){0};
     bool ok = true;
     for (int option, at = optind;
          ok && (option = getopt_long(argc, argv, "+:h", options, NULL)) != -1; at = optind) {
         switch (option) {
+        case 'c':
+            settings->config = optarg;
+            break;
         case 's':
             settings->socket = optarg;
             break;

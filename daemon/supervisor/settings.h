@@ -7,6 +7,7 @@
 
 struct settings {
     const char *socket; /* NULL for the default */
+    const char *config; /* NULL for none */
     struct device_spec devices[DEVICE_LIMIT];
     size_t device_count;        /* 0 for every GPU */
     uint64_t idle_exit_seconds; /* 0 for never */

@@ -48,20 +48,22 @@ int shares_remove(const struct context_key *owner, const char *name) {
     return change;
 }
 
-bool shares_list(uid_t uid, wire_share_list *list, msgpack_zone *zone, struct error *error) {
+bool shares_list(const struct identity *asker, wire_share_list *list, msgpack_zone *zone,
+                 struct error *error) {
     wire_share *shares = zone_allocate(zone, entry_count, sizeof *shares);
     if (!shares)
         return fail_no_memory(error);
     *list = (wire_share_list){{0, shares}};
     list_for_each(entry, &entries, struct entry, in_all)
-        if (entry->owner->uid == uid)
+        if (context_key_admits(entry->owner, asker))
             shares[list->shares.count++] = entry->share;
     return true;
 }
 
-void shares_locate(uid_t uid, const char *name, struct bytes *text) {
+void shares_locate(const struct context_key *asker, const char *name, struct bytes *text) {
     list_for_each(entry, &entries, struct entry, in_all)
-        if (entry->owner->uid == uid && strcmp(entry->name, name) == 0)
+        if (entry->owner->owner == asker->owner && entry->owner->shared == asker->shared &&
+            strcmp(entry->name, name) == 0)
             bytes_printf(text, "%scontext '%s' on %s", bytes_size(text) ? " and in " : "",
                          entry->share.context, entry->share.device);
 }

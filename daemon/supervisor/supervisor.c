@@ -13,6 +13,7 @@
 
 static struct {
     const struct settings *settings;
+    struct policy *policy;
     uv_loop_t loop;
     struct listener listener;
     uv_signal_t signals[2];
@@ -24,6 +25,10 @@ static struct {
 
 uv_loop_t *supervisor_loop(void) {
     return &supervisor.loop;
+}
+
+const struct policy *supervisor_policy(void) {
+    return supervisor.policy;
 }
 
 /* The loop ends when the last child has. */
@@ -90,6 +95,11 @@ static void raise_descriptor_limit(void) {
 int supervisor_main(const struct settings *settings) {
     SCOPED_ERROR(error);
     supervisor.settings = settings;
+    supervisor.policy = policy_load(settings->config, &error);
+    if (!supervisor.policy) {
+        log_line("%s", error_text(&error));
+        return EXIT_FAILURE;
+    }
     raise_descriptor_limit();
     if (uv_loop_init(&supervisor.loop) != 0) {
         log_line("cannot start the event loop");
@@ -102,7 +112,8 @@ int supervisor_main(const struct settings *settings) {
     }
     uv_timer_init(&supervisor.loop, &supervisor.idle);
 
-    if (listener_open(&supervisor.listener, settings->socket, &error)) {
+    if (listener_open(&supervisor.listener, settings->socket,
+                      policy_daemon(supervisor.policy)->socket_mode, &error)) {
         devices_find(settings, on_devices_found);
     } else {
         log_line("%s", error_text(&error));

@@ -1,17 +1,20 @@
 #include "daemon/supervisor/visitor.h"
 
 #include "daemon/common/api.h"
+#include "daemon/supervisor/admission.h"
 #include "daemon/supervisor/compiles.h"
 #include "daemon/supervisor/contexts.h"
 #include "daemon/supervisor/fates.h"
+#include "daemon/supervisor/residents.h"
 #include "daemon/supervisor/shares.h"
 #include "daemon/supervisor/supervisor.h"
 #include "proto/text.h"
 
 #include <string.h>
-#include <sys/socket.h>
 
 #define HELLO_MILLISECONDS 10000
+/* A user at the quota of clients can still ask the supervisor why, or evict one. */
+#define SPARE_CONNECTIONS 64
 /* A dying context closes its clients' sockets a little before the supervisor learns of its end. */
 #define FATE_MILLISECONDS 2000
 
@@ -27,12 +30,14 @@ struct visitor {
     struct list in_all;
     struct link link;
     enum visitor_state state;
-    struct ucred credentials;
+    struct identity identity;
+    struct user *user;
     uv_timer_t timer;
     uint32_t request_id;
     struct handover handover;
     struct device_listing listing;
     struct fate_inquiry inquiry;
+    struct resident_listing residents;
 };
 
 static struct list visitors = LIST_INITIALIZER(visitors);
@@ -40,7 +45,9 @@ static struct list visitors = LIST_INITIALIZER(visitors);
 static void serve(struct visitor *visitor);
 
 static void free_visitor(uv_handle_t *timer) {
-    free(CONTAINER_OF(timer, struct visitor, timer));
+    struct visitor *visitor = CONTAINER_OF(timer, struct visitor, timer);
+    free(visitor->identity.groups);
+    free(visitor);
     supervisor_count_clients(-1);
 }
 
@@ -53,6 +60,8 @@ static void close_visitor(struct visitor *visitor) {
     list_remove(&visitor->in_all);
     list_remove(&visitor->listing.in_waiting);
     list_remove(&visitor->inquiry.in_waiting);
+    list_remove(&visitor->residents.in_waiting);
+    visitor->user->visitors--;
     compiles_cancel(visitor);
     uv_timer_stop(&visitor->timer);
     link_close(&visitor->link, on_link_closed);
@@ -91,23 +100,6 @@ static void on_handed_over(struct handover *handover, const struct error *error)
         close_visitor(visitor);
 }
 
-static bool choose_context(const struct visitor *visitor, const struct hello_params *hello,
-                           struct context_key *key, struct error *error) {
-    const char *name = text_is_set(hello->context) ? hello->context : "default";
-    *key = (struct context_key){devices_select(hello->device, error), visitor->credentials.uid,
-                                .isolated = hello->isolate};
-    if (!key->device)
-        return false;
-    if (key->device->spec.backend == &cpu_backend && key->uid != geteuid())
-        return fail(error, STATUS_DENIED,
-                    "%s runs native code, so it serves only the daemon's own user (%u)",
-                    key->device->info.id, geteuid());
-    if (snprintf(key->name, sizeof key->name, "%s", name) > CONTEXT_NAME_SIZE)
-        return fail(error, STATUS_INVALID_ARGUMENT, "a context's name has at most %d bytes",
-                    CONTEXT_NAME_SIZE);
-    return true;
-}
-
 static bool greet(struct visitor *visitor, const struct hello_params *hello, struct error *error) {
     wire_welcome welcome;
     if (!api_welcome(hello, &welcome, error))
@@ -119,15 +111,11 @@ static bool greet(struct visitor *visitor, const struct hello_params *hello, str
     }
 
     struct handover *handover = &visitor->handover;
-    if (!choose_context(visitor, hello, &handover->key, error))
+    if (!admission_decide(&visitor->identity, visitor->user, hello, handover, error))
         return false;
     /* What follows the hello lies right behind it, and goes along. */
     const struct inbox *inbox = &visitor->link.inbox;
-    handover->client = (struct adopt_params){
-        visitor->credentials.uid,
-        (uint64_t)visitor->credentials.pid,
-        {inbox->frame, inbox->frame_size + bytes_size(&inbox->bytes)},
-    };
+    handover->received = (wire_bytes){inbox->frame, inbox->frame_size + bytes_size(&inbox->bytes)};
     handover->fd = visitor->link.fd;
     handover->done = on_handed_over;
     visitor->state = VISITOR_HANDING_OVER;
@@ -146,6 +134,12 @@ static void on_listed(struct device_listing *listing, const wire_device_list *li
     serve(visitor);
 }
 
+static void on_residents(struct resident_listing *listing, const wire_client_list *list) {
+    struct visitor *visitor = CONTAINER_OF(listing, struct visitor, residents);
+    reply(visitor, method_clients(), list, &(struct error){STATUS_OUT_OF_MEMORY, NULL});
+    serve(visitor);
+}
+
 static void on_fate(struct fate_inquiry *inquiry, const char *reason) {
     struct visitor *visitor = CONTAINER_OF(inquiry, struct visitor, inquiry);
     uv_timer_stop(&visitor->timer);
@@ -160,7 +154,7 @@ static void on_no_fate(uv_timer_t *timer) {
 }
 
 static void inquire(struct visitor *visitor, uint64_t token) {
-    uid_t uid = visitor->credentials.uid;
+    uid_t uid = visitor->identity.uid;
     const char *reason = fates_find(token, uid);
     if (reason || !contexts_has(token, uid)) {
         reply(visitor, method_context_fate(), reason ? &reason : &(wire_text){""}, NULL);
@@ -195,7 +189,7 @@ static void build_code(struct visitor *visitor, const struct build_code_params *
         .portable = true,
     };
     visitor->state = VISITOR_ANSWERING;
-    compiles_start(&source, on_built, visitor, 0);
+    compiles_start(&source, visitor->user, on_built, visitor, 0);
 }
 
 static bool handle_request(struct visitor *visitor, const struct message *message,
@@ -224,9 +218,20 @@ static bool handle_request(struct visitor *visitor, const struct message *messag
         devices_list(&visitor->listing);
         return true;
     case METHOD_shares:
-        if (!shares_list(visitor->credentials.uid, &shares, zone, error))
+        if (!shares_list(&visitor->identity, &shares, zone, error))
             return false;
         reply(visitor, method, &shares, NULL);
+        return true;
+    case METHOD_clients:
+        visitor->state = VISITOR_ANSWERING;
+        visitor->residents =
+            (struct resident_listing){.asker = &visitor->identity, .done = on_residents};
+        residents_list(&visitor->residents);
+        return true;
+    case METHOD_evict:
+        if (!residents_evict(&visitor->identity, params.evict.client, error))
+            return false;
+        reply(visitor, method, &(wire_nothing){0}, NULL);
         return true;
     case METHOD_build_code:
         build_code(visitor, &params.build_code);
@@ -246,6 +251,11 @@ static bool serve_one(struct visitor *visitor, struct error *error) {
     msgpack_object frame;
     struct message message;
     enum frame_state state = inbox_next(inbox, &frame, error);
+    /* Each of a user's connections could otherwise hold a frame of the largest size. */
+    if (state == FRAME_INCOMPLETE && inbox->scan.size > MIB &&
+        !user_check_quota(visitor->user, "queued_work", visitor->user->limits.queued_work, 0,
+                          visitor->user->visitors * inbox->scan.size, error))
+        return false;
     if (state == FRAME_INCOMPLETE && visitor->state == VISITOR_GREETING &&
         MAX(inbox->scan.size, bytes_size(&inbox->bytes)) > HELLO_SIZE_LIMIT)
         return fail(error, STATUS_PROTOCOL_ERROR, "a hello has at most %zu bytes",
@@ -303,16 +313,36 @@ static void on_silence(uv_timer_t *timer) {
     dismiss(CONTAINER_OF(timer, struct visitor, timer), &error);
 }
 
+static bool let_in(struct visitor *visitor, int fd, struct error *error) {
+    if (!identity_of_peer(fd, &visitor->identity, error) ||
+        !(visitor->user = user_get(visitor->identity.uid, error)))
+        return false;
+    const struct user *user = visitor->user;
+    uint64_t held = user->clients + user->visitors;
+    return (held < SPARE_CONNECTIONS || user_check_quota(user, "clients", user->limits.clients,
+                                                         held - SPARE_CONNECTIONS, 1, error)) &&
+           link_open(&visitor->link, supervisor_loop(), fd, on_ready, error);
+}
+
+static void turn_away(int fd, const struct error *error) {
+    SCOPED_BYTES(message);
+    if (message_write_notification(&message, method_closing(),
+                                   &(struct closing_params){error->status, error_text(error)}))
+        socket_send(fd, bytes_data(&message), bytes_size(&message), -1);
+    close(fd);
+}
+
 void visitor_accept(int fd) {
     SCOPED_ERROR(error);
     struct visitor *visitor = calloc(1, sizeof *visitor);
-    socklen_t size = sizeof(struct ucred);
-    if (!visitor || getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &visitor->credentials, &size) < 0 ||
-        !link_open(&visitor->link, supervisor_loop(), fd, on_ready, &error)) {
+    if (!(visitor || fail_no_memory(&error)) || !let_in(visitor, fd, &error)) {
+        free(visitor ? visitor->identity.groups : NULL);
         free(visitor);
-        close(fd);
+        turn_away(fd, &error);
         return;
     }
+    visitor->user->visitors++;
+    list_init(&visitor->residents.in_waiting);
     list_append(&visitors, &visitor->in_all);
     list_init(&visitor->listing.in_waiting);
     list_init(&visitor->inquiry.in_waiting);

@@ -50,14 +50,15 @@ static bool join(struct capture *capture, struct stream *stream, struct error *e
     return true;
 }
 
-bool capture_begin(struct list *captures, struct stream *stream, struct error *error) {
+bool capture_begin(struct list *captures, struct account *account, struct stream *stream,
+                   struct error *error) {
     static uint64_t last_serial;
     if (stream->capture)
         return fail(error, STATUS_CAPTURE_ERROR, "the stream is being captured already");
     struct capture *capture = malloc(sizeof *capture);
     if (!capture)
         return fail_no_memory(error);
-    *capture = (struct capture){.serial = ++last_serial, .graph = graph_new(error)};
+    *capture = (struct capture){.serial = ++last_serial, .graph = graph_new(account, error)};
     list_init(&capture->members);
     list_append(captures, &capture->in_client);
     if (capture->graph && join(capture, stream, error))
@@ -165,6 +166,14 @@ static struct capture *capture_of(const struct list *captures, const struct even
 
 bool capture_owns_event(const struct list *captures, const struct event *event) {
     return capture_of(captures, event) != NULL;
+}
+
+bool capture_forbid_event(const struct list *captures, const struct event *event,
+                          struct error *error) {
+    struct capture *capture = capture_of(captures, event);
+    return !capture ||
+           capture_forbid(list_first(&capture->members, struct capture_member, in_capture)->stream,
+                          "a wait for an event recorded on it", error);
 }
 
 bool capture_wait(const struct list *captures, struct stream *stream, const struct event *event,

@@ -6,7 +6,8 @@
 #include "daemon/context/objects/event.h"
 
 /* `captures` is the client's list of those under way. */
-bool capture_begin(struct list *captures, struct stream *stream, struct error *error);
+bool capture_begin(struct list *captures, struct account *account, struct stream *stream,
+                   struct error *error);
 /* If `stream` began a capture, that ends, whether or not a graph comes of it. */
 struct graph *capture_end(struct stream *stream, struct error *error);
 void captures_clear(struct list *captures);
@@ -21,8 +22,10 @@ bool capture_record(struct stream *stream, struct event *event, struct error *er
 /* `capture_end` will fail with this error, or with an earlier one. */
 void capture_spoil(struct stream *stream, const struct error *error);
 
-/* These take any stream. This one fails, and spoils the capture, if the stream is capturing. */
+/* These take any stream or event. The first two fail, and spoil the capture, if it is in one. */
 bool capture_forbid(struct stream *stream, const char *what, struct error *error);
+bool capture_forbid_event(const struct list *captures, const struct event *event,
+                          struct error *error);
 bool capture_owns_event(const struct list *captures, const struct event *event);
 /* For an event that a capture owns: the stream joins that capture, if it has not yet. */
 bool capture_wait(const struct list *captures, struct stream *stream, const struct event *event,

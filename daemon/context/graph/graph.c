@@ -12,6 +12,7 @@ struct retired_node {
 static void node_clear(struct node *node) {
     op_free(node->op);
     holds_clear(&node->holds);
+    charge_release(&node->charge);
 }
 
 static struct node node_take(struct op *op, struct holds *holds) {
@@ -31,10 +32,10 @@ static void destroy(struct object *object) {
 
 const struct object_type graph_type = {"graph", destroy};
 
-struct graph *graph_new(struct error *error) {
+struct graph *graph_new(struct account *account, struct error *error) {
     struct graph *graph = malloc(sizeof *graph);
     if (graph)
-        *graph = (struct graph){.object = object_new(&graph_type)};
+        *graph = (struct graph){.object = object_new(&graph_type), .account = account};
     else
         error_set_no_memory(error);
     return graph;
@@ -56,7 +57,8 @@ static bool make_room(struct graph *graph, struct error *error) {
 
 bool graph_append(struct graph *graph, struct op *op, struct holds *holds, struct error *error) {
     struct node node = node_take(op, holds);
-    if (!make_room(graph, error)) {
+    if (!make_room(graph, error) ||
+        !charge_take(&node.charge, graph->account, RESOURCE_OBJECTS, 1, error)) {
         node_clear(&node);
         return false;
     }
@@ -65,7 +67,7 @@ bool graph_append(struct graph *graph, struct op *op, struct holds *holds, struc
 }
 
 struct graph *graph_clone(const struct graph *graph, struct error *error) {
-    struct graph *clone = graph_new(error);
+    struct graph *clone = graph_new(graph->account, error);
     bool ok = clone && holds_add_all(&clone->addressed, &graph->addressed, error);
     for (size_t i = 0; ok && i < graph->count; i++) {
         CLEANUP(holds_clear) struct holds holds = {0};
@@ -89,9 +91,11 @@ bool graph_replace(struct graph *graph, size_t index, struct op *op, struct hold
                    struct tenant *tenant, struct error *error) {
     struct node node = node_take(op, holds);
     struct retired_node *retired = malloc(sizeof *retired);
-    if (!retired) {
+    if (!(retired || fail_no_memory(error)) ||
+        !charge_take(&node.charge, graph->account, RESOURCE_OBJECTS, 1, error)) {
+        free(retired);
         node_clear(&node);
-        return fail_no_memory(error);
+        return false;
     }
     retired->node = graph->nodes[index];
     graph->nodes[index] = node;

@@ -9,10 +9,12 @@
 struct node {
     struct op *op;
     struct holds holds;
+    struct charge charge;
 };
 
 struct graph {
     struct object object;
+    struct account *account; /* each node counts as an object */
     struct node *nodes;
     size_t count, capacity;
     /* A kernel can reach these through pointers that the daemon does not see. */
@@ -21,7 +23,7 @@ struct graph {
 
 extern const struct object_type graph_type;
 
-struct graph *graph_new(struct error *error);
+struct graph *graph_new(struct account *account, struct error *error);
 struct graph *graph_clone(const struct graph *graph, struct error *error);
 /* Takes the op and the holds, even when it fails. */
 bool graph_append(struct graph *graph, struct op *op, struct holds *holds, struct error *error);

@@ -1,9 +1,10 @@
 #include "daemon/context/memory/host.h"
 
+#include "daemon/common/log.h"
+#include "daemon/common/shared_memory.h"
 #include "daemon/device/hip.h"
 #include "proto/descriptor.h"
 
-#include <fcntl.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -11,29 +12,26 @@
 static _Atomic size_t total_size;
 
 static bool map(struct host_memory *memory, enum host_access access, struct error *error) {
-    int flags = MAP_PRIVATE | MAP_ANONYMOUS;
     if (access != HOST_PRIVATE) {
-        flags = MAP_SHARED;
-        memory->fd = memfd_create("gpud", MFD_CLOEXEC | MFD_ALLOW_SEALING);
-        if (memory->fd < 0 || ftruncate(memory->fd, (off_t)memory->size) < 0)
-            return fail_errno(error, "cannot create shared memory");
+        memory->host =
+            shared_memory_create(memory->size, access == HOST_CLIENT_READS, &memory->fd, error);
+        return memory->host != NULL;
     }
-    void *host = mmap(NULL, memory->size, PROT_READ | PROT_WRITE, flags, memory->fd, 0);
+    void *host =
+        mmap(NULL, memory->size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (host == MAP_FAILED)
         return fail_errno(error, "cannot map %zu bytes", memory->size);
     memory->host = host;
+    return true;
+}
 
-    /* Touching a mapping that a client has shrunk would be a SIGBUS. */
-    int seals = F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL |
-                (access == HOST_CLIENT_READS ? F_SEAL_FUTURE_WRITE : 0);
-    if (access == HOST_PRIVATE || fcntl(memory->fd, F_ADD_SEALS, seals) == 0)
-        return true;
-    return fail_errno(error, "cannot seal shared memory");
+size_t host_memory_installed(void) {
+    return (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
 }
 
 struct host_memory *host_memory_new(size_t size, enum host_access access, struct error *error) {
     size_t page = (size_t)sysconf(_SC_PAGESIZE);
-    size_t installed = (size_t)sysconf(_SC_PHYS_PAGES) * page;
+    size_t installed = host_memory_installed();
     size_t left = installed - MIN(total_size, installed);
     if (size > left) {
         error_set(error, STATUS_OUT_OF_MEMORY,
@@ -65,6 +63,16 @@ bool host_memory_pin(struct host_memory *memory, struct error *error) {
     }
     memory->device = device;
     return true;
+}
+
+void host_memory_try_pin(struct host_memory *memory) {
+    static atomic_flag warned = ATOMIC_FLAG_INIT;
+    SCOPED_ERROR(error);
+    if (!host_memory_pin(memory, &error) && !atomic_flag_test_and_set(&warned))
+        log_line(
+            "warning: %s; copies and waits still work, more slowly, but kernels cannot use such "
+            "host buffers in place. Check the limit on locked memory",
+            error_text(&error));
 }
 
 static void destroy(struct chore *chore) {

@@ -124,11 +124,13 @@ static bool allocate(struct job *job, struct error *error) {
 
 static void on_allocated(struct job *job, const struct error *error);
 
-static void retry(struct deferred *deferred) {
-    struct pool_request *request = CONTAINER_OF(deferred, struct pool_request, retry);
+static void retry(struct chore *flushed) {
+    worker_queue(&CONTAINER_OF(flushed, struct pool_request, flushed)->job, allocate, on_allocated);
+}
+
+static void give_all_back(struct deferred *zeroed) {
     give_back_clean();
-    reaper_force();
-    worker_queue(&request->job, allocate, on_allocated);
+    reaper_flush(&CONTAINER_OF(zeroed, struct pool_request, zeroed)->flushed, retry);
 }
 
 static void on_allocated(struct job *job, const struct error *error) {
@@ -136,7 +138,7 @@ static void on_allocated(struct job *job, const struct error *error) {
     struct block *block = request->block;
     if (error && !block->address && !request->retried) {
         request->retried = true;
-        tenant_defer(&pool.tenant, &request->retry, retry);
+        tenant_defer(&pool.tenant, &request->zeroed, give_all_back);
         return;
     }
     if (error && block->address)
@@ -162,13 +164,6 @@ void pool_acquire(struct pool_request *request, size_t size,
                   void (*done)(struct pool_request *, struct block *, const struct error *)) {
     request->done = done;
     request->retried = false;
-    if (size > pool.device_size) {
-        SCOPED_ERROR(error);
-        error_set(&error, STATUS_OUT_OF_MEMORY, "the device has %zu bytes in all",
-                  pool.device_size);
-        done(request, NULL, &error);
-        return;
-    }
     pool.used_lately = true;
     size = block_size(size);
     struct bucket *bucket = bucket_of(size);
@@ -204,12 +199,12 @@ static void finish_zero(struct op *op, struct stream *stream, struct failure *fa
     }
 }
 
-void pool_release(struct block *block, bool dirty) {
+void pool_release(struct block *block, bool dirty, uint64_t quota) {
     static const struct op_type zero_type = {submit_zero, finish_zero, .uses_lane = true,
                                              .awaited = true};
     SCOPED_ERROR(error);
     struct zero_op *op = NULL;
-    if (pool.kept + block->size > pool.device_size / 8 ||
+    if (pool.kept + block->size > MIN(pool.device_size, quota) / 8 ||
         (dirty && !(op = op_new(&zero_type, sizeof *op, "zeroing", &error)))) {
         give_back(block);
         return;
@@ -218,6 +213,7 @@ void pool_release(struct block *block, bool dirty) {
     keep(dirty ? &bucket->zeroing : &bucket->clean, block);
     if (op) {
         op->block = block;
+        op->op.cost = cost_of_transfer(block->size, false);
         stream_push(pool.stream, &op->op);
     }
     if (!uv_is_active((uv_handle_t *)&pool.timer))

@@ -20,14 +20,16 @@ struct pool_request {
     struct block *block;
     bool retried;
     struct job job;
-    struct deferred retry;
+    struct deferred zeroed;
+    struct chore flushed;
 };
 
 bool pool_init(uv_loop_t *loop, size_t device_size, struct error *error);
 void pool_acquire(struct pool_request *request, size_t size,
                   void (*done)(struct pool_request *, struct block *, const struct error *));
-/* No work may use the block any more. `dirty` says that it may have been written. */
-void pool_release(struct block *block, bool dirty);
+/* No work may use the block any more. `dirty` says that it may have been written. What the pool
+ * keeps is charged to nobody, so it stays under an eighth of the `quota` of whoever frees. */
+void pool_release(struct block *block, bool dirty, uint64_t quota);
 
 /* For the worker, which may block: these return when the device has the data. */
 bool pool_fill(void *address, unsigned char value, size_t size, struct error *error);

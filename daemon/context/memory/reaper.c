@@ -1,86 +1,90 @@
 #include "daemon/context/memory/reaper.h"
 
-#include "daemon/context/sched/scheduler.h"
-#include "daemon/context/worker.h"
+#include "daemon/context/sched/quiet.h"
 
-#include <stdlib.h>
-
-/* A device that is never idle must still give memory back. */
-#define BACKLOG_SIZE_LIMIT (4 * GIB)
-#define BACKLOG_COUNT_LIMIT 4096
-
-struct batch {
-    struct job job;
-    struct list chores;
-    bool forced;
-};
+/* A device that is never idle must still give memory back, soon and in bounded amounts. */
+#define DELAY_MILLISECONDS 2000
+#define BACKLOG_SIZE_LIMIT GIB
+#define BACKLOG_COUNT_LIMIT 1024
+/* A batch holds long work back, so it is cut off after this long. */
+#define BATCH_TIME (10 * MILLISECOND)
 
 static struct {
-    struct list chores;
-    size_t size, count;
-    unsigned batches, forced_batches;
-} backlog = {.chores = LIST_INITIALIZER(backlog.chores)};
+    struct list backlog, batch;
+    size_t size, count; /* of the backlog */
+    struct list waiters;
+    struct quiet_job job;
+    bool working;
+    uv_timer_t timer;
+} reaper;
 
-/* Keeps an idle-time batch from leaving chores undone while a forced one follows it. */
-static _Atomic bool forcing;
-
-static void append(struct chore *chore) {
-    list_append(&backlog.chores, &chore->in_reaper);
-    backlog.size += chore->size;
-    backlog.count++;
+void reaper_init(uv_loop_t *loop) {
+    list_init(&reaper.backlog);
+    list_init(&reaper.batch);
+    list_init(&reaper.waiters);
+    uv_timer_init(loop, &reaper.timer);
 }
 
-static bool run_batch(struct job *job, struct error *error) {
-    (void)error;
-    struct batch *batch = CONTAINER_OF(job, struct batch, job);
-    for (struct chore *chore; (forcing || !scheduler_is_wanted()) &&
-                              (chore = list_pop(&batch->chores, struct chore, in_reaper));)
+static bool run_batch(struct quiet_job *job, struct error *error) {
+    (void)job, (void)error;
+    uint64_t end = clock_now() + BATCH_TIME;
+    for (struct chore *chore;
+         clock_now() < end && (chore = list_pop(&reaper.batch, struct chore, in_reaper));)
         chore->run(chore);
     return true;
 }
 
-static void finish_batch(struct job *job, const struct error *error) {
-    (void)error;
-    struct batch *batch = CONTAINER_OF(job, struct batch, job);
-    for (struct chore *chore; (chore = list_pop(&batch->chores, struct chore, in_reaper));)
-        append(chore);
-    backlog.batches--;
-    backlog.forced_batches -= batch->forced;
-    forcing = backlog.forced_batches > 0;
-    if (!batch->forced)
-        scheduler_hold(false);
-    free(batch);
+static void start(void);
+
+static void finish_batch(struct quiet_job *job, const struct error *error) {
+    (void)job, (void)error;
+    reaper.working = false;
+    if (!list_empty(&reaper.batch) || (reaper.count > 0 && !list_empty(&reaper.waiters))) {
+        start();
+        return;
+    }
+    struct list due = LIST_INITIALIZER(due);
+    list_splice(&due, &reaper.waiters);
+    for (struct chore *waiter; (waiter = list_pop(&due, struct chore, in_reaper));)
+        waiter->run(waiter);
 }
 
-static void start_batch(bool forced) {
-    struct batch *batch = malloc(sizeof *batch);
-    if (!batch)
+static void start(void) {
+    if (reaper.working)
         return;
-    batch->forced = forced;
-    list_init(&batch->chores);
-    list_splice(&batch->chores, &backlog.chores);
-    backlog.size = backlog.count = 0;
-    backlog.batches++;
-    backlog.forced_batches += forced;
-    forcing = backlog.forced_batches > 0;
-    if (!forced)
-        scheduler_hold(true);
-    worker_queue(&batch->job, run_batch, finish_batch);
+    uv_timer_stop(&reaper.timer);
+    list_splice(&reaper.batch, &reaper.backlog);
+    reaper.size = reaper.count = 0;
+    reaper.working = true;
+    quiet_queue(&reaper.job, run_batch, finish_batch);
+}
+
+static void on_timer(uv_timer_t *timer) {
+    (void)timer;
+    start();
 }
 
 void reaper_add(struct chore *chore, size_t size, void (*run)(struct chore *chore)) {
-    chore->size = size;
     chore->run = run;
-    append(chore);
-    if (backlog.size > BACKLOG_SIZE_LIMIT || backlog.count > BACKLOG_COUNT_LIMIT)
-        reaper_force();
+    list_append(&reaper.backlog, &chore->in_reaper);
+    reaper.size += size;
+    if (reaper.count++ == 0)
+        uv_timer_start(&reaper.timer, on_timer, DELAY_MILLISECONDS, DELAY_MILLISECONDS);
+    if (reaper.size > BACKLOG_SIZE_LIMIT || reaper.count > BACKLOG_COUNT_LIMIT)
+        start();
 }
 
 void reaper_use_idle_time(void) {
-    if (backlog.count > 0 && backlog.batches == 0)
-        start_batch(false);
+    if (reaper.count > 0)
+        start();
 }
 
-void reaper_force(void) {
-    start_batch(true);
+void reaper_flush(struct chore *waiter, void (*done)(struct chore *waiter)) {
+    if (!reaper.working && reaper.count == 0) {
+        done(waiter);
+        return;
+    }
+    waiter->run = done;
+    list_append(&reaper.waiters, &waiter->in_reaper);
+    start();
 }

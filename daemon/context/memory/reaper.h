@@ -1,17 +1,20 @@
-/* Gives memory and modules back to the driver. Those calls wait for every running kernel and stall
- * every stream meanwhile, so they are saved for a moment when the device is idle. */
+/* Gives memory and modules back to the driver. Those calls stall the device, so they are saved up
+ * for when it is idle, or else for a quiet moment. */
 #pragma once
 
 #include "proto/list.h"
 
+#include <uv.h>
+
 struct chore {
     struct list in_reaper;
-    size_t size;
-    void (*run)(struct chore *chore); /* on the worker's thread; frees what holds the chore */
+    void (*run)(struct chore *chore);
 };
 
+void reaper_init(uv_loop_t *loop);
+/* `run` is called on the worker's thread, and frees what holds the chore. */
 void reaper_add(struct chore *chore, size_t size, void (*run)(struct chore *chore));
 /* The device is idle. */
 void reaper_use_idle_time(void);
-/* Worker jobs queued after this find all earlier chores done, whatever that stalls. */
-void reaper_force(void);
+/* Calls `done`, on the loop's thread, when all chores so far are done. */
+void reaper_flush(struct chore *waiter, void (*done)(struct chore *waiter));

@@ -1,5 +1,6 @@
 #include "daemon/context/objects/buffer.h"
 
+#include "daemon/context/context.h"
 #include "daemon/context/objects/share.h"
 
 #include <inttypes.h>
@@ -13,7 +14,9 @@ static void destroy(struct object *object) {
     if (buffer->address && !buffer->module)
         total_size -= buffer->size;
     if (buffer->block)
-        pool_release(buffer->block, buffer->used);
+        pool_release(buffer->block, buffer->used,
+                     account_limit(buffer->charge.account, RESOURCE_DEVICE_MEMORY));
+    charge_release(&buffer->charge);
     host_memory_release(buffer->host);
     object_release(buffer->module);
     free(buffer);
@@ -32,8 +35,11 @@ static void complete(struct buffer_request *request, const struct error *error) 
         request->done(request, NULL, error);
         return;
     }
-    buffer->address =
-        (buffer->block ? buffer->block->address : buffer->host->device) + buffer->guard;
+    const struct host_memory *host = buffer->host;
+    buffer->address = (!host          ? buffer->block->address
+                       : host->device ? host->device
+                                      : host->host) +
+                      buffer->guard;
     total_size += buffer->size;
     request->done(request, buffer, NULL);
 }
@@ -74,7 +80,8 @@ static bool pin(struct job *job, struct error *error) {
     if (!buffer->host)
         return false;
     buffer_set_host_guards(buffer);
-    return host_memory_pin(buffer->host, error);
+    host_memory_try_pin(buffer->host);
+    return true;
 }
 
 static struct buffer *buffer_new(size_t size) {
@@ -84,7 +91,19 @@ static struct buffer *buffer_new(size_t size) {
     return buffer;
 }
 
-void buffer_create(struct buffer_request *request, size_t size, unsigned flags,
+/* What no quota could grant is out of memory, and not over the quota. */
+static bool charge(struct buffer *buffer, struct account *account, bool host, struct error *error) {
+    size_t size = size_with_guards(buffer);
+    size_t installed = host ? host_memory_installed() : context.device.total_memory;
+    if (size > installed)
+        return fail(error, STATUS_OUT_OF_MEMORY, "the %s has %zu bytes in all",
+                    host ? "host" : "device", installed);
+    return charge_take(&buffer->charge, account,
+                       host ? RESOURCE_PINNED_MEMORY : RESOURCE_DEVICE_MEMORY, size, error);
+}
+
+void buffer_create(struct buffer_request *request, struct account *account, size_t size,
+                   unsigned flags,
                    void (*done)(struct buffer_request *, struct buffer *, const struct error *)) {
     request->done = done;
     request->buffer = buffer_new(size);
@@ -93,7 +112,10 @@ void buffer_create(struct buffer_request *request, size_t size, unsigned flags,
         return;
     }
     request->buffer->guard = flags & BUFFER_GUARDED ? GUARD_SIZE : 0;
-    if (flags & BUFFER_HOST)
+    SCOPED_ERROR(error);
+    if (!charge(request->buffer, account, flags & BUFFER_HOST, &error))
+        complete(request, &error);
+    else if (flags & BUFFER_HOST)
         worker_queue(&request->job, pin, on_job_done);
     else
         pool_acquire(&request->pool, size_with_guards(request->buffer), on_block);
@@ -147,4 +169,11 @@ bool place_find(const struct table *table, wire_ref ref, uint64_t size, struct p
                     size, ref.offset, ref.buffer, buffer->size);
     *place = buffer_place(buffer, ref.offset);
     return true;
+}
+
+bool place_check_reachable(const struct place *place, struct error *error) {
+    return !place->host || place->buffer->host->device ||
+           fail(error, STATUS_UNSUPPORTED,
+                "the host buffer could not be pinned, so kernels cannot reach it; copy it to the "
+                "device");
 }

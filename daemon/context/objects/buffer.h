@@ -22,6 +22,7 @@ struct buffer {
     bool used;      /* work has named it, or a client has its address */
     bool addressed; /* a client has its address */
     size_t guard;   /* GUARD_SIZE or 0 */
+    struct charge charge;
     /* One of these has its memory. */
     struct block *block;
     struct host_memory *host;
@@ -40,7 +41,8 @@ struct buffer_request {
     };
 };
 
-void buffer_create(struct buffer_request *request, size_t size, unsigned flags,
+void buffer_create(struct buffer_request *request, struct account *account, size_t size,
+                   unsigned flags,
                    void (*done)(struct buffer_request *, struct buffer *, const struct error *));
 /* A module's variable. */
 struct buffer *buffer_new_global(struct object *module, void *address, size_t size,
@@ -62,6 +64,9 @@ struct place {
 struct place buffer_place(struct buffer *buffer, size_t offset);
 bool place_find(const struct table *table, wire_ref ref, uint64_t size, struct place *place,
                 struct error *error);
+
+/* Fails for a host buffer that could not be pinned. */
+bool place_check_reachable(const struct place *place, struct error *error);
 
 /* The drivers' copies tell host memory by its own address. */
 static inline char *place_copy_address(const struct place *place) {

@@ -32,7 +32,9 @@ static bool prepare_function(struct function *function, const wire_entry *entry,
     SCOPED_TEXT label = text_format("kernel '%s'", signature->name);
     struct slot *slots = zone_allocate(zone, signature->params.count, sizeof *slots);
     *function = (struct function){.entry = entry, .info.signature = *signature, .slots = slots};
-    if (!slots || !label || !(function->label = zone_text(zone, label, strlen(label))))
+    function->cost = zone_allocate(zone, 1, sizeof *function->cost);
+    if (!slots || !function->cost || !label ||
+        !(function->label = zone_text(zone, label, strlen(label))))
         return fail_no_memory(error);
     for (size_t i = 0; entry->symbol && i < signature->params.count; i++) {
         const wire_param *param = &signature->params.items[i];
@@ -88,6 +90,15 @@ struct image *image_new(struct object *module, const wire_program *program, stru
         return image;
     msgpack_zone_free(zone);
     return NULL;
+}
+
+bool image_charge(struct image *image, struct account *account, size_t source_size,
+                  struct error *error) {
+    const wire_program *program = &image->program;
+    uint64_t size = source_size + program->code.size;
+    for (size_t i = 0; i < program->variables.count; i++)
+        size += MIN(program->variables.items[i].param.size, 1024 * GIB);
+    return charge_take(&image->charge, account, RESOURCE_DEVICE_MEMORY, size, error);
 }
 
 bool function_occupancy(const struct function *function, uint64_t block_threads,
@@ -178,6 +189,8 @@ static void unload(struct chore *chore) {
 }
 
 void image_release(struct image *image) {
+    if (image)
+        charge_release(&image->charge);
     if (image && image->handle)
         reaper_add(&image->release, image->program.code.size, unload);
     else if (image)

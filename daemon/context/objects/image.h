@@ -2,9 +2,11 @@
 #pragma once
 
 #include "daemon/common/internal.h"
+#include "daemon/context/account.h"
 #include "daemon/context/memory/reaper.h"
 #include "daemon/context/objects/object.h"
 #include "daemon/context/output/output.h"
+#include "daemon/context/sched/cost.h"
 #include "daemon/device/hip.h"
 #include "proto/scalar.h"
 
@@ -29,6 +31,7 @@ struct function {
     wire_kernel info;
     const struct slot *slots;
     size_t arguments_size;
+    struct cost_model *cost;
 };
 
 struct variable {
@@ -44,12 +47,15 @@ struct image {
     struct function *functions; /* one for each entry */
     struct variable *variables;
     enum printing printing;
+    struct charge charge; /* its code and its variables */
     struct chore release;
 };
 
 /* Copies and checks the program. */
 struct image *image_new(struct object *module, const wire_program *program, struct error *error);
-/* This can block. */
+bool image_charge(struct image *image, struct account *account, size_t source_size,
+                  struct error *error);
+/* This stalls the device. */
 bool image_load(struct image *image, const wire_device *device, struct output *output,
                 struct error *error);
 /* Takes NULL. */

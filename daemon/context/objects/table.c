@@ -45,6 +45,10 @@ static struct handle *add_handle(struct table *table, uint64_t id, struct error 
         error_set_no_memory(error);
         return NULL;
     }
+    if (!charge_take(&handle->charge, table->account, RESOURCE_OBJECTS, 1, error)) {
+        free(handle);
+        return NULL;
+    }
     handle->id = id;
     insert(table, handle);
     table->count++;
@@ -130,6 +134,7 @@ void *table_get(const struct table *table, uint64_t id, const struct object_type
 static void release_handle(struct deferred *deferred) {
     struct handle *handle = CONTAINER_OF(deferred, struct handle, release);
     object_release(handle->object);
+    charge_release(&handle->charge);
     free(handle);
 }
 

@@ -1,6 +1,7 @@
 /* A client's ids. */
 #pragma once
 
+#include "daemon/context/account.h"
 #include "daemon/context/objects/holds.h"
 #include "daemon/context/sched/tenant.h"
 #include "proto/error.h"
@@ -9,11 +10,13 @@ struct handle {
     struct handle *next_in_bucket;
     uint64_t id;
     struct object *object; /* NULL while it is being created */
+    struct charge charge;
     struct deferred release;
 };
 
 struct table {
     struct tenant *tenant;
+    struct account *account;
     struct handle **buckets;
     unsigned bucket_bits;
     size_t count;

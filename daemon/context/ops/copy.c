@@ -63,6 +63,8 @@ struct op *copy_op_new(const struct place *to, const struct place *from, struct 
     if (!copy)
         return NULL;
     *copy = (struct copy_op){copy->op, place_copy_address(to), place_copy_address(from), extent, 0};
+    if (!to->host || !from->host)
+        copy->op.cost = cost_of_transfer(extent.size * extent.rows, to->host || from->host);
     return &copy->op;
 }
 
@@ -104,5 +106,7 @@ struct op *fill_op_new(const struct place *to, uint32_t value, size_t width, siz
     if (!fill)
         return NULL;
     *fill = (struct fill_op){fill->op, place_copy_address(to), value, width, count};
+    if (!to->host)
+        fill->op.cost = cost_of_transfer(width * count, false);
     return &fill->op;
 }

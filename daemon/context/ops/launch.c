@@ -1,5 +1,6 @@
 #include "daemon/context/ops/launch.h"
 
+#include "daemon/context/context.h"
 #include "daemon/context/sched/lane.h"
 #include "daemon/context/sched/order.h"
 #include "proto/limits.h"
@@ -44,6 +45,9 @@ struct launch_op *launch_op_new(const struct function *function, const struct la
     if (launch) {
         launch->function = function;
         launch->shape = *shape;
+        launch->op.cost = cost_of_kernel(function->cost,
+                                         (uint64_t)shape->grid[0] * shape->grid[1] * shape->grid[2],
+                                         context.device.compute_units);
         memset(launch->arguments, 0, function->arguments_size);
     }
     return launch;

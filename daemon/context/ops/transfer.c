@@ -56,6 +56,8 @@ bool upload_push(struct stream *stream, const struct place *to, const void *data
             return false;
         upload->to = place_copy_address(to) + offset;
         upload->size = piece;
+        if (!to->host)
+            upload->op.cost = cost_of_transfer(piece, true);
         memcpy(upload->data, (const char *)data + offset, piece);
         if (!order_push(stream, &upload->op, error))
             return false;

@@ -32,7 +32,7 @@ static bool pack_buffer(const wire_any *value, const struct table *objects, char
     struct place place;
     if (!decode_value(value, wire_ref_type(), &ref, NULL, error))
         return fail_within(error, "the argument ");
-    if (!place_find(objects, ref, 0, &place, error))
+    if (!place_find(objects, ref, 0, &place, error) || !place_check_reachable(&place, error))
         return false;
     memcpy(to, &place.address, sizeof place.address);
     return true;

@@ -22,7 +22,8 @@ static void start(struct deferred *deferred) {
     struct allocation *allocation = CONTAINER_OF(deferred, struct allocation, retry);
     unsigned flags = (allocation->params.host ? BUFFER_HOST : 0) |
                      (allocation->call.client->checked ? BUFFER_GUARDED : 0);
-    buffer_create(&allocation->request, allocation->params.size, flags, on_created);
+    buffer_create(&allocation->request, allocation->call.client->objects.account,
+                  allocation->params.size, flags, on_created);
 }
 
 static void on_created(struct buffer_request *request, struct buffer *buffer,
@@ -93,7 +94,8 @@ HANDLER(buffer_info) {
 
 HANDLER(buffer_address) {
     struct place place;
-    if (!place_find(&call->client->objects, params->place, 0, &place, error))
+    if (!place_find(&call->client->objects, params->place, 0, &place, error) ||
+        !place_check_reachable(&place, error))
         return false;
     place.buffer->addressed = true;
     return call_reply(call, &(wire_uint){(uintptr_t)place.address});

@@ -34,18 +34,14 @@ HANDLER(event_record) {
 
 HANDLER(event_wait) {
     struct event *event = find_event(call, params->event, error);
-    if (!event)
+    if (!event || !capture_forbid_event(&call->client->captures, event, error))
         return false;
-    if (capture_owns_event(&call->client->captures, event))
-        return fail(error, STATUS_CAPTURE_ERROR,
-                    "event %" PRIu64 " was recorded in a capture, so it stands for no real work",
-                    params->event);
     if (params->poll)
         scheduler_catch_up();
     CLEANUP(release_marker) struct marker *marker = event_marker(event, params->value, error);
     if (marker && params->poll && !marker->done)
         return fail(error, STATUS_NOT_READY, "event %" PRIu64 " has not finished", params->event);
-    struct wait *wait = marker ? wait_new(1, WAIT_ANY, error) : NULL;
+    struct wait *wait = marker ? wait_new(call->client, 1, WAIT_ANY, error) : NULL;
     if (!wait)
         return false;
     wait_add_marker(wait, marker);

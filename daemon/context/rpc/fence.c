@@ -33,12 +33,14 @@ static _Atomic uint32_t *word_of(const struct fences *fences, size_t slot) {
 }
 
 static bool pin(struct job *job, struct error *error) {
-    return host_memory_pin(CONTAINER_OF(job, struct fences, pinning)->memory, error);
+    (void)error;
+    host_memory_try_pin(CONTAINER_OF(job, struct fences, pinning)->memory);
+    return true;
 }
 
 static void on_pinned(struct job *job, const struct error *error) {
     struct fences *fences = CONTAINER_OF(job, struct fences, pinning);
-    fences->pinned = !error;
+    fences->pinned = !error && fences->memory->device;
     client_release(fences->client);
 }
 

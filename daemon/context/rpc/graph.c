@@ -14,7 +14,9 @@ static struct graph *find_graph(const struct call *call, uint64_t id, struct err
 
 HANDLER(capture_begin) {
     struct stream *stream = client_stream(call->client, params->stream, error);
-    return stream && capture_begin(&call->client->captures, stream, error);
+    return stream &&
+           (capture_begin(&call->client->captures, call->client->objects.account, stream, error) ||
+            fail_within(error, "stream %" PRIu64 ": ", params->stream));
 }
 
 HANDLER(capture_end) {
@@ -22,7 +24,7 @@ HANDLER(capture_end) {
     struct stream *stream = client_stream(call->client, params->stream, error);
     struct graph *graph = stream ? capture_end(stream, error) : NULL;
     if (!graph)
-        return false;
+        return stream && fail_within(error, "stream %" PRIu64 ": ", params->stream);
     if (buffers_hold_addressed(objects, &graph->addressed, error))
         return table_add(objects, params->id, &graph->object, error);
     object_release(&graph->object);

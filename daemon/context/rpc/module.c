@@ -4,7 +4,7 @@
 #include "daemon/context/context.h"
 #include "daemon/context/objects/buffer.h"
 #include "daemon/context/objects/module.h"
-#include "daemon/context/worker.h"
+#include "daemon/context/sched/quiet.h"
 #include "proto/codec.h"
 #include "proto/text.h"
 
@@ -18,7 +18,7 @@ struct build {
     char *instance; /* the template instance that is looked up; NULL for a new module */
     struct peer_call compile;
     struct image *image;
-    struct job load;
+    struct quiet_job load;
 };
 
 static bool deliver_module(struct build *build, struct error *error) {
@@ -73,12 +73,12 @@ static void finish(struct build *build, const struct error *failure) {
     free(build);
 }
 
-static bool load(struct job *job, struct error *error) {
+static bool load(struct quiet_job *job, struct error *error) {
     struct build *build = CONTAINER_OF(job, struct build, load);
     return image_load(build->image, &context.device, &build->call.client->output, error);
 }
 
-static void on_loaded(struct job *job, const struct error *error) {
+static void on_loaded(struct quiet_job *job, const struct error *error) {
     finish(CONTAINER_OF(job, struct build, load), error);
 }
 
@@ -86,18 +86,20 @@ static void on_compiled(struct peer_call *compile, const void *program,
                         const struct error *failure) {
     struct build *build = CONTAINER_OF(compile, struct build, compile);
     SCOPED_ERROR(error);
-    if (!program || !(build->image = image_new(&build->module->object, program, &error))) {
+    if (!program || !(build->image = image_new(&build->module->object, program, &error)) ||
+        !image_charge(build->image, build->call.client->objects.account,
+                      build->instance ? 0 : source_size(&build->module->source), &error)) {
         finish(build, program ? &error : failure);
         return;
     }
     if (build->image->printing == PRINTS_TO_RUNTIME && context.isolated)
         output_take_over_runtimes();
-    worker_queue(&build->load, load, on_loaded);
+    quiet_queue(&build->load, load, on_loaded);
 }
 
 static bool start_build(struct call *call, uint64_t id, struct module *module, const char *instance,
                         struct error *error) {
-    struct build_params request = {.source = module->source};
+    struct build_params request = {.source = module->source, .client = call->client->id};
     if (instance) {
         request.source.kernels.count = 1;
         request.source.kernels.items = &instance;

@@ -121,7 +121,8 @@ static void on_allocated(struct buffer_request *request, struct buffer *buffer,
 
 static void proceed(struct run *run) {
     if (run->allocated < run->array_count)
-        buffer_create(&run->request, run->arrays[run->allocated].given.size,
+        buffer_create(&run->request, run->call.client->objects.account,
+                      run->arrays[run->allocated].given.size,
                       run->call.client->checked ? BUFFER_GUARDED : 0, on_allocated);
     else if (!push_all(run, &run->error))
         abandon(run);

@@ -8,11 +8,8 @@
 #include <inttypes.h>
 
 HANDLER(stream_create) {
-    enum priority priority = params->priority < 0   ? PRIORITY_HIGH
-                             : params->priority > 0 ? PRIORITY_LOW
-                                                    : PRIORITY_NORMAL;
     struct stream *stream =
-        stream_new(&call->client->tenant, priority, !params->non_blocking, error);
+        client_new_stream(call->client, params->priority, !params->non_blocking, error);
     return stream && table_add(&call->client->objects, params->id, &stream->object, error);
 }
 
@@ -48,7 +45,8 @@ static bool wait_for_streams(struct call *call, const struct streams_wait_params
     if (params->any ? busy == count : busy > 0)
         return fail(error, STATUS_NOT_READY, "work is left");
 
-    struct wait *wait = wait_new(count, params->any ? WAIT_ANY : WAIT_ALL_OR_ERROR, error);
+    struct wait *wait =
+        wait_new(call->client, count, params->any ? WAIT_ANY : WAIT_ALL_OR_ERROR, error);
     for (size_t i = 0; wait && i < count; i++) {
         if (!wait_add_stream(wait, client_stream(call->client, params->streams.items[i], error),
                              error)) {
@@ -83,7 +81,7 @@ HANDLER(wait_all) {
     size_t count = 0;
     list_for_each(stream, &tenant->active_streams, struct stream, in_active)
         count++;
-    struct wait *wait = wait_new(count, WAIT_ALL, error);
+    struct wait *wait = wait_new(call->client, count, WAIT_ALL, error);
     if (!wait)
         return false;
     list_for_each(stream, &tenant->active_streams, struct stream, in_active) {

@@ -15,6 +15,8 @@ struct target {
 struct wait {
     struct list in_client;
     struct call call;
+    struct client *client;
+    size_t size;
     enum wait_until until;
     struct failure *failure; /* the first */
     uint64_t timeout_us;
@@ -23,12 +25,17 @@ struct wait {
     struct target targets[];
 };
 
-struct wait *wait_new(size_t capacity, enum wait_until until, struct error *error) {
-    struct wait *wait = malloc(sizeof *wait + capacity * sizeof *wait->targets);
+struct wait *wait_new(struct client *client, size_t capacity, enum wait_until until,
+                      struct error *error) {
+    size_t size = sizeof(struct wait) + capacity * sizeof(struct target);
+    struct wait *wait = malloc(size);
     if (!wait) {
         error_set_no_memory(error);
         return NULL;
     }
+    wait->size = size;
+    wait->client = client;
+    client->waits_size += size;
     wait->until = until;
     wait->failure = NULL;
     wait->timeout_us = wait->count = wait->done = 0;
@@ -40,6 +47,7 @@ static void on_timer_closed(uv_handle_t *timer) {
 }
 
 void wait_free(struct wait *wait) {
+    wait->client->waits_size -= wait->size;
     for (size_t i = 0; i < wait->count; i++)
         watcher_stop(&wait->targets[i].watcher);
     failure_release(wait->failure);
@@ -52,8 +60,11 @@ void wait_free(struct wait *wait) {
 /* An error that has been cleared from its stream must be returned, even at a timeout. */
 static void finish(struct wait *wait, uint64_t position, const struct error *error) {
     list_remove(&wait->in_client);
+    struct client *client = wait->client;
+    client_retain(client);
     call_finish(&wait->call, &position, wait->failure ? &wait->failure->error : error);
     wait_free(wait);
+    client_release(client);
 }
 
 /* Returns whether that has ended the wait. */

@@ -12,7 +12,8 @@ enum wait_until {
 
 struct wait;
 
-struct wait *wait_new(size_t capacity, enum wait_until until, struct error *error);
+struct wait *wait_new(struct client *client, size_t capacity, enum wait_until until,
+                      struct error *error);
 /* For a wait that is not started. */
 void wait_free(struct wait *wait);
 

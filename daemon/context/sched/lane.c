@@ -1,51 +1,52 @@
 #include "daemon/context/sched/lane.h"
 
 #include "daemon/context/memory/host.h"
+#include "daemon/context/sched/partition.h"
+#include "daemon/context/watchdog.h"
 #include "proto/ring.h"
 
-/* As many as NVIDIA has hardware queues. */
-#define LANE_COUNT 32
-/* NVIDIA's driver blocks at about 1,000 queued calls. */
-#define DRIVER_CALL_LIMIT 512
+#include <string.h>
+
 #define CACHE_LINE 64
 
 static struct lane lanes[LANE_COUNT];
 static struct list free_lanes = LIST_INITIALIZER(free_lanes);
-static int driver_priorities[PRIORITY_COUNT];
 
-bool lanes_init(struct error *error) {
+bool lanes_init(struct board *board, struct error *error) {
     static struct host_memory *memory;
     size_t words = LANE_COUNT * LANE_BOUNCE_SIZE;
-    if (!hip_check(hip.hipDeviceGetStreamPriorityRange(&driver_priorities[PRIORITY_LOW],
-                                                       &driver_priorities[PRIORITY_HIGH]),
-                   "cannot read the stream priorities", error) ||
-        !(memory = host_memory_new(words + (size_t)LANE_COUNT * CACHE_LINE, HOST_PRIVATE, error)) ||
-        !host_memory_pin(memory, error))
+    memory = host_memory_new(words + (size_t)LANE_COUNT * CACHE_LINE, HOST_PRIVATE, error);
+    if (!memory)
         return false;
+    host_memory_try_pin(memory);
 
     for (size_t i = 0; i < LANE_COUNT; i++) {
         struct lane *lane = &lanes[i];
+        lane->board = &board->lanes[i];
         lane->bounce = memory->host + i * LANE_BOUNCE_SIZE;
         lane->own.word = (void *)(memory->host + words + i * CACHE_LINE);
-        lane->own.device_word = memory->device + words + i * CACHE_LINE;
+        lane->own.device_word = memory->device ? memory->device + words + i * CACHE_LINE : NULL;
         list_append(&free_lanes, &lane->in_scheduler);
     }
     return true;
 }
 
-struct lane *lane_lend(struct stream *stream, struct error *error) {
+struct lane *lane_lend(struct stream *stream, uint64_t now, struct error *error) {
     struct lane *lane = list_first(&free_lanes, struct lane, in_scheduler);
     if (!lane)
         return NULL;
-    hipStream_t *handle = &lane->handles[stream->priority];
-    if (!*handle && !hip_check(hip.hipStreamCreateWithPriority(handle, hipStreamNonBlocking,
-                                                               driver_priorities[stream->priority]),
-                               "cannot create a stream in the driver", error))
+    lane->handle =
+        partition_stream(stream->tenant->reserved, (size_t)(lane - lanes), stream->priority, error);
+    if (!lane->handle)
         return NULL;
     list_remove(&lane->in_scheduler);
-    lane->handle = *handle;
     lane->stream = stream;
+    lane->unreserved = partition_unreserved();
     lane->lent_at = lane->submitted;
+    lane->last_progress = lane->last_query = now;
+    lane->last_label = NULL;
+    atomic_store_explicit(&lane->board->pid, stream->tenant->pid, memory_order_relaxed);
+    lane_set_deadline(lane);
     return lane;
 }
 
@@ -54,12 +55,44 @@ void lane_return(struct lane *lane) {
     list_remove(&lane->in_scheduler);
     list_prepend(&free_lanes, &lane->in_scheduler);
     lane->stream = NULL;
+    atomic_store_explicit(&lane->board->deadline, 0, memory_order_relaxed);
+}
+
+void lane_set_deadline(struct lane *lane) {
+    const struct tenant *tenant = lane->stream->tenant;
+    uint64_t running = tenant->timeout ? lane->last_progress + tenant->timeout : UINT64_MAX;
+    uint64_t orphaned =
+        tenant->gone_at && tenant->grace ? tenant->gone_at + tenant->grace : UINT64_MAX;
+    if (running == UINT64_MAX && orphaned == UINT64_MAX)
+        return;
+    lane->board->orphaned = orphaned < running;
+    lane->board->allowance = orphaned < running ? tenant->grace : tenant->timeout;
+    lane->board->deadline = MIN(running, orphaned);
+    watchdog_arm();
+}
+
+void lane_post(struct lane *lane, const char *label) {
+    struct board_lane *board = lane->board;
+    uint32_t count = atomic_load_explicit(&board->entry_count, memory_order_relaxed);
+    if (label != lane->last_label) {
+        char *to = board->entries[count++ % LANE_CALL_LIMIT].label;
+        size_t size = strnlen(label, sizeof board->entries->label - 1);
+        memcpy(to, label, size);
+        to[size] = '\0';
+        lane->last_label = label;
+    }
+    board->entries[(count - 1) % LANE_CALL_LIMIT].call = lane->submitted + 1;
+    atomic_store_explicit(&board->entry_count, count, memory_order_release);
 }
 
 bool lane_has_room(const struct lane *lane) {
     /* An op may write a fence, and the scheduler then one more. */
-    return lane->submitted - lane->finished < DRIVER_CALL_LIMIT &&
+    return lane->submitted - lane->finished < LANE_CALL_LIMIT &&
            lane->fences_written - lane->fences_passed + 2 <= LANE_FENCE_LIMIT;
+}
+
+bool lane_is_outdated(const struct lane *lane) {
+    return lane->unreserved != partition_unreserved();
 }
 
 char *lane_take_bounce(struct lane *lane, size_t size) {
@@ -73,12 +106,16 @@ char *lane_take_bounce(struct lane *lane, size_t size) {
 }
 
 hipError_t lane_write_fence(struct lane *lane, struct fence fence) {
-    hipError_t result = hip.hipStreamWriteValue32(lane->handle, fence.device_word, fence.value, 0);
+    hipError_t result =
+        fence.device_word
+            ? hip.hipStreamWriteValue32(lane->handle, fence.device_word, fence.value, 0)
+            : hipSuccess;
     if (result != hipSuccess)
         return result;
     unsigned at = lane->fences_written++ % LANE_FENCE_LIMIT;
     lane->fences[at] = fence;
     lane->fence_marks[at] = lane->fenced = ++lane->submitted;
+    lane->unfenced_work = 0;
     return hipSuccess;
 }
 
@@ -102,6 +139,7 @@ uint64_t lane_collect(struct lane *lane, bool idle) {
             break;
         lane->finished = lane->fence_marks[at];
         through = fence->through;
+        atomic_store_explicit(&lane->board->finished, lane->finished, memory_order_relaxed);
     }
     return through;
 }

@@ -4,6 +4,7 @@
  * once the work before it is done. */
 #pragma once
 
+#include "daemon/common/board.h"
 #include "daemon/context/sched/stream.h"
 
 #include <stdatomic.h>
@@ -21,7 +22,9 @@ struct fence {
 
 struct lane {
     struct list in_scheduler;
-    hipStream_t handles[PRIORITY_COUNT]; /* made when first needed */
+    struct board_lane *board;
+    const char *last_label;             /* on the board */
+    const struct partition *unreserved; /* as it was when the lane was lent */
     hipStream_t handle;
     struct stream *stream;
 
@@ -31,16 +34,31 @@ struct lane {
     unsigned fences_written, fences_passed;
     unsigned submitted, fenced, finished; /* counts of driver calls, which wrap */
     unsigned lent_at, queried_at;         /* values of `submitted` */
-    uint64_t last_submit, last_sign_of_life;
+    uint64_t last_submit, last_progress, last_query;
+    /* Estimates, in nanoseconds. */
+    uint64_t work_in_flight, unfenced_work;
+    unsigned long_in_flight;
 
     char *bounce;
     size_t bounce_used;
 };
 
-bool lanes_init(struct error *error);
+bool lanes_init(struct board *board, struct error *error);
 /* NULL when all are lent, and also on an error. */
-struct lane *lane_lend(struct stream *stream, struct error *error);
+struct lane *lane_lend(struct stream *stream, uint64_t now, struct error *error);
 void lane_return(struct lane *lane);
+/* Whether a reservation has changed which compute units its driver stream should use. */
+bool lane_is_outdated(const struct lane *lane);
+
+/* Tells the watchdog when the oldest unfinished work must have ended. */
+void lane_set_deadline(struct lane *lane);
+/* Puts the next call on the board. */
+void lane_post(struct lane *lane, const char *label);
+
+/* False where memory cannot be pinned; only the driver can then tell that the lane has drained. */
+static inline bool lane_has_fences(const struct lane *lane) {
+    return lane->own.device_word != NULL;
+}
 
 static inline bool lane_is_drained(const struct lane *lane) {
     return lane->finished == lane->submitted;

@@ -36,6 +36,6 @@ void op_free(struct op *op) {
 struct op *op_clone(const struct op *op, struct error *error) {
     struct op *clone = op_new(op->type, op->size, op->label, error);
     if (clone)
-        memcpy(clone + 1, op + 1, op->size - sizeof *op);
+        memcpy(clone, op, op->size);
     return clone;
 }

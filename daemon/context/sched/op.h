@@ -2,6 +2,7 @@
  * takes them to the driver. Each kind is a struct that starts with `struct op`. */
 #pragma once
 
+#include "daemon/context/sched/cost.h"
 #include "daemon/context/sched/failure.h"
 #include "proto/list.h"
 
@@ -33,6 +34,7 @@ struct op {
     const char *label; /* names it in errors */
     size_t size;
     size_t charge; /* memory that it keeps until it finishes */
+    struct cost cost;
     uint64_t sequence;
     struct list in_stream, in_tenant;
 };

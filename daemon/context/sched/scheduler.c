@@ -1,11 +1,14 @@
 #include "daemon/context/sched/scheduler.h"
 
+#include "daemon/context/sched/fairness.h"
 #include "daemon/context/sched/lane.h"
-#include "proto/clock.h"
+#include "daemon/context/sched/quiet.h"
 
 /* A wait usually follows a launch at once and brings its own fence, so ours can wait this long. */
 #define FENCE_DELAY (20 * MICROSECOND)
 #define CALLS_PER_FENCE 128
+/* A quarter of the shortest window, so that the window refills before it is empty. */
+#define WORK_PER_FENCE (250 * MICROSECOND)
 /* How many ops a stream submits before the loop serves others. */
 #define OPS_PER_TURN 32
 /* How many calls a stream makes before it gives its lane to one that waits. */
@@ -17,25 +20,25 @@
 static struct {
     struct list ready;      /* streams whose first op may go */
     struct list laneless;   /* streams that wait for a lane, oldest first */
+    struct list held;       /* streams that wait for their turn, or for a quiet moment to end */
     struct list lent;       /* lanes */
     struct list progressed; /* tenants */
-    bool held;
-    _Atomic bool wanted;
     uint64_t now;
     void (*on_fault)(const char *cause);
 } scheduler;
 
-bool scheduler_init(void (*on_fault)(const char *cause), struct error *error) {
+bool scheduler_init(struct board *board, void (*on_fault)(const char *cause), struct error *error) {
     list_init(&scheduler.ready);
     list_init(&scheduler.laneless);
+    list_init(&scheduler.held);
     list_init(&scheduler.lent);
     list_init(&scheduler.progressed);
     scheduler.on_fault = on_fault;
-    return lanes_init(error);
+    return lanes_init(board, error);
 }
 
 void scheduler_wake(struct stream *stream) {
-    /* A failed stream needs no lane, so it stops waiting for one. */
+    /* A failed stream needs neither a lane nor a turn. */
     if (stream->failure)
         list_remove(&stream->in_scheduler);
     if (!list_linked(&stream->in_scheduler))
@@ -53,7 +56,7 @@ static bool query(struct lane *lane) {
     if (result != hipErrorNotReady)
         must_succeed(result);
     lane->queried_at = lane->submitted;
-    lane->last_sign_of_life = scheduler.now;
+    lane->last_query = scheduler.now;
     return result == hipSuccess;
 }
 
@@ -84,45 +87,83 @@ static void return_drained_lane(struct stream *stream) {
         return;
     if (lane->submitted - lane->queried_at >= CALLS_PER_QUERY)
         query(lane);
+    if (--stream->tenant->lanes == 0)
+        stream->tenant->busy_time += scheduler.now - stream->tenant->busy_since;
     lane_return(lane);
     stream->lane = NULL;
 }
 
 static bool borrow_lane(struct stream *stream) {
     SCOPED_ERROR(error);
-    stream->lane = scheduler.held ? NULL : lane_lend(stream, &error);
+    stream->lane = lane_lend(stream, scheduler.now, &error);
     if (stream->lane) {
         list_append(&scheduler.lent, &stream->lane->in_scheduler);
-        stream->lane->last_sign_of_life = scheduler.now;
+        if (stream->tenant->lanes++ == 0)
+            stream->tenant->busy_since = scheduler.now;
     } else if (error.status != STATUS_OK) {
         stream->failure = failure_new(&error);
     }
     return stream->lane || stream->failure;
 }
 
+static enum op_step park(struct stream *stream, struct list *list) {
+    list_remove(&stream->in_scheduler);
+    list_append(list, &stream->in_scheduler);
+    return OP_NEEDS_WAKE;
+}
+
+static bool must_drain(const struct stream *stream, const struct op *op) {
+    const struct lane *lane = stream->lane;
+    if (!lane || lane_is_drained(lane))
+        return false;
+    if (!lane_has_room(lane))
+        return true;
+    return op->cost.nanoseconds > 0 &&
+           (lane->work_in_flight >= fairness_window(stream->tenant, scheduler.now) ||
+            lane_is_outdated(lane) ||
+            (lane->submitted - lane->lent_at >= CALLS_PER_LOAN &&
+             !list_empty(&scheduler.laneless)));
+}
+
 static enum op_step submit(struct stream *stream, struct op *op) {
-    if (!stream->lane && op->type->uses_lane && !stream->failure &&
-        !(list_empty(&scheduler.laneless) && borrow_lane(stream))) {
-        list_remove(&stream->in_scheduler);
-        list_append(&scheduler.laneless, &stream->in_scheduler);
-        scheduler.wanted = true;
-        return OP_NEEDS_WAKE;
-    }
     if (stream->failure)
         return OP_FAILED;
-    const struct lane *lane = stream->lane;
-    if (lane && (!lane_has_room(lane) || (lane->submitted - lane->lent_at >= CALLS_PER_LOAN &&
-                                          !list_empty(&scheduler.laneless))))
+    cost_estimate(&op->cost);
+    if (must_drain(stream, op))
         return OP_NEEDS_DRAIN;
+    if (!quiet_admits(&op->cost) || !fairness_admits(stream->tenant, &op->cost, scheduler.now))
+        return park(stream, &scheduler.held);
+    if (!stream->lane && op->type->uses_lane &&
+        !(list_empty(&scheduler.laneless) && borrow_lane(stream)))
+        return park(stream, &scheduler.laneless);
+    if (stream->failure)
+        return OP_FAILED;
+    /* Before the call, since a fault can end the process at any moment after it. */
+    if (op->cost.nanoseconds > 0)
+        lane_post(stream->lane, op->label);
     return op->type->submit(op, stream);
 }
 
-static void take_off(struct stream *stream, struct op *op, bool in_driver) {
+static void count_in(struct stream *stream, const struct cost *cost) {
     struct lane *lane = stream->lane;
-    if (in_driver) {
-        lane->submitted++;
-        lane->last_submit = scheduler.now;
-    }
+    lane->submitted++;
+    lane->last_submit = scheduler.now;
+    lane->work_in_flight += cost->nanoseconds;
+    lane->unfenced_work += cost->nanoseconds;
+    lane->long_in_flight += cost->nanoseconds >= LONG_WORK;
+    fairness_note_submit(stream->tenant, cost, scheduler.now);
+}
+
+static void count_out(struct stream *stream, const struct cost *cost) {
+    stream->lane->work_in_flight -= cost->nanoseconds;
+    stream->lane->long_in_flight -= cost->nanoseconds >= LONG_WORK;
+    fairness_note_finish(stream->tenant, cost, scheduler.now);
+}
+
+static void take_off(struct stream *stream, struct op *op, bool in_driver) {
+    const struct lane *lane = stream->lane;
+    if (in_driver)
+        count_in(stream, &op->cost);
     if (is_drained(stream)) {
         finish(stream, op, NULL);
         return;
@@ -130,7 +171,8 @@ static void take_off(struct stream *stream, struct op *op, bool in_driver) {
     list_remove(&op->in_stream);
     list_append(&stream->flight, &op->in_stream);
     stream->publishers += op->type->publishes;
-    if (op->type->awaited || lane->submitted - lane->fenced >= CALLS_PER_FENCE)
+    if (op->type->awaited || lane->submitted - lane->fenced >= CALLS_PER_FENCE ||
+        lane->unfenced_work >= WORK_PER_FENCE)
         cover(stream);
 }
 
@@ -162,20 +204,44 @@ static void advance(struct stream *stream) {
     return_drained_lane(stream);
 }
 
+static bool is_covered(const struct stream *stream, const struct op *op, uint64_t through) {
+    return op && (op->sequence <= through || lane_is_drained(stream->lane));
+}
+
+static void learn_costs(const struct stream *stream, uint64_t through) {
+    uint64_t estimate = 0;
+    list_for_each(op, &stream->flight, struct op, in_stream) {
+        if (!is_covered(stream, op, through))
+            break;
+        estimate += op->cost.nanoseconds;
+    }
+    double ratio = (double)(scheduler.now - stream->lane->last_progress) / (double)MAX(estimate, 1);
+    list_for_each(op, &stream->flight, struct op, in_stream) {
+        if (!is_covered(stream, op, through))
+            break;
+        cost_learn(&op->cost, ratio);
+    }
+}
+
 static bool collect(struct lane *lane) {
     struct stream *stream = lane->stream;
     if (lane_has_unfenced(lane) && scheduler.now - lane->last_submit > FENCE_DELAY)
         cover(stream);
     /* Believing the driver too means that a kernel's stray write to a fence cannot hang a stream.
      */
-    bool idle = scheduler.now - lane->last_sign_of_life > QUERY_INTERVAL && query(lane);
+    bool idle = (!lane_has_fences(lane) ||
+                 scheduler.now - MAX(lane->last_progress, lane->last_query) > QUERY_INTERVAL) &&
+                query(lane);
     uint64_t through = lane_collect(lane, idle);
     if (through == 0)
         return false;
 
-    lane->last_sign_of_life = scheduler.now;
-    for (struct op *op; (op = list_first(&stream->flight, struct op, in_stream)) &&
-                        (op->sequence <= through || lane_is_drained(lane));) {
+    learn_costs(stream, through);
+    lane->last_progress = scheduler.now;
+    lane_set_deadline(lane);
+    for (struct op *op;
+         is_covered(stream, op = list_first(&stream->flight, struct op, in_stream), through);) {
+        count_out(stream, &op->cost);
         stream->publishers -= op->type->publishes;
         finish(stream, op, NULL);
     }
@@ -191,7 +257,6 @@ static bool serve_laneless(void) {
          (stream = list_first(&scheduler.laneless, struct stream, in_scheduler)) &&
          borrow_lane(stream);) {
         list_remove(&stream->in_scheduler);
-        scheduler.wanted = !list_empty(&scheduler.laneless);
         advance(stream);
         served = true;
     }
@@ -207,11 +272,27 @@ static bool serve_ready(void) {
     return served;
 }
 
+/* Work that was thought short, or was not known, counts once it has run that long. */
+static bool has_long_work(void) {
+    list_for_each(lane, &scheduler.lent, struct lane, in_scheduler) {
+        const struct op *oldest = list_first(&lane->stream->flight, struct op, in_stream);
+        if (lane->long_in_flight > 0 || scheduler.now - lane->last_progress >= LONG_WORK ||
+            (oldest && cost_is_unknown(&oldest->cost)))
+            return true;
+    }
+    return false;
+}
+
 bool scheduler_run(uint64_t now) {
-    scheduler.now = now;
+    /* A handler that has caught up may have seen a later time than the loop's. */
+    scheduler.now = MAX(scheduler.now, now);
     bool worked = false;
     list_for_each(lane, &scheduler.lent, struct lane, in_scheduler)
         worked |= collect(lane);
+    bool reopened = fairness_update(scheduler.now);
+    reopened |= quiet_is_wanted() && quiet_update(has_long_work(), scheduler.now);
+    if (reopened)
+        list_splice(&scheduler.ready, &scheduler.held);
     worked |= serve_laneless();
     worked |= serve_ready();
     for (struct tenant *tenant;
@@ -227,40 +308,22 @@ void scheduler_catch_up(void) {
 }
 
 bool scheduler_has_ready(void) {
-    return !list_empty(&scheduler.ready);
+    return !list_empty(&scheduler.ready) || (quiet_is_wanted() && list_empty(&scheduler.lent));
 }
 
 bool scheduler_prepare_sleep(void) {
     list_for_each(lane, &scheduler.lent, struct lane, in_scheduler)
         cover(lane->stream);
-    return !list_empty(&scheduler.lent);
+    return !list_empty(&scheduler.lent) || fairness_is_pending();
 }
 
-void scheduler_hold(bool held) {
-    scheduler.held = held;
-    scheduler.wanted = !list_empty(&scheduler.laneless);
+void scheduler_abandon(struct tenant *tenant) {
+    tenant->gone_at = clock_now();
+    list_for_each(lane, &scheduler.lent, struct lane, in_scheduler)
+        if (lane->stream->tenant == tenant)
+            lane_set_deadline(lane);
 }
 
-bool scheduler_is_wanted(void) {
-    return scheduler.wanted;
-}
-
-void scheduler_describe_flight(struct bytes *text) {
-    enum {
-        SHOWN = 16
-    };
-    size_t count = 0;
-    list_for_each(lane, &scheduler.lent, struct lane, in_scheduler) {
-        const char *previous = NULL;
-        list_for_each(op, &lane->stream->flight, struct op, in_stream) {
-            if (!op->type->uses_lane || op->type->awaited || op->label == previous)
-                continue;
-            previous = op->label;
-            if (++count <= SHOWN)
-                bytes_printf(text, "%s%s (process %d)", count == 1 ? "; unfinished: " : ", ",
-                             op->label, lane->stream->tenant->pid);
-        }
-    }
-    if (count > SHOWN)
-        bytes_printf(text, " and %zu more", count - SHOWN);
+uint64_t scheduler_busy_time(const struct tenant *tenant) {
+    return tenant->busy_time + (tenant->lanes ? clock_now() - tenant->busy_since : 0);
 }

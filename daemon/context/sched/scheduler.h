@@ -4,18 +4,19 @@
  * stream is in the driver, and the rest waits here. */
 #pragma once
 
+#include "daemon/common/board.h"
 #include "daemon/context/sched/stream.h"
-#include "proto/bytes.h"
 
 /* `on_fault` is told that the device is beyond use, and must not return. */
-bool scheduler_init(void (*on_fault)(const char *cause), struct error *error);
+bool scheduler_init(struct board *board, void (*on_fault)(const char *cause), struct error *error);
 
 /* Returns whether anything happened. */
 bool scheduler_run(uint64_t now);
 /* For a handler that reports progress: a client may have seen a fence pass before we have. */
 void scheduler_catch_up(void);
+/* Whether `scheduler_run` has something to do that neither time nor the device will announce. */
 bool scheduler_has_ready(void);
-/* Call before sleeping. Returns whether the device has work, whose end only polling shows. */
+/* Call before sleeping. Returns whether it must be run again after a nap. */
 bool scheduler_prepare_sleep(void);
 
 /* The stream's first op may be able to go now. */
@@ -23,10 +24,7 @@ void scheduler_wake(struct stream *stream);
 /* After a failed driver call: ends the context if the device has faulted. */
 void scheduler_check_device(const struct stream *stream);
 
-/* While it is held, no stream gets a lane. */
-void scheduler_hold(bool held);
-/* Whether a stream waits for a lane. Any thread may ask. */
-bool scheduler_is_wanted(void);
-
-/* Lists what is in the driver and whose it is. */
-void scheduler_describe_flight(struct bytes *text);
+/* The tenant's client has gone: its grace starts now. */
+void scheduler_abandon(struct tenant *tenant);
+/* How long the tenant has had work in the driver, in nanoseconds. */
+uint64_t scheduler_busy_time(const struct tenant *tenant);

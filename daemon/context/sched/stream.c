@@ -50,6 +50,8 @@ void stream_push(struct stream *stream, struct op *op) {
     struct tenant *tenant = stream->tenant;
     op->sequence = ++tenant->last_sequence;
     tenant->charged += op->charge;
+    if (tenant->op_count++ == 0)
+        tenant->burst = 0;
     list_append(&tenant->ops, &op->in_tenant);
     if (list_empty(&stream->queue))
         scheduler_wake(stream);
@@ -61,6 +63,7 @@ void stream_finish(struct stream *stream, struct op *op, struct failure *failure
     list_remove(&op->in_stream);
     list_remove(&op->in_tenant);
     stream->tenant->charged -= op->charge;
+    stream->tenant->op_count--;
     /* `finish` may report the failure, which would free it. */
     failure_retain(failure);
     if (op->type->finish)
@@ -134,4 +137,5 @@ void stream_cancel_all(struct tenant *tenant) {
     list_for_each(stream, &tenant->active_streams, struct stream, in_active)
         fail_now(stream, failure);
     failure_release(failure);
+    scheduler_abandon(tenant);
 }

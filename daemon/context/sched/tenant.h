@@ -1,6 +1,7 @@
 /* The scheduler's view of a client: all its unfinished work, oldest first. */
 #pragma once
 
+#include "daemon/common/turns.h"
 #include "proto/list.h"
 
 #include <stdint.h>
@@ -19,7 +20,23 @@ struct tenant {
     struct list ops;
     uint64_t last_sequence;
     size_t charged; /* the sum of the ops' charges */
+    size_t op_count;
     bool cancelled;
+
+    /* Nanoseconds, of which 0 is for ever: for a kernel, and for its work after `gone_at`. */
+    uint64_t timeout, grace, gone_at;
+    const struct reservation *reserved; /* NULL for none */
+    unsigned lanes;
+    uint64_t busy_time, busy_since;
+
+    /* For fairness.c. */
+    int64_t priority;
+    struct contender contender;
+    uint64_t burst; /* of wide work, since it last had no work */
+    uint64_t last_heavy;
+    unsigned wide_in_flight;
+    bool refused;
+
     struct list deferred;
     struct list in_progressed;
     /* Some of its work has finished. Optional. */

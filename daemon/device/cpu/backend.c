@@ -108,6 +108,7 @@ static void target_macros(const char *arch, struct words *macros) {
 const struct backend cpu_backend = {
     .kind = "cpu",
     .max_grid_threads = UINT32_MAX,
+    .reservation_step = 1,
     .load = load,
     .get_arch = get_arch,
     .owns_arch = owns_arch,

@@ -19,6 +19,7 @@ struct cpu_launch {
     const struct gpud_cpu_kernel *kernel;
     unsigned grid[3], block[3];
     void *const *arguments;
+    unsigned cores; /* the most that it may use */
 };
 
 unsigned cpu_core_count(void);

@@ -34,8 +34,8 @@ static void *helper_main(void *unused) {
         struct grid *grid;
         while (!(grid = list_pop(&open_grids, struct grid, in_open)))
             pthread_cond_wait(&opened, &lock);
-        list_append(&open_grids, &grid->in_open);
-        grid->helpers++;
+        if (++grid->helpers + 1 < grid->launch->cores)
+            list_append(&open_grids, &grid->in_open);
         pthread_mutex_unlock(&lock);
         run_blocks(grid);
         pthread_mutex_lock(&lock);
@@ -55,8 +55,9 @@ static void start_helpers(void) {
 void cpu_grid_run(const struct cpu_launch *launch) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     uint64_t count = (uint64_t)launch->grid[0] * launch->grid[1] * launch->grid[2];
-    if (count == 1) {
-        cpu_block_run(launch, 0);
+    if (count == 1 || launch->cores == 1) {
+        for (uint64_t block = 0; block < count; block++)
+            cpu_block_run(launch, block);
         return;
     }
     pthread_once(&once, start_helpers);

@@ -55,6 +55,9 @@ static hipError_t release(void *address) {
 /* Kernels reach all of the process's memory as it is. */
 static hipError_t host_register(void *host, size_t size, unsigned flags) {
     (void)flags;
+    /* Lets tests stand in for a driver that cannot lock memory. */
+    if (getenv("GPUD_CPU_NO_PINNING"))
+        return hipErrorOutOfMemory;
     return host && size ? hipSuccess : hipErrorInvalidValue;
 }
 

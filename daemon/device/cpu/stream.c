@@ -34,6 +34,7 @@ struct command {
 struct ihipStream_t {
     pthread_mutex_t lock;
     pthread_cond_t filled, drained;
+    unsigned cores;       /* the most that one of its kernels may use */
     struct list commands; /* the first stays here while it runs */
 };
 
@@ -66,13 +67,27 @@ static hipError_t stream_create(hipStream_t *created, unsigned flags, int priori
     if (!stream)
         return hipErrorOutOfMemory;
     *stream = (struct ihipStream_t){PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER,
-                                    PTHREAD_COND_INITIALIZER, LIST_INITIALIZER(stream->commands)};
+                                    PTHREAD_COND_INITIALIZER, UINT32_MAX,
+                                    LIST_INITIALIZER(stream->commands)};
     if (!cpu_thread_start(stream_main, stream)) {
         free(stream);
         return hipErrorOutOfMemory;
     }
     *created = stream;
     return hipSuccess;
+}
+
+/* The system places the threads, so of a mask only the number of cores counts. */
+static hipError_t stream_create_masked(hipStream_t *created, uint32_t word_count,
+                                       const uint32_t *mask) {
+    unsigned cores = 0;
+    for (uint32_t i = 0; i < word_count; i++)
+        cores += (unsigned)__builtin_popcount(mask[i]);
+    hipError_t result =
+        cores ? stream_create(created, hipStreamNonBlocking, 0) : hipErrorInvalidValue;
+    if (result == hipSuccess)
+        (*created)->cores = cores;
+    return result;
 }
 
 static hipError_t get_priority_range(int *least, int *greatest) {
@@ -198,7 +213,7 @@ static hipError_t launch(hipFunction_t function, unsigned grid_x, unsigned grid_
     }
     command->run = run_launch;
     command->launch = (struct cpu_launch){
-        kernel, {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, pointers};
+        kernel, {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, pointers, stream->cores};
     return push(stream, command);
 }
 
@@ -238,6 +253,7 @@ static hipError_t event_destroy(hipEvent_t event) {
 void cpu_stream_install(void) {
     hip.hipDeviceGetStreamPriorityRange = get_priority_range;
     hip.hipStreamCreateWithPriority = stream_create;
+    hip.hipExtStreamCreateWithCUMask = stream_create_masked;
     hip.hipStreamQuery = stream_query;
     hip.hipStreamSynchronize = stream_synchronize;
     hip.hipStreamWriteValue32 = write_value;

@@ -43,6 +43,7 @@ const struct backend cuda_backend = {
     .vendor = "NVIDIA",
     .visibility_variables = (const char *const[]){"CUDA_VISIBLE_DEVICES", NULL},
     .max_grid_threads = UINT64_MAX,
+    .reservation_step = GREEN_GROUP_SIZE,
     .hardware_present = hardware_present,
     .load = cuda_load,
     .get_arch = cuda_get_arch,

@@ -30,5 +30,11 @@ struct cuda_driver {
 #undef CUDA_FUNCTION
 };
 
+/* The least that every recent card lets a green context have. */
+#define GREEN_GROUP_SIZE 8
+
+/* Sets `hipExtStreamCreateWithCUMask`, which fails on a driver without green contexts. */
+void cuda_green_install(void *library, const struct cuda_driver *driver);
+
 bool cuda_load(unsigned wave_size, struct error *error);
 hipError_t cuda_get_arch(char arch[ARCH_SIZE], int device);

@@ -151,5 +151,6 @@ bool cuda_load(unsigned wave_size, struct error *error) {
         .hipModuleLaunchKernel = cuda.cuLaunchKernel,
         .hipModuleLaunchCooperativeKernel = cuda.cuLaunchCooperativeKernel,
     };
+    cuda_green_install(library, &cuda);
     return true;
 }

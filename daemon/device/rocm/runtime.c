@@ -83,6 +83,7 @@ const struct backend rocm_backend = {
                                                   "CUDA_VISIBLE_DEVICES", NULL},
     .max_grid_threads = UINT32_MAX,
     .aborts_on_fault = true,
+    .reservation_step = 2, /* on gfx10 and later two form a workgroup processor */
     .hardware_present = hardware_present,
     .load = load,
     .get_arch = get_arch,

@@ -1,0 +1,37 @@
+/* What a context has in the driver, in memory that the supervisor can still read after the context
+ * has been killed. */
+#pragma once
+
+#include "proto/bytes.h"
+
+#include <stdatomic.h>
+#include <stdint.h>
+
+/* As many as NVIDIA has hardware queues. */
+#define LANE_COUNT 32
+/* NVIDIA's driver blocks at about 1,000 queued calls. */
+#define LANE_CALL_LIMIT 512
+
+struct board_entry {
+    uint32_t call; /* the lane's count of calls at its last one */
+    char label[60];
+};
+
+struct board_lane {
+    _Alignas(64) _Atomic uint32_t finished; /* calls */
+    _Atomic uint32_t entry_count;
+    _Atomic int32_t pid;
+    /* When the oldest unfinished work must have ended, on the monotonic clock; 0 for never. */
+    _Atomic uint64_t deadline;
+    _Atomic uint64_t allowance; /* nanoseconds, for the message */
+    _Atomic uint32_t orphaned;  /* the deadline is that of a client that has gone */
+    struct board_entry entries[LANE_CALL_LIMIT];
+};
+
+struct board {
+    char cause[256]; /* why the context ended itself; empty otherwise */
+    struct board_lane lanes[LANE_COUNT];
+};
+
+/* Appends the unfinished work and whose it is. Trusts nothing on the board. */
+void board_describe(const struct board *board, struct bytes *text);

@@ -1,0 +1,29 @@
+/* A user's quotas, as this context charges them. */
+#pragma once
+
+#include "daemon/common/ledger.h"
+#include "proto/error.h"
+
+#include <sys/types.h>
+
+struct account;
+
+/* Takes `fd`, the user's ledger. An account lasts as long as the context. */
+bool account_open(uid_t uid, int fd, size_t row, struct error *error);
+struct account *account_find(uid_t uid);
+uint64_t account_limit(const struct account *account, enum resource resource);
+uint64_t account_total(const struct account *account, enum resource resource);
+
+/* It lies inside what it pays for, so freeing that refunds it. Zeroed, it is empty. */
+struct charge {
+    struct account *account;
+    enum resource resource;
+    uint64_t amount;
+};
+
+/* `charge` must be empty. */
+bool charge_take(struct charge *charge, struct account *account, enum resource resource,
+                 uint64_t amount, struct error *error);
+/* For what is in use already, so it cannot be refused. */
+void charge_adjust(struct charge *charge, uint64_t amount);
+void charge_release(struct charge *charge);

@@ -1,0 +1,7 @@
+/* What the supervisor asks of a context about its clients. */
+#pragma once
+
+#include "daemon/context/client.h"
+
+bool tenancy_census(wire_census *census, msgpack_zone *zone, struct error *error);
+void tenancy_evict(const struct evict_client_params *params);

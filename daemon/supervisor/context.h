@@ -1,0 +1,48 @@
+/* The supervisor's record of one context process. Private to this folder. */
+#pragma once
+
+#include "daemon/common/board.h"
+#include "daemon/common/turns.h"
+#include "daemon/supervisor/child.h"
+#include "daemon/supervisor/contexts.h"
+
+/* A user whom the context has served, and the row of that user's ledger in which it counts. */
+struct member {
+    struct list in_context;
+    struct user *user;
+    size_t row;
+};
+
+/* A client, from its hello until all its work has ended. */
+struct resident {
+    struct list in_all;
+    struct context *context;
+    struct user *user;
+    wire_terms terms;
+    char name[NAME_SIZE + 1];
+    wire_usage usage; /* at the last census */
+};
+
+struct context {
+    struct list in_all;
+    struct context_key key;
+    uint64_t token;
+    struct child child;
+    struct peer_call start;
+    struct board *board;
+    bool ready;
+    bool retiring;         /* it takes no new client */
+    bool stopped;          /* on our request */
+    struct list handovers; /* not yet acknowledged */
+    struct list members;
+    int client_count;     /* a persistent buffer counts as one */
+    struct error failure; /* why it did not start */
+    uv_timer_t linger;
+
+    struct contender contender;
+    bool granted, contested; /* as it was last told */
+    struct peer_call census;
+    bool counting;
+};
+
+bool context_serves(const struct context *context, uid_t uid);

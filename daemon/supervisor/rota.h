@@ -1,0 +1,9 @@
+/* Shares each device's time among the contexts that could each fill it. A context that does not
+ * have the turn holds back only its heavy clients. */
+#pragma once
+
+#include "daemon/supervisor/context.h"
+
+void rota_note_demand(struct context *context, const struct demand_params *demand);
+/* The context has ended. */
+void rota_forget(struct context *context);

@@ -1,0 +1,29 @@
+/* What the supervisor keeps for each user who has connected. */
+#pragma once
+
+#include "daemon/common/ledger.h"
+#include "daemon/supervisor/policy.h"
+#include "proto/list.h"
+
+struct user {
+    struct list in_all;
+    uid_t uid;
+    struct limits limits;
+    uint64_t visitors, clients, contexts, reserved_units;
+    uint64_t compiles_running, compiles_size; /* the bytes of all that wait or run */
+    struct ledger *ledger;
+    int ledger_fd;
+    bool row_taken[LEDGER_ROWS];
+};
+
+/* A user is kept from then on; there are only as many as the machine has. */
+struct user *user_get(uid_t uid, struct error *error);
+
+/* Fails with the figures unless `held` plus `wanted` is within `limit`. */
+bool user_check_quota(const struct user *user, const char *key, uint64_t limit, uint64_t held,
+                      uint64_t wanted, struct error *error);
+
+/* A row of the ledger, for a context that serves the user. */
+bool user_take_row(struct user *user, size_t *row, struct error *error);
+/* That context is dead: refunds all it had charged. */
+void user_return_row(struct user *user, size_t row);
