@@ -57,6 +57,10 @@ static void on_compiler_exit(struct child *child, const char *how) {
     else
         error_set(&error, STATUS_COMPILE_FAILED, "%s: the compiler for %s %s", source->name,
                   source->arch, how);
+    /* That is how hipRTC meets the end of its memory, and a target that it does not know. */
+    if (child->signal == SIGABRT || child->signal == SIGSEGV)
+        error_append(&error,
+                     "; it may need more than compile_memory allows, or not know that target");
     answer(compile, NULL, &error);
     folder_remove(compile->folder);
     compile->user->compiles_running--;

@@ -131,6 +131,8 @@ bool arguments_pack(const struct function *function, const wire_any *values, siz
             continue;
         if (error->status == STATUS_INVALID_ARGUMENT)
             error->status = STATUS_INVALID_LAUNCH;
+        if (!*param->name)
+            return fail_within(error, "parameter %zu is '%s', but ", i + 1, param->type_name);
         return fail_within(error, "parameter %zu '%s' is '%s', but ", i + 1, param->name,
                            param->type_name);
     }

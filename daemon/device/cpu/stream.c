@@ -104,8 +104,13 @@ static hipError_t stream_query(hipStream_t stream) {
 
 static hipError_t stream_synchronize(hipStream_t stream) {
     pthread_mutex_lock(&stream->lock);
-    while (!list_empty(&stream->commands))
-        pthread_cond_wait(&stream->drained, &stream->lock);
+    /* A thread that has faulted signals nobody. */
+    while (!list_empty(&stream->commands) && !cpu_fault()) {
+        uint64_t until = clock_now() + 10 * MILLISECOND;
+        pthread_cond_clockwait(
+            &stream->drained, &stream->lock, CLOCK_MONOTONIC,
+            &(struct timespec){(time_t)(until / SECOND), (long)(until % SECOND)});
+    }
     pthread_mutex_unlock(&stream->lock);
     return cpu_fault();
 }
