@@ -46,5 +46,5 @@ add_executable(gpud
   supervisor/child.c supervisor/compiles.c supervisor/contexts.c supervisor/devices.c
   supervisor/fates.c supervisor/listener.c supervisor/settings.c supervisor/shares.c
   supervisor/supervisor.c supervisor/visitor.c)
-target_link_libraries(gpud PRIVATE gpud_context gpud_compiler gpud_config PkgConfig::SYSTEMD)
+target_link_libraries(gpud PRIVATE gpud_context gpud_compiler gpud_config gpud_sandbox PkgConfig::SYSTEMD)
 install(TARGETS gpud)

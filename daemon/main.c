@@ -4,6 +4,7 @@
 #include "daemon/compiler/compiler.h"
 #include "daemon/context/context.h"
 #include "daemon/device/probe.h"
+#include "daemon/sandbox/sandbox.h"
 #include "daemon/supervisor/supervisor.h"
 
 #include <fcntl.h>
@@ -14,14 +15,23 @@
 
 #define EXIT_USAGE 2
 
+static int run_with_device(const char *role, int (*child_main)(void)) {
+    SCOPED_ERROR(error);
+    if (sandbox_enter_device(&error))
+        return child_main();
+    log_line("%s: %s", role, error_text(&error));
+    return EXIT_FAILURE;
+}
+
 static int run_child(const char *role) {
     static const struct {
         const char *role, *process_name;
         int (*main)(void);
+        bool opens_device; /* the compiler confines itself, once it is told its folder */
     } children[] = {
-        {"context", "gpud-context", context_main},
-        {"compiler", "gpud-compiler", compiler_main},
-        {"probe", "gpud-probe", probe_main},
+        {"context", "gpud-context", context_main, true},
+        {"compiler", "gpud-compiler", compiler_main, false},
+        {"probe", "gpud-probe", probe_main, true},
     };
     /* If the supervisor has died before this, the child finds its socket closed. */
     prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -29,7 +39,8 @@ static int run_child(const char *role) {
     for (size_t i = 0; i < COUNT_OF(children); i++) {
         if (strcmp(role, children[i].role) == 0) {
             prctl(PR_SET_NAME, children[i].process_name);
-            return children[i].main();
+            return children[i].opens_device ? run_with_device(role, children[i].main)
+                                            : children[i].main();
         }
     }
     log_line("--child is for the daemon's own use");
@@ -46,6 +57,7 @@ int main(int argc, char **argv) {
     struct settings settings;
     switch (settings_parse(&settings, argc, argv, &error)) {
     case SETTINGS_RUN:
+        sandbox_report();
         return supervisor_main(&settings);
     case SETTINGS_ANSWERED:
         return EXIT_SUCCESS;

@@ -29,4 +29,4 @@ target_include_directories(gpud_compiler SYSTEM PRIVATE ${LIBCLANG_INCLUDE_DIR})
 target_include_directories(gpud_compiler PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_compile_definitions(gpud_compiler PRIVATE
   LIBCLANG_SONAME="${libclang_soname}" LIBCLANG_ROOT="${libclang_root}")
-target_link_libraries(gpud_compiler PUBLIC gpud_code gpud_device)
+target_link_libraries(gpud_compiler PUBLIC gpud_code gpud_device gpud_sandbox)

@@ -6,6 +6,8 @@
 #include "daemon/compiler/unit.h"
 #include "daemon/compiler/workspace.h"
 #include "daemon/device/backend.h"
+#include "daemon/sandbox/budget.h"
+#include "daemon/sandbox/sandbox.h"
 #include "proto/codec.h"
 
 #include <stdlib.h>
@@ -193,6 +195,17 @@ static bool build_program(const union internal_params *params, void *program, ms
            (!source.portable || code_attach_description(source.arch, program, zone, error));
 }
 
+static bool build_confined(const union internal_params *params, void *program, msgpack_zone *zone,
+                           struct error *error) {
+    if (!sandbox_enter_compiler(params->build.folder, LIBCLANG_ROOT, error) ||
+        !budget_impose(params->build.memory_limit, error))
+        return false;
+    if (build_program(params, program, zone, error))
+        return true;
+    budget_explain(params->build.memory_limit, error);
+    return false;
+}
+
 int compiler_main(void) {
-    return task_serve(method_build(), build_program);
+    return task_serve(method_build(), build_confined);
 }

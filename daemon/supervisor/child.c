@@ -1,5 +1,7 @@
 #include "daemon/supervisor/child.h"
 
+#include "daemon/sandbox/scratch.h"
+
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -41,6 +43,7 @@ static void on_process_exit(uv_process_t *process, int64_t status, int signal) {
     struct child *child = CONTAINER_OF(process, struct child, process);
     /* It leads a process group, so what it has started goes with it. */
     kill(-process->pid, SIGKILL);
+    scratch_remove(process->pid);
     peer_drain(&child->peer);
     child->signal = signal;
     if (!*child->how && signal)

@@ -1,0 +1,110 @@
+#include "daemon/sandbox/sandbox.h"
+
+#include "daemon/common/log.h"
+#include "daemon/sandbox/filter.h"
+#include "daemon/sandbox/places.h"
+#include "daemon/sandbox/scratch.h"
+#include "proto/text.h"
+
+#include <linux/capability.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum layer {
+    LAYER_LANDLOCK = 1,
+    LAYER_SECCOMP = 2,
+    LAYER_UNTRACEABLE = 4,
+    LAYER_UNPRIVILEGED = 8
+};
+
+/* The values of $GPUD_SANDBOX, each of which takes something away. */
+static const struct waiver {
+    const char *name, *effect;
+    unsigned layers;
+} waivers[] = {
+    {"off", "compilers and contexts can do all that the daemon's user can", ~0U},
+    {"no-landlock", "compilers and contexts can open every file of the daemon's user",
+     LAYER_LANDLOCK},
+    {"no-seccomp", "compilers and contexts can reach sockets and other processes", LAYER_SECCOMP},
+    {"traceable", "the daemon's user can attach a debugger", LAYER_UNTRACEABLE},
+};
+
+static const struct waiver *find_waiver(void) {
+    const char *name = getenv("GPUD_SANDBOX");
+    for (size_t i = 0; name && i < COUNT_OF(waivers); i++)
+        if (strcmp(name, waivers[i].name) == 0)
+            return &waivers[i];
+    return NULL;
+}
+
+static bool wants(enum layer layer) {
+    const struct waiver *waiver = find_waiver();
+    return !waiver || !(waiver->layers & layer);
+}
+
+static void refuse_tracers(void) {
+    if (wants(LAYER_UNTRACEABLE))
+        prctl(PR_SET_DUMPABLE, 0);
+}
+
+void sandbox_report(void) {
+    refuse_tracers();
+    const struct waiver *waiver = find_waiver();
+    const char *name = getenv("GPUD_SANDBOX"), *allowed = getenv("GPUD_SANDBOX_ALLOW");
+    if (waiver)
+        log_line("warning: GPUD_SANDBOX=%s, so %s", waiver->name, waiver->effect);
+    else if (text_is_set(name))
+        log_line("warning: GPUD_SANDBOX=%s is ignored; it can be off, no-landlock, no-seccomp or "
+                 "traceable",
+                 name);
+    if (text_is_set(allowed))
+        log_line("warning: GPUD_SANDBOX_ALLOW lets compilers and contexts read and write %s",
+                 allowed);
+    if (landlock_version() == 0)
+        log_line(
+            "warning: this kernel offers no Landlock, so compilers and contexts can open every "
+            "file of the daemon's user; use Linux 5.13 or later with 'landlock' in lsm=");
+    if (!filter_is_available())
+        log_line("warning: this kernel offers no seccomp filters, so compilers and contexts can "
+                 "reach sockets and other processes");
+}
+
+/* Without new privileges, not even root gets its capabilities back by running a program. */
+static bool drop_privileges(struct error *error) {
+    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+    struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {0};
+    return (prctl(PR_SET_NO_NEW_PRIVS, 1L, 0L, 0L, 0L) == 0 &&
+            syscall(SYS_capset, &header, none) == 0) ||
+           fail_errno(error, "cannot give up its privileges");
+}
+
+static bool confine(struct landlock *files, enum filter_role role, struct error *error) {
+    /* A core file would hold clients' data, and ROCm aborts on a fault if it may write one. */
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+    refuse_tracers();
+    /* These caches lie in the home folder, where one client's code would meet another's. */
+    setenv("CUDA_CACHE_DISABLE", "1", 1);
+    setenv("AMD_COMGR_CACHE", "0", 1);
+    setenv("CCACHE_DISABLE", "1", 1);
+    if ((wants(LAYER_UNPRIVILEGED) && !drop_privileges(error)) ||
+        (wants(LAYER_LANDLOCK) && !landlock_enforce(files, error)) ||
+        (wants(LAYER_SECCOMP) && filter_is_available() && !filter_install(role, error)))
+        return fail_within(error, "the sandbox: ");
+    return true;
+}
+
+bool sandbox_enter_device(struct error *error) {
+    SCOPED_TEXT folder = scratch_create();
+    CLEANUP(landlock_close) struct landlock files = landlock_open();
+    places_allow_device(&files, folder);
+    return confine(&files, FILTER_DEVICE, error);
+}
+
+bool sandbox_enter_compiler(const char *folder, const char *clang_root, struct error *error) {
+    CLEANUP(landlock_close) struct landlock files = landlock_open();
+    places_allow_compiler(&files, folder, clang_root);
+    return confine(&files, FILTER_COMPILER, error);
+}

@@ -1,0 +1,17 @@
+/* How a child confines itself, before it starts a thread, loads a runtime or looks at a source.
+ *
+ * Children share the supervisor's uid, so file permissions part nothing. Landlock decides which
+ * files a child opens (places.c), and keeps it out of other processes' /proc entries. A seccomp
+ * filter refuses what Landlock does not cover in Linux 6.1 (filter.c). With its capabilities gone,
+ * this holds for root too. What the kernel lacks is left out; any other failure is an error. */
+#pragma once
+
+#include "proto/error.h"
+
+/* For the supervisor, once: closes it to tracing, and logs what will not be in force. */
+void sandbox_report(void);
+
+/* For a process that opens a device: a context or a probe. */
+bool sandbox_enter_device(struct error *error);
+/* It may write in `folder`, if that is not NULL. `clang_root` is where libclang is installed. */
+bool sandbox_enter_compiler(const char *folder, const char *clang_root, struct error *error);

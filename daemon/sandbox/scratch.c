@@ -1,0 +1,37 @@
+#include "daemon/sandbox/scratch.h"
+
+#include "daemon/common/file.h"
+#include "proto/text.h"
+
+#include <glob.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static char *folder_name(pid_t child, const char *ending) {
+    if (access("/dev/kfd", F_OK) != 0 && !text_is_set(getenv("ROCM_PATH")))
+        return NULL;
+    const char *root = getenv("TMPDIR");
+    return text_format("%s/gpud-device-%d-%s", root && *root == '/' ? root : "/tmp", child, ending);
+}
+
+char *scratch_create(void) {
+    char *folder = folder_name(getpid(), "XXXXXX");
+    if (folder && mkdtemp(folder) && setenv("TMPDIR", folder, 1) == 0)
+        return folder;
+    free(folder);
+    return NULL;
+}
+
+void scratch_remove(pid_t child) {
+    SCOPED_TEXT pattern = folder_name(child, "??????");
+    glob_t found;
+    if (!pattern || glob(pattern, GLOB_NOSORT, NULL, &found) != 0)
+        return;
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        /* Anyone can make a folder of that name, and change it while it is walked. */
+        struct stat status;
+        if (lstat(found.gl_pathv[i], &status) == 0 && status.st_uid == geteuid())
+            folder_remove(found.gl_pathv[i]);
+    }
+    globfree(&found);
+}

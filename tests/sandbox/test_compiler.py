@@ -1,0 +1,95 @@
+"""What a source can get out of the compiler for the target that the argument names."""
+
+import secrets
+import sys
+import tempfile
+import unittest
+
+from daemon import Daemon, RpcError, Status
+from host import SANITIZED, with_landlock
+
+ARCH = sys.argv[1]
+SKIPPED = 77
+# The front end reads a source first. This hides a part from it, for the target's own compiler.
+ONLY_THE_BACK_END = "!defined(GPUD_FRONTEND)"
+
+
+def build(daemon, source):
+    with daemon.connect(control=True) as client:
+        return client.call("build_code", ARCH, source.encode())["code"]
+
+
+def outcome(daemon, source):
+    """All that a client learns: the code, or the error."""
+    try:
+        return build(daemon, source)
+    except RpcError as error:
+        assert error.status == Status.COMPILE_FAILED, error
+        return error.message.encode()
+
+
+@with_landlock
+class Files(unittest.TestCase):
+    @classmethod
+    def setUpClass(cls):
+        cls.free = Daemon(devices=["cpu"], env={"GPUD_SANDBOX": "off"}).__enter__()
+        cls.addClassCleanup(cls.free.__exit__, None)
+        cls.confined = Daemon(devices=["cpu"]).__enter__()
+        cls.addClassCleanup(cls.confined.__exit__, None)
+        cls.secret = secrets.token_hex(16)
+        # Beside the compilers' own folders.
+        cls.file = cls.confined.temporary / "private"
+        cls.file.write_text(f"#error {cls.secret}\n")
+
+    def check_hidden(self, source):
+        self.assertIn(self.secret.encode(), outcome(self.free, source))
+        self.assertNotIn(self.secret.encode(), outcome(self.confined, source))
+
+    def test_include(self):
+        self.check_hidden(f'#include "{self.file}"\n')
+
+    def test_include_in_the_back_end(self):
+        self.check_hidden(f'#if {ONLY_THE_BACK_END}\n#include "{self.file}"\n#endif\n')
+
+    @unittest.skipIf(ARCH.startswith("sm_"), "PTX has no .incbin")
+    def test_incbin(self):
+        self.check_hidden(f'__global__ void k() {{ asm volatile(".incbin \\"{self.file}\\""); }}')
+
+    @unittest.skipIf(ARCH != "cpu", "only g++ quotes a line from the file that #line names")
+    def test_line(self):
+        self.check_hidden(f'#if {ONLY_THE_BACK_END}\n#line 1 "{self.file}"\nmistake;\n#endif\n')
+
+
+@unittest.skipIf(SANITIZED, "a sanitizer's shadow memory rules out a limit")
+class Memory(unittest.TestCase):
+    def check_limited(self, condition):
+        """Macros that expand to more tokens than any memory holds."""
+        lines = ["#define M0(x) x x", *(f"#define M{n + 1}(x) M{n}(M{n}(x))" for n in range(6))]
+        source = "\n".join([*lines, f"#if {condition}", "M6(;)", "#endif", ""])
+        with tempfile.NamedTemporaryFile("w", buffering=1) as config:
+            config.write("[daemon]\ncompile_memory = 300M\n")
+            with Daemon("--config", config.name, devices=["cpu"]) as daemon:
+                self.assertIn(b"compile_memory", outcome(daemon, source))
+                self.assertTrue(build(daemon, "__global__ void k() {}"))
+
+    def test_in_the_front_end(self):
+        self.check_limited("1")
+
+    def test_in_the_back_end(self):
+        self.check_limited(ONLY_THE_BACK_END)
+
+
+def main():
+    with Daemon(devices=["cpu"], env={"GPUD_SANDBOX": "off"}) as daemon:
+        try:
+            build(daemon, "__global__ void k() {}")
+        except RpcError as error:
+            if error.status != Status.NOT_FOUND:
+                raise
+            print(f"skipped for {ARCH}: {error.message}")
+            return SKIPPED
+    return unittest.main(argv=[sys.argv[0], *sys.argv[2:]])
+
+
+if __name__ == "__main__":
+    sys.exit(main())

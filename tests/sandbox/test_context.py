@@ -1,0 +1,234 @@
+"""What native code in a context can do to its daemon's other processes, and to the test's files.
+
+Each attempt is made without the sandbox too, where it must succeed."""
+
+import contextlib
+import errno
+import fcntl
+import os
+import pathlib
+import resource
+import signal
+import socket
+import struct
+import unittest
+
+from daemon import Daemon, wait_until
+from host import HAS_LANDLOCK, SANITIZED, call_number, with_landlock
+
+AT_FDCWD = -100
+FCHMODAT2 = 452
+PTRACE_SEIZE = 0x4206
+PR_SET_PDEATHSIG, PR_GET_DUMPABLE, PR_SET_DUMPABLE = 1, 3, 4
+FIOSETOWN = 0x8901
+SI_QUEUE = -1
+# Harmless to a process that is running.
+SIGNAL = signal.SIGCONT
+REFUSALS = (-errno.EPERM, -errno.EACCES)
+
+
+class Context:
+    """A context of a new daemon, beside another one."""
+
+    def __init__(self, stack, sandbox, **env):
+        self.daemon = stack.enter_context(
+            Daemon(devices=["cpu"], env={"GPUD_SANDBOX": sandbox, **env}))
+        self.client = stack.enter_context(self.daemon.connect(isolate=True))
+        self.pid = self.client.welcome["pid"]
+        neighbour = stack.enter_context(self.daemon.connect(isolate=True))
+        self.others = (self.daemon.process.pid, neighbour.welcome["pid"])
+        source = pathlib.Path(__file__).with_name("call.hip").read_bytes()
+        self.kernel = self.client.create("kernel", self.client.create("compile", source), "call")
+        self.buffer = self.client.create("alloc", 4096)
+        self.file = self.daemon.folder / "private"
+        self.file.write_text("precious")
+
+    def call(self, name, *arguments):
+        """Makes a system call there. What is not a number is passed by pointer."""
+        words, data, pointers = [call_number(name) if isinstance(name, str) else name], b"", 0
+        for index, argument in enumerate(arguments):
+            if not isinstance(argument, int):
+                pointers |= 1 << index
+                argument, data = 56 + len(data), data + os.fsencode(argument) + b"\0"
+            words.append(argument)
+        words += [0] * (7 - len(words))
+        self.client.notify("write", 0, self.buffer, struct.pack("7q", *words) + data)
+        self.client.notify("launch", 0, self.kernel, [[self.buffer, 0], pointers], grid=1, block=1)
+        return struct.unpack("q", self.client.call("read", 0, self.buffer, 8))[0]
+
+    def open(self, path, flags=os.O_RDONLY):
+        return self.call("openat", AT_FDCWD, path, flags, 0o600)
+
+    def new_socket(self):
+        fd = self.call("socket", socket.AF_UNIX, socket.SOCK_STREAM)
+        assert fd >= 0, os.strerror(-fd)
+        return fd
+
+
+def process_attempts(context):
+    information = struct.pack("3i", SIGNAL, 0, SI_QUEUE).ljust(128, b"\0")
+    fd = context.new_socket()
+    for pid in context.others:
+        yield "kill", pid, SIGNAL
+        yield "tkill", pid, SIGNAL
+        yield "tgkill", pid, pid, SIGNAL
+        yield "rt_sigqueueinfo", pid, SIGNAL, information
+        yield "rt_tgsigqueueinfo", pid, pid, SIGNAL, information
+        yield "pidfd_open", pid
+        yield "fcntl", fd, fcntl.F_SETOWN, pid
+        yield "fcntl", fd, fcntl.F_SETOWN | 1 << 32, pid
+        yield "ioctl", fd, FIOSETOWN, struct.pack("i", pid)
+        yield "prlimit64", pid, resource.RLIMIT_CORE, bytes(16)
+        yield "setpriority", os.PRIO_PROCESS, pid, 19
+        yield "process_vm_readv", pid
+        yield "process_vm_writev", pid
+    yield "prctl", PR_SET_PDEATHSIG, signal.SIGKILL
+
+
+def metadata_attempts(context):
+    yield "fchmodat", AT_FDCWD, context.file, 0o644
+    yield "fchownat", AT_FDCWD, context.file, -1, -1
+    yield "utimensat", AT_FDCWD, context.file
+    yield "truncate", context.file, 1
+    yield "openat", AT_FDCWD, context.file, os.O_RDONLY | os.O_TRUNC
+
+
+def socket_attempts(_):
+    yield "socket", socket.AF_INET, socket.SOCK_STREAM
+    yield "socket", socket.AF_UNIX, socket.SOCK_DGRAM | socket.SOCK_CLOEXEC
+    yield "socket", socket.AF_UNIX, socket.SOCK_RAW
+    yield "socketpair", socket.AF_UNIX, socket.SOCK_DGRAM, 0, bytes(8)
+
+
+def file_attempts(context):
+    folder = context.daemon.folder
+    yield "openat", AT_FDCWD, context.file, os.O_RDONLY
+    yield "openat", AT_FDCWD, context.file, os.O_WRONLY
+    yield "openat", AT_FDCWD, folder, os.O_DIRECTORY
+    yield "openat", AT_FDCWD, context.daemon.temporary / "new", os.O_WRONLY | os.O_CREAT, 0o600
+    yield "openat", AT_FDCWD, "/proc/self/fd/2", os.O_RDONLY
+    yield "mkdirat", AT_FDCWD, folder / "new", 0o700
+    yield "symlinkat", context.file, AT_FDCWD, folder / "link"
+    yield "unlinkat", AT_FDCWD, context.file
+    for pid in context.others:
+        yield "openat", AT_FDCWD, f"/proc/{pid}/environ", os.O_RDONLY
+        yield "openat", AT_FDCWD, f"/proc/{pid}/comm", os.O_WRONLY
+
+
+class Confinement(unittest.TestCase):
+    @classmethod
+    def setUpClass(cls):
+        stack = contextlib.ExitStack()
+        cls.addClassCleanup(stack.close)
+        cls.free, cls.confined = Context(stack, "off"), Context(stack, "")
+        # An older kernel's Landlock covers less, so the filter must do without it.
+        cls.filtered = Context(stack, "no-landlock")
+
+    def check_refused(self, attempts, *contexts):
+        for attempt in attempts(self.free):
+            self.assertGreaterEqual(self.free.call(*attempt), 0, attempt)
+        for context in contexts:
+            for attempt in attempts(context):
+                self.assertIn(context.call(*attempt), REFUSALS, attempt)
+            self.assertEqual(context.file.read_text(), "precious")
+
+    def test_other_processes_are_out_of_reach(self):
+        self.check_refused(process_attempts, self.confined, self.filtered)
+
+    def test_it_cannot_trace(self):
+        for context in (self.confined, self.filtered):
+            for pid in context.others:
+                self.assertIn(context.call("ptrace", PTRACE_SEIZE, pid), REFUSALS)
+                self.assertIn(context.open(f"/proc/{pid}/mem", os.O_RDWR), REFUSALS)
+
+    def test_scheduling_another_has_no_effect(self):
+        for pid in self.filtered.others:
+            before = os.sched_getaffinity(pid), os.sched_getscheduler(pid)
+            one_core = (1 << min(before[0])).to_bytes(128, "little")
+            self.filtered.call("sched_setaffinity", pid, len(one_core), one_core)
+            self.filtered.call("sched_setscheduler", pid, os.SCHED_IDLE, bytes(4))
+            self.assertEqual((os.sched_getaffinity(pid), os.sched_getscheduler(pid)), before)
+
+    def test_a_file_cannot_be_changed_without_opening_it(self):
+        self.free.file.touch()
+        self.check_refused(metadata_attempts, self.confined, self.filtered)
+        context = self.filtered
+        self.assertIn(context.call("setxattr", context.file, "user.a", "b", 1), REFUSALS)
+        self.assertEqual(context.call(FCHMODAT2, AT_FDCWD, context.file, 0o644), -errno.ENOSYS)
+
+    @with_landlock
+    def test_files_are_out_of_reach(self):
+        self.check_refused(file_attempts, self.confined)
+        self.free.file.touch()
+
+    def test_only_local_stream_sockets_can_be_made(self):
+        self.check_refused(socket_attempts, self.confined, self.filtered)
+
+    def test_it_cannot_connect_to_its_daemon(self):
+        for context, expected in ((self.free, 0), (self.confined, -errno.ENOENT),
+                                  (self.filtered, -errno.ENOENT)):
+            address = struct.pack("H", socket.AF_UNIX) + os.fsencode(context.daemon.socket)
+            fd = context.new_socket()
+            self.assertEqual(context.call("connect", fd, address, len(address)), expected)
+            context.call("close", fd)
+
+    def test_it_cannot_run_a_program_or_use_io_uring(self):
+        absent = self.free.daemon.folder / "absent"
+        self.assertEqual(self.free.call("execve", absent), -errno.ENOENT)
+        self.assertEqual(self.filtered.call("execve", absent), -errno.EPERM)
+        self.assertEqual(self.filtered.call("io_uring_setup", 1, bytes(120)), -errno.ENOSYS)
+
+    def test_it_has_no_privileges(self):
+        status = pathlib.Path(f"/proc/{self.confined.pid}/status").read_text()
+        self.assertRegex(status, r"CapPrm:\s+0+\n")
+        self.assertRegex(status, r"NoNewPrivs:\s+1\n")
+        self.assertEqual(self.confined.call("prctl", PR_GET_DUMPABLE), 0)
+        if not SANITIZED:
+            self.assertIn(self.confined.call("prctl", PR_SET_DUMPABLE, 1), REFUSALS)
+
+    def test_what_runtimes_need_is_left(self):
+        context = self.confined
+        name = f"/proc/self/task/{context.pid}/comm"
+        self.assertGreaterEqual(context.open(name, os.O_WRONLY | os.O_CREAT | os.O_TRUNC), 0)
+        for path in ("/proc/self/maps", "/proc/cpuinfo", "/proc/devices", "/sys/devices",
+                     "/proc/sys/vm/mmap_min_addr", "/dev/urandom"):
+            self.assertGreaterEqual(context.open(path), 0, path)
+        self.assertEqual(context.call("kill", context.pid, SIGNAL), 0)
+        self.assertEqual(context.call("ftruncate", context.call("memfd_create", "a"), 100), 0)
+        # An address of no length has the kernel pick an unused name.
+        fd = context.new_socket()
+        self.assertEqual(context.call("bind", fd, struct.pack("H", socket.AF_UNIX), 2), 0)
+        self.assertEqual(context.call("listen", fd, 1), 0)
+
+    @with_landlock
+    def test_the_admin_can_allow_more(self):
+        folder = self.free.daemon.temporary
+        with contextlib.ExitStack() as stack:
+            context = Context(stack, "", GPUD_SANDBOX_ALLOW=f"{folder}/absent::{folder}")
+            self.assertGreaterEqual(context.open(folder / "allowed", os.O_RDWR | os.O_CREAT), 0)
+            self.assertIn(context.open(context.file), REFUSALS)
+            self.assertIn("warning: GPUD_SANDBOX_ALLOW", context.daemon.log())
+
+    @with_landlock
+    def test_rocm_gets_a_temporary_folder_that_goes_with_the_context(self):
+        with contextlib.ExitStack() as stack:
+            context = Context(stack, "", ROCM_PATH="/opt/rocm")
+            [own], [neighbours] = (list(context.daemon.temporary.glob(f"gpud-device-{pid}-*"))
+                                   for pid in (context.pid, context.others[1]))
+            self.assertGreaterEqual(context.open(own / "new", os.O_RDWR | os.O_CREAT), 0)
+            self.assertIn(context.open(neighbours / "new", os.O_RDWR | os.O_CREAT), REFUSALS)
+            os.kill(context.pid, signal.SIGKILL)
+            wait_until(lambda: not own.exists(), "the folder is removed")
+            self.assertTrue(neighbours.exists())
+
+    def test_the_log_says_what_is_not_in_force(self):
+        self.assertIn("warning: GPUD_SANDBOX=off", self.free.daemon.log())
+        self.assertEqual("no Landlock" in self.confined.daemon.log(), not HAS_LANDLOCK)
+        with contextlib.ExitStack() as stack:
+            context = Context(stack, "of")
+            self.assertIn("GPUD_SANDBOX=of is ignored", context.daemon.log())
+            self.assertIn(context.call("kill", context.others[0], SIGNAL), REFUSALS)
+
+
+if __name__ == "__main__":
+    unittest.main()
