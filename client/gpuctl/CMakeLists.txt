@@ -11,8 +11,11 @@ add_executable(gpuctl
   commands/command.c
   commands/compile.c
   commands/devices.c
+  commands/health.c
   commands/kernels.c
+  commands/kill.c
   commands/launch.c
+  commands/ps.c
   common/escape.c
   common/failure.c
   common/memory.c
@@ -30,6 +33,8 @@ add_executable(gpuctl
   formats/npy_header.c
   formats/text.c
   formats/transpose.c
+  health/probe.c
+  health/trial.c
   launch/argument.c
   launch/binding.c
   launch/generator.c
@@ -38,6 +43,9 @@ add_executable(gpuctl
   launch/run.c
   launch/slot_data.c
   launch/transfer.c)
+set(probe_source ${CMAKE_CURRENT_SOURCE_DIR}/health/probe.hip)
+set_source_files_properties(health/probe.c PROPERTIES
+  COMPILE_DEFINITIONS PROBE_SOURCE_PATH="${probe_source}" OBJECT_DEPENDS ${probe_source})
 # Not the top of the tree: gpuctl sees the project through gpud.h alone.
 target_include_directories(gpuctl PRIVATE .)
 target_link_libraries(gpuctl PRIVATE gpud_shared PkgConfig::JANSSON m)

@@ -7,15 +7,22 @@
 
 #include <gpud.h>
 
+/* What the options have chosen. A command may change it before it connects. */
+extern gpud_connect_options connection_settings;
+
 extern const struct option connection_options[];
 /* How the daemon treats the connection's kernels. */
 extern const struct option connection_run_options[];
 
 bool connection_open(gpud_connection **connection);
 bool connection_list_devices(const gpud_device_list_info **list);
+bool connection_list_clients(const gpud_client_list_info **list);
 
 /* For the library's calls that take options in place of a connection. */
 bool connection_ask(daemon_attempt *attempt, void *result);
+
+/* "high", "normal" or "low" */
+const char *connection_priority_name(int64_t priority);
 
 static inline void connection_close(gpud_connection **connection) {
     gpud_disconnect(*connection);

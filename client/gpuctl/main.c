@@ -2,6 +2,7 @@
  *
  * commands/  one file for each command
  * launch/    from the words of a launch to buffers on the device, and back to results
+ * health/    the test of a device, under a time limit
  * formats/   arrays in files
  * common/    failures, text, numbers and output */
 #include "command_line.h"

@@ -1,5 +1,5 @@
 include(${PROJECT_SOURCE_DIR}/tests/support/CMakeLists.txt)
 
-foreach(topic commands arguments files autostart programs buffers)
+foreach(topic commands arguments files autostart programs buffers tenants)
   gpud_add_python_test(gpuctl.${topic} test_${topic}.py)
 endforeach()

@@ -13,7 +13,8 @@ __global__ void add(int *x) { x[threadIdx.x] += FACTOR * STEP; }
 class Commands(DaemonTest):
     def test_help_and_version(self):
         overview = self.gpuctl("--help").stdout
-        for command in ("devices", "kernels", "launch", "compile", "buffer"):
+        for command in ("devices", "kernels", "launch", "compile", "buffer", "ps", "kill",
+                        "health"):
             self.assertIn(command, overview)
             text = self.gpuctl(command, "--help").stdout
             self.assertIn(f"Usage: gpuctl {command}", text)
@@ -57,6 +58,13 @@ class Commands(DaemonTest):
             "buffer put x,y f32:1": "comma",
             "buffer get x x.xls": ".csv",
             "buffer get x --type float": "'float'",
+            "launch k.hip --grid 1 --timeout 0": "above 0",
+            "launch k.hip --grid 1 --priority urgent": "'urgent'",
+            "launch k.hip --grid 1 --weight 0": "from 1 up",
+            "health --timeout nan": "'nan'",
+            "kill": "--pid",
+            "kill 1 --pid 1": "either",
+            "kill me": "'me'",
         }.items():
             with self.subTest(line):
                 done = self.gpuctl(*line.split(), status=2, env=env)

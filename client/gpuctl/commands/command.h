@@ -15,7 +15,7 @@ struct command {
 };
 
 extern const struct command command_devices, command_kernels, command_launch, command_compile,
-    command_buffer;
+    command_buffer, command_ps, command_kill, command_health;
 
 /* Up to a NULL. */
 extern const struct command *const commands[];

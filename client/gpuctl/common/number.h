@@ -5,6 +5,7 @@
 #include <stdbool.h>
 
 enum {
+    MICROSECONDS_PER_SECOND = 1000000,
     NUMBER_TEXT_SIZE = 32,
     NUMBER_MAX_SIZE = 8 /* of any gpud_type */
 };

@@ -4,6 +4,9 @@
 #include "common/memory.h"
 #include "common/number.h"
 
+#include <math.h>
+#include <stdlib.h>
+
 bool option_take_flag(const struct option *option, const char *value) {
     (void)value;
     *(bool *)option->target = true;
@@ -23,6 +26,22 @@ bool option_take_words(const struct option *option, const char *value) {
 bool option_take_count(const struct option *option, const char *value) {
     return number_parse_counts(value, "", option->target, 1) ||
            fail_usage("%s takes a whole number from 0 up, not '%s'", option->name, value);
+}
+
+bool option_take_positive(const struct option *option, const char *value) {
+    uint64_t *count = option->target;
+    return (number_parse_counts(value, "", count, 1) && *count) ||
+           fail_usage("%s takes a whole number from 1 up, not '%s'", option->name, value);
+}
+
+bool option_take_seconds(const struct option *option, const char *value) {
+    char *end;
+    double seconds = strtod(value, &end);
+    if (*end || !(seconds > 0 && seconds <= INT32_MAX))
+        return fail_usage("%s takes a number of seconds above 0, such as 30 or 0.5, not '%s'",
+                          option->name, value);
+    *(uint64_t *)option->target = (uint64_t)fmax(1, round(seconds * MICROSECONDS_PER_SECOND));
+    return true;
 }
 
 bool option_take_dim3(const struct option *option, const char *value) {

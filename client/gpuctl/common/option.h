@@ -12,8 +12,10 @@ struct option {
 };
 
 /* Ways to take a value, each for a target of the type named. */
-bool option_take_flag(const struct option *option, const char *value);  /* bool */
-bool option_take_text(const struct option *option, const char *value);  /* const char * */
-bool option_take_words(const struct option *option, const char *value); /* struct words */
-bool option_take_count(const struct option *option, const char *value); /* uint64_t */
-bool option_take_dim3(const struct option *option, const char *value);  /* gpud_dim3 */
+bool option_take_flag(const struct option *option, const char *value);     /* bool */
+bool option_take_text(const struct option *option, const char *value);     /* const char * */
+bool option_take_words(const struct option *option, const char *value);    /* struct words */
+bool option_take_count(const struct option *option, const char *value);    /* uint64_t */
+bool option_take_positive(const struct option *option, const char *value); /* uint64_t */
+bool option_take_seconds(const struct option *option, const char *value);  /* uint64_t, in µs */
+bool option_take_dim3(const struct option *option, const char *value);     /* gpud_dim3 */
