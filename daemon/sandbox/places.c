@@ -137,7 +137,7 @@ void places_allow_compiler(struct landlock *files, const char *folder, const cha
     const char *compiler = getenv("GPUD_CXX"), *libclang = getenv("GPUD_LIBCLANG");
     allow_common(files, folder);
     allow_installation(files, clang_root);
-    allow_command(files, text_is_set(compiler) ? compiler : "c++");
+    allow_command(files, compiler && *compiler ? compiler : "c++");
     if (text_is_set(libclang))
         allow_tool(files, libclang);
 }
