@@ -1,6 +1,7 @@
 """The benchmark checks its own results; this checks what it reports, but never how fast it was."""
 
 import json
+import os
 import subprocess
 import unittest
 
@@ -36,6 +37,24 @@ class Bench(unittest.TestCase):
         p50, rate = rows["launch"]["p50"], rows["jobs"]["rate"]
         self.assertEqual(p50["target"], {"ratio_at_most": 1.25, "met": p50["ratio"] <= 1.25})
         self.assertEqual(rate["target"], {"ratio_at_least": 15, "met": rate["ratio"] >= 15})
+
+    def test_every_tenancy_row_is_measured_and_judged(self):
+        rows = self.figures("tenancy")
+        self.assertEqual(list(rows), ["priority", "reserve", "weights", "stalls", "faults"])
+        for row, figures in rows.items():
+            for name, figure in figures.items():
+                with self.subTest(row=row, figure=name):
+                    of_users = name.startswith("users_")
+                    self.assertEqual(figure["gpud"] is None, of_users and os.geteuid() != 0)
+                    self.assertEqual(figure["direct"] is None, of_users)
+        p99, share = rows["priority"]["p99"], rows["weights"]["share"]
+        self.assertEqual(p99["target"]["met"] is None, p99["mps"] is None)
+        self.assertEqual(share["target"], {"within_5_of": 75, "met": 70 <= share["gpud"] <= 80})
+        faults = {name: figure["gpud"] for name, figure in rows["faults"].items()}
+        self.assertEqual([faults["faults"], faults["failed_calls"], faults["wrong_bytes"]],
+                         [4, 0, 0])
+        self.assertGreater(faults["checks"], 0)
+        self.assertGreater(faults["recovery_worst"], faults["error_worst"])
 
     def test_the_table_holds_only_the_chosen_rows(self):
         table = self.output("--only", "download,launch")
