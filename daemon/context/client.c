@@ -6,6 +6,7 @@
 #include "daemon/context/rpc/fence.h"
 #include "daemon/context/rpc/wait.h"
 #include "daemon/context/sched/fairness.h"
+#include "daemon/context/sched/scheduler.h"
 #include "proto/spin.h"
 
 #include <inttypes.h>
@@ -18,9 +19,11 @@
 
 /* Beyond these a client's requests stay unread, so that it cannot use up the daemon's memory. */
 #define QUEUED_SIZE_LIMIT (128 * MIB)
-#define BACKLOG_LIMIT (16 * MIB)
+#define BACKLOG_LIMIT (96 * MIB)
 #define SLOW_CALL_LIMIT 64
 #define DESCRIPTOR_LIMIT 16
+/* From here its reads wait, which keeps an ordinary client below the limit. */
+#define BACKLOG_FOR_READS (64 * MIB)
 /* Queued work is charged in steps, so that a launch does not touch the ledger. */
 #define CHARGE_STEP (64 * KIB)
 
@@ -52,6 +55,13 @@ void client_heat(struct client *client) {
     list_append(&hot_clients, &client->in_hot);
     if (client->channel.shared)
         ring_announce_awake(&client->channel.ring);
+}
+
+void client_note_backlog(struct client *client) {
+    bool backlogged = channel_backlog(&client->channel) > BACKLOG_FOR_READS;
+    if (client->tenant.backlogged && !backlogged)
+        scheduler_wake_held();
+    client->tenant.backlogged = backlogged;
 }
 
 static void on_socket(struct link *link) {
@@ -197,6 +207,7 @@ static bool is_over_quota(struct client *client) {
 }
 
 static bool update_congestion(struct client *client) {
+    client_note_backlog(client);
     client->congested = is_over_quota(client) || client->tenant.charged > QUEUED_SIZE_LIMIT ||
                         channel_backlog(&client->channel) > BACKLOG_LIMIT ||
                         client->slow_calls >= SLOW_CALL_LIMIT ||

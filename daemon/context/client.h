@@ -39,6 +39,8 @@ void client_release(struct client *client);
 
 /* It has output to send, or may be able to go on. */
 void client_heat(struct client *client);
+/* Call when its unread output has changed. */
+void client_note_backlog(struct client *client);
 /* `priority` is relative to the client's own. */
 struct stream *client_new_stream(struct client *client, int64_t priority, bool ordinary,
                                  struct error *error);

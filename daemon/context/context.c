@@ -13,7 +13,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/lsan_interface.h>
@@ -124,10 +123,6 @@ static void on_end(struct peer *peer, const struct error *error) {
 
 int context_main(void) {
     static const struct peer_handlers handlers = {on_call, on_end};
-    /* A core file would hold every client's data, and ROCm aborts on a fault if it may write one.
-     */
-    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
-
     SCOPED_ERROR(error);
     context.loop = uv_default_loop();
     if (!context.loop ||

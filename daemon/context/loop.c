@@ -2,6 +2,7 @@
 
 #include "daemon/context/client.h"
 #include "daemon/context/memory/reaper.h"
+#include "daemon/context/sched/quiet.h"
 #include "daemon/context/sched/scheduler.h"
 #include "proto/spin.h"
 
@@ -47,7 +48,7 @@ static void before_sleep(uv_prepare_t *prepare) {
         timerfd_settime(timer_fd, 0, &(struct itimerspec){.it_value.tv_nsec = (long)nap}, NULL);
     } else {
         reaper_use_idle_time();
-        if (scheduler_has_ready())
+        if (quiet_is_pending())
             uv_stop(prepare->loop);
     }
 }

@@ -151,8 +151,8 @@ void capture_spoil(struct stream *stream, const struct error *error) {
 bool capture_forbid(struct stream *stream, const char *what, struct error *error) {
     if (!stream->capture)
         return true;
-    error_set(error, STATUS_CAPTURE_ERROR, "%s is not possible while the stream is being captured",
-              what);
+    error_set(error, STATUS_CAPTURE_ERROR,
+              "%s is not possible while a stream that it concerns is being captured", what);
     capture_spoil(stream, error);
     return false;
 }
@@ -162,6 +162,23 @@ static struct capture *capture_of(const struct list *captures, const struct even
         if (capture->serial == event->capture)
             return capture;
     return NULL;
+}
+
+bool captures_forbid(const struct list *captures, bool only_ordinary, const char *what,
+                     struct error *error) {
+    bool allowed = true;
+    list_for_each(capture, captures, struct capture, in_client)
+        list_for_each(member, &capture->members, struct capture_member, in_capture)
+            if (member->stream->ordinary || !only_ordinary)
+                allowed = capture_forbid(member->stream, what, error);
+    return allowed;
+}
+
+bool captures_hold(const struct list *captures, struct object *object, struct error *error) {
+    list_for_each(capture, captures, struct capture, in_client)
+        if (!holds_add(&capture->graph->addressed, object, error))
+            return false;
+    return true;
 }
 
 bool capture_owns_event(const struct list *captures, const struct event *event) {

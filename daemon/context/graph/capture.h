@@ -11,6 +11,11 @@ bool capture_begin(struct list *captures, struct account *account, struct stream
 /* If `stream` began a capture, that ends, whether or not a graph comes of it. */
 struct graph *capture_end(struct stream *stream, struct error *error);
 void captures_clear(struct list *captures);
+/* Fails, and spoils them, if there are any; or any with an ordinary stream. */
+bool captures_forbid(const struct list *captures, bool only_ordinary, const char *what,
+                     struct error *error);
+/* For a buffer that is freed while kernels that may have its address are being captured. */
+bool captures_hold(const struct list *captures, struct object *object, struct error *error);
 
 /* The rest is for a stream with a `capture`. */
 

@@ -6,8 +6,8 @@
 #define DELAY_MILLISECONDS 2000
 #define BACKLOG_SIZE_LIMIT GIB
 #define BACKLOG_COUNT_LIMIT 1024
-/* A batch holds long work back, so it is cut off after this long. */
-#define BATCH_TIME (10 * MILLISECOND)
+/* A batch holds all work back, so it is cut off after this long. */
+#define BATCH_TIME (2 * MILLISECOND)
 
 static struct {
     struct list backlog, batch;

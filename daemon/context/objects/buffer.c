@@ -22,7 +22,13 @@ static void destroy(struct object *object) {
     free(buffer);
 }
 
-const struct object_type buffer_type = {"buffer", destroy, .used_by_work = true};
+static bool is_untouched(const struct object *object) {
+    const struct buffer *buffer = (const struct buffer *)object;
+    return !buffer->used && !buffer->guard && !buffer->module;
+}
+
+const struct object_type buffer_type = {"buffer", destroy, .needs_no_wait = is_untouched,
+                                        .used_by_work = true};
 
 size_t buffers_size(void) {
     return total_size;

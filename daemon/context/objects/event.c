@@ -5,6 +5,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#define RANGE_LIMIT 4096
+
 /* One value of a published event's counter. */
 struct count {
     struct list in_event;
@@ -12,6 +14,10 @@ struct count {
     uint64_t value;
     struct marker *reached;
     struct watcher record; /* started once that record is made */
+};
+
+struct range {
+    uint64_t first, last;
 };
 
 static void count_end(struct count *count, struct failure *failure) {
@@ -40,9 +46,9 @@ static void cancel_unrecorded(struct event *event) {
     }
 }
 
-static void on_id_ended(struct object *object, const struct table *table) {
+static void on_id_ended(struct object *object, const struct handle *handle) {
     struct event *event = (struct event *)object;
-    if (event->publisher != table)
+    if (event->publisher != handle)
         return;
     event->publisher = NULL;
     cancel_unrecorded(event);
@@ -52,6 +58,7 @@ static void destroy(struct object *object) {
     struct event *event = (struct event *)object;
     cancel_unrecorded(event);
     marker_release(event->latest);
+    bytes_clear(&event->failed);
     failure_release(event->failure);
     free(event);
 }
@@ -69,7 +76,7 @@ struct event *event_new(bool timed, struct error *error) {
     return event;
 }
 
-void event_start_counting(struct event *event, const struct table *publisher) {
+void event_start_counting(struct event *event, const struct handle *publisher) {
     event->counts = true;
     event->publisher = publisher;
 }
@@ -101,6 +108,27 @@ static struct count *count_open(struct event *event, uint64_t value, struct erro
     return count;
 }
 
+/* With too many ranges the last grows, which distrusts some good records. */
+static void note_failed(struct event *event, uint64_t value, struct failure *failure) {
+    size_t count = bytes_size(&event->failed) / sizeof(struct range);
+    struct range *last =
+        count ? (struct range *)(void *)bytes_data(&event->failed) + count - 1 : NULL;
+    if (last && (last->last + 1 == value || count >= RANGE_LIMIT))
+        *last = (struct range){MIN(last->first, value), MAX(last->last, value)};
+    else
+        bytes_append(&event->failed, &(struct range){value, value}, sizeof(struct range));
+    failure_release(event->failure);
+    event->failure = failure_retain(failure);
+}
+
+static bool has_failed(const struct event *event, uint64_t value) {
+    const struct range *ranges = (void *)bytes_data(&event->failed);
+    for (size_t i = 0; i < bytes_size(&event->failed) / sizeof *ranges; i++)
+        if (ranges[i].first <= value && value <= ranges[i].last)
+            return true;
+    return event->failed.failed;
+}
+
 static void on_record_done(struct watcher *watcher) {
     struct count *count = CONTAINER_OF(watcher, struct count, record);
     struct event *event = count->event;
@@ -111,10 +139,7 @@ static void on_record_done(struct watcher *watcher) {
         error_set(&error, STATUS_CANCELLED, "record %" PRIu64 " of the event was cancelled: %s",
                   count->value, error_text(cause));
         failure = failure_new(&error);
-    }
-    if (failure && !event->failure) {
-        event->failure = failure_retain(failure);
-        event->first_failed = count->value;
+        note_failed(event, count->value, failure);
     }
     watcher_stop(watcher);
     count_end(count, failure);
@@ -150,9 +175,8 @@ static struct marker *count_marker(struct event *event, uint64_t value, struct e
     struct count *count = count_find(event, value);
     if (count)
         return marker_retain(count->reached);
-    /* Which later records failed too is not kept, so none of them is trusted. */
     if (value <= event->records)
-        return finished_marker(value >= event->first_failed ? event->failure : NULL, error);
+        return finished_marker(has_failed(event, value) ? event->failure : NULL, error);
     if (event->publisher) {
         count = count_open(event, value, error);
         return count ? marker_retain(count->reached) : NULL;

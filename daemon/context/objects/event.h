@@ -3,6 +3,7 @@
 #pragma once
 
 #include "daemon/context/sched/marker.h"
+#include "proto/bytes.h"
 
 struct event {
     struct object object;
@@ -14,17 +15,17 @@ struct event {
     size_t captured_node;
 
     bool counts;
-    const struct table *publisher; /* NULL once that has given it up */
+    const struct handle *publisher; /* NULL once that id has ended */
     uint64_t records;
     struct list open_counts; /* those that are unfinished or waited for */
-    uint64_t first_failed;
-    struct failure *failure;
+    struct bytes failed;     /* ranges of records that were cancelled */
+    struct failure *failure; /* the latest's */
 };
 
 extern const struct object_type event_type;
 
 struct event *event_new(bool timed, struct error *error);
-void event_start_counting(struct event *event, const struct table *publisher);
+void event_start_counting(struct event *event, const struct handle *publisher);
 bool event_record(struct event *event, struct stream *stream, struct error *error);
 
 /* What a wait for record number `value`, or with 0 for the last, waits on. The caller releases it.

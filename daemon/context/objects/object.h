@@ -6,12 +6,14 @@
 #include <stdbool.h>
 
 struct object;
-struct table;
+struct handle;
 
 struct object_type {
     const char *name;
     void (*destroy)(struct object *object);
-    void (*on_id_ended)(struct object *object, const struct table *table); /* optional */
+    void (*on_id_ended)(struct object *object, const struct handle *handle); /* optional */
+    /* Whether it may be released before its client's queued work has ended. Optional. */
+    bool (*needs_no_wait)(const struct object *object);
     bool used_by_work; /* a graph must keep it alive */
 };
 

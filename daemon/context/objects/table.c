@@ -138,9 +138,10 @@ static void release_handle(struct deferred *deferred) {
     free(handle);
 }
 
-static void end_id(const struct table *table, struct object *object) {
+static void end_id(const struct handle *handle) {
+    struct object *object = handle->object;
     if (object->type->on_id_ended)
-        object->type->on_id_ended(object, table);
+        object->type->on_id_ended(object, handle);
     if (--object->ids == 0 && object->share && !object->share->info.persistent)
         share_remove(object->share);
 }
@@ -151,9 +152,13 @@ void table_remove(struct table *table, struct handle *handle) {
         link = &(*link)->next_in_bucket;
     *link = handle->next_in_bucket;
     table->count--;
-    if (handle->object)
-        end_id(table, handle->object);
-    tenant_defer(table->tenant, &handle->release, release_handle);
+    const struct object *object = handle->object;
+    if (object)
+        end_id(handle);
+    if (!object || (object->type->needs_no_wait && object->type->needs_no_wait(object)))
+        release_handle(&handle->release);
+    else
+        tenant_defer(table->tenant, &handle->release, release_handle);
 }
 
 bool table_remove_id(struct table *table, uint64_t id, const struct object_type *type,

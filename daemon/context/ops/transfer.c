@@ -97,8 +97,9 @@ static void finish_download(struct op *op, struct stream *stream, struct failure
 static bool make_pieces(struct list *pieces, const struct place *from, size_t size, char *whole,
                         struct error *error) {
     static const struct op_type from_device = {submit_download, finish_download, .uses_lane = true,
-                                               .awaited = true, .publishes = true};
-    static const struct op_type from_host = {submit_host_download, finish_download};
+                                               .awaited = true, .replies = true, .publishes = true};
+    static const struct op_type from_host = {submit_host_download, finish_download,
+                                             .replies = true};
     size_t offset = 0;
     do {
         struct download_op *piece = op_new(from->host || size == 0 ? &from_host : &from_device,
@@ -108,7 +109,7 @@ static bool make_pieces(struct list *pieces, const struct place *from, size_t si
         *piece = (struct download_op){piece->op, place_copy_address(from) + offset, offset,
                                       MIN(size - offset, PIECE_SIZE)};
         piece->whole = whole;
-        piece->op.charge += piece->size;
+        piece->op.charge += whole ? piece->size : 0;
         list_append(pieces, &piece->op.in_stream);
         offset += piece->size;
     } while (offset < size);

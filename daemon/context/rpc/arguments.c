@@ -92,6 +92,19 @@ static bool pack_struct(const wire_param *param, const wire_any *map, const stru
     return true;
 }
 
+/* Another compiler's code may give only a size. The argument then says what kind of number it is.
+ */
+static enum scalar infer_scalar(const wire_param *param, const wire_any *value) {
+    if (*param->name || strcmp(param->kind, "opaque") != 0)
+        return SCALAR_NONE;
+    if (value->type == MSGPACK_OBJECT_FLOAT32 || value->type == MSGPACK_OBJECT_FLOAT64)
+        return param->size == 4 ? SCALAR_F32 : param->size == 8 ? SCALAR_F64 : SCALAR_NONE;
+    if (value->type == MSGPACK_OBJECT_POSITIVE_INTEGER ||
+        value->type == MSGPACK_OBJECT_NEGATIVE_INTEGER)
+        return scalar_integer(param->size, value->type == MSGPACK_OBJECT_NEGATIVE_INTEGER);
+    return SCALAR_NONE;
+}
+
 static bool pack_value(const wire_param *param, struct slot slot, const wire_any *value,
                        const struct table *objects, char *to, struct error *error) {
     msgpack_object_type type = value->type;
@@ -105,6 +118,8 @@ static bool pack_value(const wire_param *param, struct slot slot, const wire_any
     }
     if (slot.takes_pointer && (type == MSGPACK_OBJECT_NIL || type == MSGPACK_OBJECT_ARRAY))
         return type == MSGPACK_OBJECT_NIL || pack_buffer(value, objects, to, error);
+    if (slot.scalar == SCALAR_NONE)
+        slot.scalar = infer_scalar(param, value);
     if (slot.scalar != SCALAR_NONE && param->count > 1)
         return pack_array(param, slot.scalar, value, to, error);
     if (slot.scalar != SCALAR_NONE && type != MSGPACK_OBJECT_NIL && type != MSGPACK_OBJECT_ARRAY)

@@ -6,6 +6,7 @@
 static void sent(struct client *client, bool written) {
     if (!written && !channel_is_broken(&client->channel))
         error_set_no_memory(&client->channel.error);
+    client_note_backlog(client);
     client_heat(client);
 }
 

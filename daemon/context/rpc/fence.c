@@ -118,7 +118,9 @@ HANDLER(fence) {
     SCOPED_ERROR(cause);
     uint32_t value = FENCE_VALUE(++fences->uses[slot]);
     struct stream *stream = client_stream(client, params->stream, &cause);
-    struct fence_op *fence = stream && !stream->capture && order_before_wait(stream, &cause)
+    bool may_be_refused = stream && (stream->capture || (stream == client->tenant.default_stream &&
+                                                         !list_empty(&client->captures)));
+    struct fence_op *fence = stream && !may_be_refused && order_before_wait(stream, &cause)
                                  ? op_new(&type, sizeof *fence, "a wait", &cause)
                                  : NULL;
     if (!fence) {

@@ -19,13 +19,20 @@ HANDLER(capture_begin) {
             fail_within(error, "stream %" PRIu64 ": ", params->stream));
 }
 
+static bool has_kernel(const struct graph *graph) {
+    for (size_t i = 0; i < graph->count; i++)
+        if (launch_op_from(graph->nodes[i].op))
+            return true;
+    return false;
+}
+
 HANDLER(capture_end) {
     struct table *objects = &call->client->objects;
     struct stream *stream = client_stream(call->client, params->stream, error);
     struct graph *graph = stream ? capture_end(stream, error) : NULL;
     if (!graph)
         return stream && fail_within(error, "stream %" PRIu64 ": ", params->stream);
-    if (buffers_hold_addressed(objects, &graph->addressed, error))
+    if (!has_kernel(graph) || buffers_hold_addressed(objects, &graph->addressed, error))
         return table_add(objects, params->id, &graph->object, error);
     object_release(&graph->object);
     return false;

@@ -61,7 +61,7 @@ HANDLER(publish) {
     if (!share_add(event ? &event->object : &buffer->object, &info, error))
         return false;
     if (event)
-        event_start_counting(event, objects);
+        event_start_counting(event, table_lookup(objects, params->object));
     return true;
 }
 

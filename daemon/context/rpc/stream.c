@@ -40,6 +40,9 @@ static bool wait_for_streams(struct call *call, const struct streams_wait_params
         struct stream *stream = client_stream(call->client, params->streams.items[i], error);
         if (!stream || !capture_forbid(stream, "a wait", error))
             return false;
+        if (stream == call->client->tenant.default_stream &&
+            !captures_forbid(&call->client->captures, true, "a wait on the default stream", error))
+            return false;
         busy += params->poll && has_work_left(stream);
     }
     if (params->any ? busy == count : busy > 0)
@@ -73,6 +76,8 @@ HANDLER(streams_wait) {
 
 HANDLER(wait_all) {
     struct tenant *tenant = &call->client->tenant;
+    if (!captures_forbid(&call->client->captures, false, "a wait for all work", error))
+        return false;
     if (params->poll) {
         scheduler_catch_up();
         if (!list_empty(&tenant->ops))

@@ -26,6 +26,7 @@ struct op_type {
     void (*finish)(struct op *op, struct stream *stream, struct failure *failure);
     bool uses_lane;
     bool awaited;   /* somebody waits for `finish`, so a fence follows at once */
+    bool replies;   /* with data, so it waits while the client has much unread */
     bool publishes; /* `finish` sends output, which must reach the client before a later fence */
 };
 
@@ -34,6 +35,7 @@ struct op {
     const char *label; /* names it in errors */
     size_t size;
     size_t charge; /* memory that it keeps until it finishes */
+    bool is_work;  /* not just a wait */
     struct cost cost;
     uint64_t sequence;
     struct list in_stream, in_tenant;

@@ -38,7 +38,9 @@ bool order_before_work(struct stream *stream, struct error *error) {
 }
 
 void order_after_work(struct stream *stream) {
-    stream->last_work = stream->tenant->last_sequence;
+    struct op *last = list_last(&stream->queue, struct op, in_stream);
+    last->is_work = true;
+    stream->last_work = last->sequence;
 }
 
 bool order_push(struct stream *stream, struct op *op, struct error *error) {

@@ -3,12 +3,20 @@
 /* A kernel that never ends must not hold up all other long work too, so after this long that work
  * flows for as long again. */
 #define PATIENCE (2 * SECOND)
+/* A job that takes longer is busy on the host, as a JIT is, and short work flows beside it. */
+#define SILENCE (4 * MILLISECOND)
+
+enum admission {
+    ADMIT_ALL,
+    ADMIT_SHORT,
+    ADMIT_NONE,
+};
 
 static struct {
     struct list waiting;
     unsigned running;
-    uint64_t since; /* 0 unless long work is being held back */
-    bool patient, released;
+    enum admission admission;
+    uint64_t since; /* when the jobs began to wait, or to run; 0 when there are none */
 } quiet = {.waiting = LIST_INITIALIZER(quiet.waiting)};
 
 void quiet_queue(struct quiet_job *job, bool (*run)(struct quiet_job *job, struct error *error),
@@ -18,15 +26,15 @@ void quiet_queue(struct quiet_job *job, bool (*run)(struct quiet_job *job, struc
     list_append(&quiet.waiting, &job->in_waiting);
 }
 
-bool quiet_is_wanted(void) {
-    return quiet.released || (quiet.running == 0 && !list_empty(&quiet.waiting));
+bool quiet_is_pending(void) {
+    return quiet.since || !list_empty(&quiet.waiting);
 }
 
 bool quiet_admits(const struct cost *cost) {
-    bool is_long = cost->nanoseconds >= LONG_WORK;
-    if (quiet.running > 0)
-        return !is_long && !cost_is_unknown(cost);
-    return !is_long || !quiet.since || !quiet.patient;
+    if (quiet.admission == ADMIT_ALL || cost->nanoseconds == 0)
+        return true;
+    return quiet.admission == ADMIT_SHORT && cost->nanoseconds < LONG_WORK &&
+           !(quiet.running > 0 && cost_is_unknown(cost));
 }
 
 static bool run_job(struct job *job, struct error *error) {
@@ -36,27 +44,37 @@ static bool run_job(struct job *job, struct error *error) {
 
 static void finish_job(struct job *job, const struct error *error) {
     struct quiet_job *quiet_job = CONTAINER_OF(job, struct quiet_job, job);
-    quiet.released = --quiet.running == 0;
+    quiet.running--;
     quiet_job->done(quiet_job, error);
 }
 
-bool quiet_update(bool long_work, uint64_t now) {
-    if (quiet.released) {
-        quiet.released = false;
-        return true;
+static enum admission advance(enum device_load load, uint64_t now) {
+    static bool has_run;
+    if (quiet.running > 0)
+        return now - quiet.since < SILENCE ? ADMIT_NONE : ADMIT_SHORT;
+    if (has_run) {
+        has_run = false;
+        quiet.since = 0;
+        return ADMIT_ALL;
     }
-    if (!quiet_is_wanted())
-        return false;
-    if (long_work) {
-        bool was_patient = quiet.patient;
-        quiet.since = quiet.since ? quiet.since : now;
-        quiet.patient = (now - quiet.since) / PATIENCE % 2 == 0;
-        return was_patient && !quiet.patient;
-    }
-    quiet.since = 0;
+    quiet.since = quiet.since ? quiet.since : now;
+    if (load == LOAD_LONG)
+        return (now - quiet.since) / PATIENCE % 2 == 0 ? ADMIT_SHORT : ADMIT_ALL;
+    /* An estimate can be wrong, so even short work drains first. */
+    if (load == LOAD_SHORT)
+        return ADMIT_NONE;
+
+    has_run = true;
+    quiet.since = now;
     for (struct quiet_job *job; (job = list_pop(&quiet.waiting, struct quiet_job, in_waiting));) {
         quiet.running++;
         worker_queue(&job->job, run_job, finish_job);
     }
-    return false;
+    return ADMIT_NONE;
+}
+
+bool quiet_update(enum device_load load, uint64_t now) {
+    enum admission before = quiet.admission;
+    quiet.admission = advance(load, now);
+    return quiet.admission < before;
 }

@@ -1,8 +1,9 @@
 /* Quiet moments, for driver calls that wait for every running kernel and stall every stream until
  * then: loading and unloading modules, and freeing memory.
  *
- * While such a job waits, long work is held back and short work flows. The job runs once no long
- * work is left in the driver. Long work then gets a turn before the next quiet moment. */
+ * While such a job waits for long work to end, more of that is held back and short work flows. Then
+ * everything pauses for the few milliseconds of the job. All work gets a turn before the next one.
+ */
 #pragma once
 
 #include "daemon/context/sched/cost.h"
@@ -20,7 +21,14 @@ struct quiet_job {
 void quiet_queue(struct quiet_job *job, bool (*run)(struct quiet_job *job, struct error *error),
                  void (*done)(struct quiet_job *job, const struct error *error));
 
-bool quiet_is_wanted(void);
+enum device_load {
+    LOAD_NONE,
+    LOAD_SHORT,
+    LOAD_LONG,
+};
+
+/* Whether `quiet_update` must be called, now and as time passes. */
+bool quiet_is_pending(void);
+/* Returns whether what was refused may ask again. */
+bool quiet_update(enum device_load load, uint64_t now);
 bool quiet_admits(const struct cost *cost);
-/* `long_work` says whether the driver has any. Returns whether what was refused may ask again. */
-bool quiet_update(bool long_work, uint64_t now);

@@ -18,10 +18,10 @@
 #define CALLS_PER_QUERY 1024
 
 static struct {
-    struct list ready;      /* streams whose first op may go */
-    struct list laneless;   /* streams that wait for a lane, oldest first */
-    struct list held;       /* streams that wait for their turn, or for a quiet moment to end */
-    struct list lent;       /* lanes */
+    struct list ready;    /* streams whose first op may go */
+    struct list laneless; /* streams that wait for a lane, oldest first */
+    struct list held; /* streams that wait for their turn, a quiet moment's end or their client */
+    struct list lent; /* lanes */
     struct list progressed; /* tenants */
     uint64_t now;
     void (*on_fault)(const char *cause);
@@ -43,6 +43,10 @@ void scheduler_wake(struct stream *stream) {
         list_remove(&stream->in_scheduler);
     if (!list_linked(&stream->in_scheduler))
         list_append(&scheduler.ready, &stream->in_scheduler);
+}
+
+void scheduler_wake_held(void) {
+    list_splice(&scheduler.ready, &scheduler.held);
 }
 
 static void must_succeed(hipError_t result) {
@@ -75,10 +79,10 @@ static void cover(struct stream *stream) {
             lane_cover(stream->lane, list_last(&stream->flight, struct op, in_stream)->sequence));
 }
 
-static void finish(struct stream *stream, struct op *op, struct failure *failure) {
+static void finish(struct stream *stream, struct op *op, bool cancelled) {
     if (!list_linked(&stream->tenant->in_progressed))
         list_append(&scheduler.progressed, &stream->tenant->in_progressed);
-    stream_finish(stream, op, failure);
+    stream_finish(stream, op, cancelled);
 }
 
 static void return_drained_lane(struct stream *stream) {
@@ -128,6 +132,8 @@ static bool must_drain(const struct stream *stream, const struct op *op) {
 static enum op_step submit(struct stream *stream, struct op *op) {
     if (stream->failure)
         return OP_FAILED;
+    if (op->type->replies && stream->tenant->backlogged)
+        return park(stream, &scheduler.held);
     cost_estimate(&op->cost);
     if (must_drain(stream, op))
         return OP_NEEDS_DRAIN;
@@ -165,7 +171,7 @@ static void take_off(struct stream *stream, struct op *op, bool in_driver) {
     if (in_driver)
         count_in(stream, &op->cost);
     if (is_drained(stream)) {
-        finish(stream, op, NULL);
+        finish(stream, op, false);
         return;
     }
     list_remove(&op->in_stream);
@@ -185,7 +191,7 @@ static bool step(struct stream *stream, struct op *op) {
     }
     /* Draining first lets a wait clear the failure before the next op is looked at. */
     if (result == OP_FAILED && is_drained(stream)) {
-        finish(stream, op, stream->failure);
+        finish(stream, op, true);
         return true;
     }
     cover(stream);
@@ -243,7 +249,7 @@ static bool collect(struct lane *lane) {
          is_covered(stream, op = list_first(&stream->flight, struct op, in_stream), through);) {
         count_out(stream, &op->cost);
         stream->publishers -= op->type->publishes;
-        finish(stream, op, NULL);
+        finish(stream, op, false);
     }
     return_drained_lane(stream);
     if (!list_empty(&stream->queue))
@@ -273,14 +279,14 @@ static bool serve_ready(void) {
 }
 
 /* Work that was thought short, or was not known, counts once it has run that long. */
-static bool has_long_work(void) {
+static enum device_load device_load(void) {
+    enum device_load load = LOAD_NONE;
     list_for_each(lane, &scheduler.lent, struct lane, in_scheduler) {
-        const struct op *oldest = list_first(&lane->stream->flight, struct op, in_stream);
-        if (lane->long_in_flight > 0 || scheduler.now - lane->last_progress >= LONG_WORK ||
-            (oldest && cost_is_unknown(&oldest->cost)))
-            return true;
+        if (lane->long_in_flight > 0 || scheduler.now - lane->last_progress >= LONG_WORK)
+            return LOAD_LONG;
+        load = lane->work_in_flight > 0 ? LOAD_SHORT : load;
     }
-    return false;
+    return load;
 }
 
 bool scheduler_run(uint64_t now) {
@@ -290,9 +296,9 @@ bool scheduler_run(uint64_t now) {
     list_for_each(lane, &scheduler.lent, struct lane, in_scheduler)
         worked |= collect(lane);
     bool reopened = fairness_update(scheduler.now);
-    reopened |= quiet_is_wanted() && quiet_update(has_long_work(), scheduler.now);
+    reopened |= quiet_is_pending() && quiet_update(device_load(), scheduler.now);
     if (reopened)
-        list_splice(&scheduler.ready, &scheduler.held);
+        scheduler_wake_held();
     worked |= serve_laneless();
     worked |= serve_ready();
     for (struct tenant *tenant;
@@ -308,13 +314,13 @@ void scheduler_catch_up(void) {
 }
 
 bool scheduler_has_ready(void) {
-    return !list_empty(&scheduler.ready) || (quiet_is_wanted() && list_empty(&scheduler.lent));
+    return !list_empty(&scheduler.ready);
 }
 
 bool scheduler_prepare_sleep(void) {
     list_for_each(lane, &scheduler.lent, struct lane, in_scheduler)
         cover(lane->stream);
-    return !list_empty(&scheduler.lent) || fairness_is_pending();
+    return !list_empty(&scheduler.lent) || fairness_is_pending() || quiet_is_pending();
 }
 
 void scheduler_abandon(struct tenant *tenant) {

@@ -14,13 +14,14 @@ bool scheduler_init(struct board *board, void (*on_fault)(const char *cause), st
 bool scheduler_run(uint64_t now);
 /* For a handler that reports progress: a client may have seen a fence pass before we have. */
 void scheduler_catch_up(void);
-/* Whether `scheduler_run` has something to do that neither time nor the device will announce. */
 bool scheduler_has_ready(void);
 /* Call before sleeping. Returns whether it must be run again after a nap. */
 bool scheduler_prepare_sleep(void);
 
 /* The stream's first op may be able to go now. */
 void scheduler_wake(struct stream *stream);
+/* So may that of any stream that was held back. */
+void scheduler_wake_held(void);
 /* After a failed driver call: ends the context if the device has faulted. */
 void scheduler_check_device(const struct stream *stream);
 

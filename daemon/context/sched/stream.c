@@ -19,7 +19,22 @@ static void destroy(struct object *object) {
     free(stream);
 }
 
-const struct object_type stream_type = {"stream", destroy};
+static void on_id_ended(struct object *object, const struct handle *handle) {
+    (void)handle;
+    struct stream *stream = (struct stream *)object;
+    if (stream_is_idle(stream) && !list_linked(&stream->tenant->in_progressed))
+        return;
+    object_retain(object);
+    list_append(&stream->tenant->dying_streams, &stream->in_dying);
+}
+
+static bool keeps_itself(const struct object *object) {
+    (void)object;
+    return true;
+}
+
+const struct object_type stream_type = {"stream", destroy, on_id_ended,
+                                        .needs_no_wait = keeps_itself};
 
 struct stream *stream_new(struct tenant *tenant, enum priority priority, bool ordinary,
                           struct error *error) {
@@ -59,13 +74,22 @@ void stream_push(struct stream *stream, struct op *op) {
     update_active(stream);
 }
 
-void stream_finish(struct stream *stream, struct op *op, struct failure *failure) {
+/* A wait on another stream has returned the error, and now more work is lost to it. */
+static void renew_failure(struct stream *stream) {
+    struct failure *renewed = failure_new(&stream->failure->error);
+    failure_release(stream->failure);
+    stream->failure = renewed;
+}
+
+void stream_finish(struct stream *stream, struct op *op, bool cancelled) {
+    if (cancelled && op->is_work && stream->failure->reported)
+        renew_failure(stream);
     list_remove(&op->in_stream);
     list_remove(&op->in_tenant);
     stream->tenant->charged -= op->charge;
     stream->tenant->op_count--;
     /* `finish` may report the failure, which would free it. */
-    failure_retain(failure);
+    struct failure *failure = cancelled ? failure_retain(stream->failure) : NULL;
     if (op->type->finish)
         op->type->finish(op, stream, failure);
     failure_release(failure);
@@ -107,15 +131,26 @@ void stream_push_failure(struct stream *stream, struct failure *failure) {
     stream->last_work = op->op.sequence;
 }
 
+static void clear_failure(struct stream *stream, struct failure *failure) {
+    if (stream->failure != failure)
+        return;
+    stream->failure = NULL;
+    failure_release(failure);
+    update_active(stream);
+}
+
 void stream_report(struct stream *stream, struct failure *failure) {
-    if (stream->tenant->cancelled)
+    struct tenant *tenant = stream->tenant;
+    if (tenant->cancelled)
         return;
     failure->reported = true;
-    if (stream->failure == failure) {
-        stream->failure = NULL;
-        failure_release(failure);
-        update_active(stream);
-    }
+    clear_failure(stream, failure);
+    /* A wait on the default stream is one on the ordinary streams too. */
+    if (stream == tenant->default_stream)
+        list_for_each(other, &tenant->active_streams, struct stream, in_active)
+            if (other->ordinary && stream_is_idle(other) &&
+                other->seen_by_default >= other->last_work)
+                clear_failure(other, failure);
 }
 
 enum op_step stream_submitted(struct stream *stream, const struct op *op, hipError_t result) {

@@ -29,7 +29,7 @@ struct stream {
 
     uint64_t last_work; /* a sequence number, as are the next two */
     uint64_t seen_default_work, seen_by_default;
-    struct list in_active, in_scheduler;
+    struct list in_active, in_scheduler, in_dying;
     struct capture_member *capture; /* set while its work is recorded and not queued */
 };
 
@@ -47,7 +47,7 @@ void stream_push(struct stream *stream, struct op *op);
 /* Queues an error, which takes effect after the stream's earlier work. */
 void stream_push_failure(struct stream *stream, struct failure *failure);
 /* Removes a finished op from the books. */
-void stream_finish(struct stream *stream, struct op *op, struct failure *failure);
+void stream_finish(struct stream *stream, struct op *op, bool cancelled);
 
 /* A client is being told of `failure`: the stream works again. */
 void stream_report(struct stream *stream, struct failure *failure);

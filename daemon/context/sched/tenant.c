@@ -1,10 +1,11 @@
 #include "daemon/context/sched/tenant.h"
 
-#include "daemon/context/sched/op.h"
+#include "daemon/context/sched/stream.h"
 
 void tenant_init(struct tenant *tenant, pid_t pid) {
     *tenant = (struct tenant){.pid = pid};
     list_init(&tenant->active_streams);
+    list_init(&tenant->dying_streams);
     list_init(&tenant->ops);
     list_init(&tenant->contender.in_turns);
     list_init(&tenant->deferred);
@@ -25,6 +26,13 @@ void tenant_defer(struct tenant *tenant, struct deferred *deferred,
 void tenant_settle(struct tenant *tenant) {
     if (tenant->on_progress)
         tenant->on_progress(tenant);
+
+    list_for_each(stream, &tenant->dying_streams, struct stream, in_dying) {
+        if (stream_is_idle(stream)) {
+            list_remove(&stream->in_dying);
+            object_release(&stream->object);
+        }
+    }
 
     const struct op *oldest = list_first(&tenant->ops, struct op, in_tenant);
     struct list due = LIST_INITIALIZER(due);

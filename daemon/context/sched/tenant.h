@@ -22,6 +22,8 @@ struct tenant {
     size_t charged; /* the sum of the ops' charges */
     size_t op_count;
     bool cancelled;
+    bool backlogged;           /* its client has much unread */
+    struct list dying_streams; /* those without an id, until their work has ended */
 
     /* Nanoseconds, of which 0 is for ever: for a kernel, and for its work after `gone_at`. */
     uint64_t timeout, grace, gone_at;

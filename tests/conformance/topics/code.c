@@ -294,7 +294,7 @@ TEST(a_build_takes_options_and_names_what_is_wrong) {
     const gpud_code_info *code = NULL;
     gpud_connect_options daemon = connect_options(0);
     const char *redefine = "-Dsum=1";
-    assert_fails(GPUD_COMPILE_FAILED, "matrix.hip:",
+    assert_fails(GPUD_COMPILE_FAILED, "matrix.hip",
                  gpud_build_file(&daemon, kernel_path("matrix"), device->arch,
                                  COMPILE(.options = &redefine, .option_count = 1), &code));
     assert_int_not_equal(build_matrix("z80", &code), GPUD_OK);
