@@ -1,0 +1,54 @@
+/* gpuctl's .npy header: it is refused by name, or reads the same after gpuctl has written it. */
+#include "tests/fuzz/fuzz.h"
+
+#include "formats/npy_header.h"
+
+/* gpuctl keeps its memory and its first failure until it exits, and here they must be reset. */
+#include "common/failure.c" // NOLINT(bugprone-suspicious-include)
+#include "common/memory.c"  // NOLINT(bugprone-suspicious-include)
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+static void forget_all(void) {
+    failure = (struct failure){0};
+    for (struct block *next; blocks; blocks = next) {
+        next = blocks->next;
+        free(blocks);
+    }
+}
+
+static bool read_header(const void *data, size_t size, struct npy_header *header) {
+    struct input input = {"x.npy", memfd_create("x.npy", MFD_CLOEXEC), size};
+    REQUIRE(input.fd >= 0 && write(input.fd, data, size) == (ssize_t)size);
+    bool ok = npy_header_read(&input, header);
+    close(input.fd);
+    REQUIRE(ok ? header->data_offset <= size : strstr(failure.message, "x.npy") != NULL);
+    return ok;
+}
+
+static void check_round_trip(const struct array *array) {
+    char *text;
+    size_t size;
+    FILE *file = open_memstream(&text, &size);
+    REQUIRE(file);
+    npy_header_write(file, array);
+    fclose(file);
+
+    struct npy_header again;
+    REQUIRE(read_header(text, size, &again) && again.data_offset == size);
+    REQUIRE(again.array.type == array->type && again.array.count == array->count &&
+            again.array.is_complex == array->is_complex);
+    REQUIRE(again.array.shape.rank == array->shape.rank);
+    for (size_t axis = 0; axis < array->shape.rank; axis++)
+        REQUIRE(again.array.shape.sizes[axis] == array->shape.sizes[axis]);
+    free(text);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    struct npy_header header;
+    if (read_header(data, size, &header))
+        check_round_trip(&header.array);
+    forget_all();
+    return 0;
+}

@@ -1,0 +1,136 @@
+"""`seeds.py TARGET FOLDER` writes the inputs that a fuzz target starts from.
+
+`seeds.py TARGET --replay RUNS` has the target run those, and that many mutations of them.
+"""
+import io
+import pathlib
+import random
+import struct
+import subprocess
+import sys
+import tempfile
+import zlib
+
+import msgpack
+import numpy
+
+from daemon import RpcError, Status, program
+
+sys.path.append(str(pathlib.Path(__file__).resolve().parent.parent / "code"))
+import samples  # noqa: E402
+
+SOURCE = """__device__ int table[4];
+namespace ns { __global__ void k(const float *x, int n) { table[0] = x[n]; } }"""
+PTX = b""".version 8.0
+.target sm_80 // a comment
+.address_size 64
+.global .align 4 .b8 table[16] = {1, 2};
+.visible .entry _ZN2ns1kILi2EEEvPKfi(.param .u64 .ptr .global x, .param .align 4 .b8 n[4])
+.maxntid 64, 1, 1 { /* nothing */ ret; }
+"""
+
+
+def random_choices(*sizes):
+    return [random.Random(seed).randbytes(size) for seed, size in enumerate(sizes)]
+
+
+def frame():
+    values = [[0, 1, "write", [0, [1, 2], bytes(300), {"direction": "h2d"}]], None,
+              [1.5, -1, -200, 1 << 40, True, "x" * 40, {n: [] for n in range(17)}],
+              [msgpack.ExtType(1, bytes(size)) for size in (1, 2, 3, 4, 8, 16)]]
+    return [b"\0" + b"".join(map(msgpack.packb, values)), b"\2" + b"\x91" * 16 + b"\0",
+            b"\1\xdd\xff\xff\xff\xff", b"\7\xdb\0\0\0\1x\xdf\0\0\0\1\xca\0\0\0\0\xc0"]
+
+
+def ring():
+    return random_choices(*[80] * 8)
+
+
+def dispatch():
+    return random_choices(*[100, 400] * 100)
+
+
+def fatbin(ptx):
+    entry = struct.pack("<HHIQIIHHI32x", 1, 0x101, 64, len(ptx), 0, 0, 0, 8, 80) + ptx
+    return struct.pack("<IHHQ", 0xba55ed50, 1, 16, len(entry)) + entry
+
+
+def code():
+    """The first byte picks the device. A vendor's images need its compiler."""
+    found = [b"\2" + PTX, b"\2" + fatbin(PTX)]
+    for number, arch in enumerate(("cpu", "gfx90a", "sm_90")):
+        try:
+            stored = samples.ask_compiler(arch, "seed.hip", SOURCE, portable=True)["code"]
+        except RpcError as error:
+            if error.status != Status.NOT_FOUND:
+                raise
+            continue
+        files = [stored, samples.without_trailer(stored)]
+        if arch == "gfx90a":
+            bundle = samples.bundle({"gfx908": b"other", arch: files[1]})
+            files += [bundle, samples.compressed_bundle(bundle, 2, 0, zlib.compress)]
+        found += [bytes([number]) + file for file in files]
+    return found
+
+
+def config():
+    return [b"[daemon]\nadmin_group = lab\ncpu_users = ada 7\nkernel_deadline = 1.5s\n"
+            b"compile_time = 2min ; why\ncompile_memory = 4G\nsocket_mode = 0660\n",
+            b"# all\n[users]\ndevice_memory = 50%\npinned_memory = unlimited\nqueued_work = 1.5M\n"
+            b"clients = 9\ncontexts = 2\nobjects = 100\ncompiles = 1\n",
+            b"[user ada]\r\nweight = 300\nreserve_units = 8\nhigh_priority = yes\n"
+            b"[context team]\ngroup = 1000\nweight = 1"]
+
+
+def npy():
+    def saved(array, version):
+        file = io.BytesIO()
+        numpy.lib.format.write_array(file, array, version)
+        return file.getvalue()
+
+    return [saved(numpy.zeros(3, "<f4"), (1, 0)), saved(numpy.zeros((), "?"), (2, 0)),
+            saved(numpy.zeros((2, 1, 2), ">c8", order="F"), (3, 0)),
+            saved(numpy.zeros(1, [("x", "i2")]), (1, 0))]
+
+
+def includes():
+    return [b'\xef\xbb\xbf#include "a.h"\n /* c */ # \\\ninclude <b/c.h> // d \\\r\n#include "e"',
+            b'auto s = u8R"x(\n#include "no"\n)x"; int n = 1\'0 + \'\\\'\';\n"\\"" #include <f>\n',
+            b"// PTX\n.version 8.0"]
+
+
+def printf():
+    def item(value):
+        if isinstance(value, bytes):
+            return struct.pack("<Q", len(value) << 8 | 2) + value + bytes(-len(value) % 8)
+        if isinstance(value, float):
+            return struct.pack("<Qd", 8 << 8 | 1, value)
+        return struct.pack("<Qq", 8 << 8, value)
+
+    return [b"".join(map(item, record)) for record in (
+        [b"n=%-5d %#llx %hhu%%\n", -3, 255, 300], [b"%*.*f %+e %a", 9, 2, 1e300, -0.5, 3.0],
+        [b"%.3s|%8s|%c %p %n", b"abcdef", b"12345678", 65, 4096, 1], [b"plain"])]
+
+
+TARGETS = {target.__name__: target
+           for target in (frame, ring, dispatch, code, config, npy, includes, printf)}
+
+
+def write(target, folder):
+    folder.mkdir(parents=True, exist_ok=True)
+    for number, seed in enumerate(TARGETS[target]()):
+        (folder / f"seed-{number}").write_bytes(seed)
+
+
+def replay(target, runs):
+    with tempfile.TemporaryDirectory() as name:
+        write(target, pathlib.Path(name))
+        files = sorted(pathlib.Path(name).iterdir())
+        subprocess.run([program(f"fuzz-{target}"), f"-runs={runs}", *files], check=True)
+
+
+if __name__ == "__main__":
+    if sys.argv[2] == "--replay":
+        replay(sys.argv[1], sys.argv[3])
+    else:
+        write(sys.argv[1], pathlib.Path(sys.argv[2]))
