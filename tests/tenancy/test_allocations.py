@@ -1,0 +1,85 @@
+"""Each allocation of the supervisor and of a context fails in turn, or a sample of them."""
+
+import contextlib
+import ctypes
+import mmap
+import os
+import random
+import tempfile
+import unittest
+import unittest.mock
+
+from daemon import Client, RpcError, Status, program
+from scenes import SCENES, building, compiling, fault
+from tenants import LONG, SANITIZED, TenancyCase, code, configured, load, once_allowed
+
+LIBRARY = os.path.abspath(program("../lib/libfailing_malloc.so"))
+# What a lack of memory may turn into on its way to a client.
+CLEAR = {Status.OUT_OF_MEMORY, Status.CONTEXT_LOST, Status.SYSTEM_ERROR, Status.DEVICE_ERROR,
+         Status.COMPILE_FAILED, Status.INVALID_CODE, Status.CAPTURE_ERROR, Status.CANCELLED}
+SAMPLE = 4
+
+
+class Counter(ctypes.Structure):
+    """As in failing_malloc.c."""
+    _fields_ = [(name, ctypes.c_uint64) for name in ("pid", "count", "failing")]
+
+
+@unittest.skipIf(SANITIZED, "a sanitizer has replaced malloc already")
+class Allocations(TenancyCase):
+    def play(self, role, scene, failing=0):
+        """Fails that allocation of the scene, counting from 1, and returns how many it made."""
+        with tempfile.NamedTemporaryFile() as file, contextlib.ExitStack() as stack:
+            file.truncate(ctypes.sizeof(Counter))
+            counter = Counter.from_buffer(mmap.mmap(file.fileno(), 0))
+            daemon = stack.enter_context(
+                configured(env={"LD_PRELOAD": LIBRARY, "GPUD_TEST_COUNTER": file.name}))
+
+            def connect(**options):
+                return stack.enter_context(daemon.connect(**options))
+
+            client = load(connect())
+            counter.failing = failing
+            counter.pid = daemon.process.pid if role == "supervisor" else client.welcome["pid"]
+            try:
+                scene(client, connect)
+            except RpcError as error:
+                self.assertTrue(failing and error.status in CLEAR and error.message, error)
+            except (EOFError, ConnectionError):
+                self.assertTrue(failing or scene is fault)
+                if scene is fault:
+                    with contextlib.suppress(RpcError, EOFError, ConnectionError):
+                        connect(control=True).call("context_fate", client.welcome["token"])
+            counter.pid = 0
+
+            self.assert_usable(once_allowed(lambda: connect(context="next"), CLEAR))
+            self.assertNotIn("killed by signal", daemon.log())
+        return counter.count
+
+    def check_role(self, role):
+        counts = {scene: self.play(role, scene) for scene in SCENES}
+        self.assertGreater(sum(counts.values()), 50, "the allocations are not being counted")
+        for scene, count in counts.items():
+            sample = 1 if scene in (compiling, building) else SAMPLE
+            numbers = range(1, count + 1)
+            for failing in numbers if LONG else random.sample(numbers, min(sample, count)):
+                with self.subTest(scene.__name__, failing=failing):
+                    self.play(role, scene, failing)
+
+    def test_in_the_supervisor(self):
+        self.check_role("supervisor")
+
+    def test_in_a_context(self):
+        code()
+        with unittest.mock.patch.object(Client, "send", autospec=True,
+                                        side_effect=Client.send) as send:
+            self.check_role("context")
+        sent = {call.args[1][-2] for call in send.call_args_list}
+        self.start()
+        methods = self.connect().call("api_info")["methods"]
+        self.assertEqual({entry["name"] for entry in methods if entry["role"] != "client"} - sent,
+                         set(), "no scene calls these methods")
+
+
+if __name__ == "__main__":
+    unittest.main()

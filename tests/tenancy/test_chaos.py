@@ -1,0 +1,115 @@
+"""Clients check their results while clients and context processes are killed at random."""
+
+import contextlib
+import os
+import random
+import signal
+import subprocess
+import unittest
+
+from daemon import PATIENCE, Status, program, wait_until
+from fixtures import descriptor_count
+from tenants import LONG, MIB, TRACEABLE, TenancyCase, check_a_launch, code, load, resident
+
+CLIENTS = 32
+KILLS = 2000 if LONG else 40
+CONTEXTS = ("north", "east", "south", "west")
+MEMORY_QUOTA, OBJECT_QUOTA = 2048 * MIB, 1000
+
+
+class Player:
+    """A process of chaos_client.c."""
+
+    def __init__(self, daemon, context):
+        seed = random.getrandbits(31)
+        self.context, self.output = context, daemon.folder / f"output-{seed}"
+        with open(self.output, "wb") as output:
+            self.process = subprocess.Popen(
+                [program("tenancy-chaos-client"), daemon.folder / "code", str(seed)], stdout=output,
+                env={**daemon.env, "GPUD_CONTEXT": context, "GPUD_DEVICE": "cpu"})
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exception):
+        self.process.kill()
+        self.process.wait()
+
+    def count(self, event="."):
+        assert self.process.poll() is None, "a client has failed"
+        return self.output.read_text().count(event)
+
+    def end(self, how):
+        self.process.send_signal(how)
+        return self.process.wait(PATIENCE)
+
+
+class Chaos(TenancyCase):
+    def test_no_wrong_result_no_hang_and_no_leak(self):
+        self.start(f"device_memory = {MEMORY_QUOTA}\npinned_memory = {MEMORY_QUOTA}\n"
+                   f"objects = {OBJECT_QUOTA}\ncontexts = {len(CONTEXTS)}", env=TRACEABLE)
+        (self.daemon.folder / "code").write_bytes(code())
+        supervisor = self.daemon.process.pid
+        with self.watchers() as pids:
+            descriptors, memory = list(map(descriptor_count, pids)), resident(supervisor)
+
+        self.players = [self.keep(Player(self.daemon, CONTEXTS[i % len(CONTEXTS)]))
+                        for i in range(CLIENTS)]
+        self.wait_for_results(self.players)
+        for _ in range(KILLS):
+            random.choices((self.kill_a_client, self.kill_a_context), (3, 1))[0]()
+            self.wait_for_results(random.sample(self.players, 1))
+        self.kill_a_context()
+        self.wait_for_results(self.players)
+        wait_until(lambda: any(player.count("r") for player in self.players), "one reconnects")
+        self.wait_for_results(self.players)
+        self.assertEqual([player.end(signal.SIGTERM) for player in self.players], [0] * CLIENTS)
+
+        wait_until(lambda: not self.listed(), "no client is left")
+        self.check_whole_quotas()
+        with self.watchers() as pids:
+            for pid, count in zip(pids, descriptors):
+                wait_until(lambda: descriptor_count(pid) <= count, f"{pid} has {count} descriptors")
+        self.assertNotRegex(self.daemon.log(), r"is lost: (?!.*signal [69] )")
+        self.assert_memory(resident(supervisor) - memory, 8 * MIB)
+
+    @contextlib.contextmanager
+    def watchers(self):
+        """One client in each context. Yields the daemon's processes."""
+        with contextlib.ExitStack() as stack:
+            clients = [stack.enter_context(self.daemon.connect(context=name)) for name in CONTEXTS]
+            for client in clients:
+                wait_until(lambda: not client.call("device_info").get("context_memory"),
+                           "the context holds no buffer")
+                check_a_launch(load(client))
+            yield [self.daemon.process.pid, *(client.welcome["pid"] for client in clients)]
+
+    def wait_for_results(self, players):
+        for player, count in [(player, player.count()) for player in players]:
+            wait_until(lambda: player.count() > count, f"client {player.process.pid} has a result")
+
+    def kill_a_client(self):
+        index = random.randrange(CLIENTS)
+        victim = self.players[index]
+        self.assertEqual(victim.end(signal.SIGKILL), -signal.SIGKILL)
+        self.players[index] = self.keep(Player(self.daemon, victim.context))
+
+    def kill_a_context(self):
+        with self.daemon.connect(context=random.choice(CONTEXTS)) as client:
+            os.kill(client.welcome["pid"], random.choice((signal.SIGKILL, signal.SIGABRT)))
+            client.read_to_end()
+
+    def check_whole_quotas(self):
+        with self.daemon.connect(context=CONTEXTS[0]) as client:
+            for host in (False, True):
+                with self.assert_fails(Status.OVER_LIMIT, "holds 0 "):
+                    client.create("alloc", MEMORY_QUOTA + 1, host=host)
+            for _ in range(OBJECT_QUOTA):
+                client.create("event_create")
+            with self.assert_fails(Status.OVER_LIMIT, "objects"):
+                client.create("event_create")
+        wait_until(lambda: not self.listed(), "no client is left")
+
+
+if __name__ == "__main__":
+    unittest.main()

@@ -1,0 +1,212 @@
+"""A context is lost: who learns what, and how they go on."""
+
+import ctypes
+import os
+import random
+import re
+import signal
+import unittest
+
+import binding
+from daemon import RpcError, Status, program, wait_until
+from fixtures import is_running
+from tenants import Gate, TenancyCase, Words, check_a_launch, code, launch
+
+
+class Loss(TenancyCase):
+    """One client of the context uses libgpud, and two are in the middle of a kernel."""
+
+    def setUp(self):
+        super().setUp()
+        self.start()
+        self.bystander = self.worker(context="elsewhere")
+        self.busy = [self.worker(), self.worker()]
+        self.culprit = self.worker()
+        self.gpu = self.keep(binding.connect(self.daemon.socket))
+        self.buffer = binding.create("alloc", self.gpu, 4)
+        self.gates = [self.keep(Gate(client)) for client in self.busy]
+        self.waits = [client.request("stream_wait", 0) for client in self.busy]
+        for client in self.busy:
+            client.call("device_info")
+
+    def check_loss(self, cause):
+        for client, wait in zip(self.busy, self.waits):
+            with self.assertRaises(EOFError):
+                client.result(wait)
+        reason = self.fate(self.culprit)
+        self.assertRegex(reason, cause)
+        for client, gate in zip(self.busy, self.gates):
+            self.assertEqual(self.fate(client), reason)
+            self.assertIn(f"'gate' (process {client.pid})", reason)
+            gate.assert_shut()
+        self.assertIn(reason, self.daemon.log())
+        for _ in range(2):
+            with binding.failing(Status.CONTEXT_LOST, re.escape(reason)):
+                binding.call("read", self.gpu, ctypes.create_string_buffer(4), self.buffer, 0, 4)
+        check_a_launch(self.bystander)
+        self.check_reconnecting()
+        check_a_launch(self.worker())
+        return reason
+
+    def check_reconnecting(self):
+        binding.call("reconnect", ctypes.byref(self.gpu))
+        data, back = random.randbytes(4), ctypes.create_string_buffer(4)
+        new = binding.create("alloc", self.gpu, 4)
+        binding.call("write", self.gpu, new, 0, data, 4)
+        with binding.failing(Status.INVALID_ID):
+            binding.call("read", self.gpu, back, self.buffer, 0, 4)
+        with binding.failing(Status.INVALID_ID):
+            binding.call("free", self.gpu, self.buffer)
+        binding.call("read", self.gpu, back, new, 0, 4)
+        self.assertEqual(back.raw, data)
+
+    def test_a_fault(self):
+        launch(self.culprit, "store", None)
+        self.assertIn(f"'store' (process {self.culprit.pid})", self.check_loss("illegal memory"))
+
+    def test_a_kill(self):
+        check_a_launch(self.culprit)
+        os.kill(self.culprit.welcome["pid"], signal.SIGKILL)
+        self.assertNotIn("advance", self.check_loss("signal 9"))
+
+    def test_an_abort(self):
+        os.kill(self.culprit.welcome["pid"], signal.SIGABRT)
+        self.check_loss("signal 6")
+
+
+class Deadlines(TenancyCase):
+    def check_ended(self, client, gate, cause):
+        """`client` is any in the context."""
+        self.assertRegex(self.fate(client), cause)
+        wait_until(lambda: not is_running(client.welcome["pid"]), "the context has ended")
+        gate.assert_shut()
+        check_a_launch(self.worker())
+
+    def test_a_clients_timeout_ends_its_kernel(self):
+        self.start()
+        client = self.worker(kernel_timeout_us=300_000)
+        self.check_ended(client, Gate(client), f"{client.pid}.*deadline of 0.3 s.*'gate'")
+
+    def test_the_admins_deadline_holds_whatever_a_client_asks(self):
+        self.start(daemon="kernel_deadline = 0.5s")
+        for terms in ({}, {"kernel_timeout_us": 2**64 - 1}):
+            client = self.worker(**terms)
+            self.check_ended(client, Gate(client), f"{client.pid}.*deadline of 0.5 s")
+
+    def test_a_timeout_is_for_each_of_that_clients_own_kernels(self):
+        self.start()
+        client, neighbour = self.worker(kernel_timeout_us=1_000_000), self.worker()
+        gate, launches = self.keep(Gate(neighbour)), Words(client, 1)
+        for _ in range(60):
+            launch(client, "toil", launches.place(0), 20_000_000)
+        client.call("stream_wait", 0)
+        self.assertEqual(launches[0], 60)
+        gate.open()
+
+    def test_a_kernel_that_outlasts_its_grace_ends_the_context(self):
+        self.start()
+        client, neighbour = self.worker(grace_us=200_000), self.connect()
+        gate = Gate(client)
+        client.close()
+        self.check_ended(neighbour, gate, f"{client.pid}.*0.2 s after")
+
+    def test_a_kernel_that_ends_within_it_does_not(self):
+        self.start()
+        client, neighbour = self.worker(grace_us=60_000_000), self.worker()
+        gate = Gate(client)
+        client.close()
+        check_a_launch(neighbour)
+        gate.open()
+        self.wait_until_gone(client)
+        check_a_launch(neighbour)
+
+    def test_an_isolated_clients_kernel_ends_with_it(self):
+        self.start()
+        client = self.worker(isolate=True)
+        gate = Gate(client)
+        client.close()
+        wait_until(lambda: not is_running(client.welcome["pid"]), "the context has ended")
+        gate.assert_shut()
+
+
+class Departures(TenancyCase):
+    QUEUED = 2000
+
+    def check_dropped(self, end):
+        """Some of the work may be in the driver already, but most must never run."""
+        self.start()
+        client, neighbour = self.worker(), self.worker()
+        launches = Words(client, 1)
+        gate = self.keep(Gate(client))
+        for _ in range(self.QUEUED):
+            launch(client, "toil", launches.place(0), 100_000)
+        client.call("device_info")
+        entry = self.listed()[client.pid]
+        self.assertGreater(entry["queued"], self.QUEUED)
+        end(client, entry["id"])
+        wait_until(lambda: not self.listed()[client.pid]["pinned_memory"], "its buffers are gone")
+        gate.open()
+        self.wait_until_gone(client)
+        self.assertLess(launches[0], self.QUEUED / 2)
+        check_a_launch(neighbour)
+
+    def test_a_dead_clients_queued_work_is_dropped(self):
+        self.check_dropped(lambda client, _: client.close())
+
+    def test_an_evicted_clients_queued_work_is_dropped(self):
+        def evict(client, client_id):
+            self.connect(control=True).call("evict", client_id)
+            self.assert_evicted(client)
+
+        self.check_dropped(evict)
+
+
+class FailedStarts(TenancyCase):
+    def test_a_context_that_fails_to_start_backs_off(self):
+        folder = os.path.normpath(program("../lib/fickle-driver"))
+        self.start(devices=["cuda:0", "cpu"], env={"LD_LIBRARY_PATH": folder})
+        attempts, delays = [], [0.0]
+
+        def has_backed_off_further():
+            with self.assertRaisesRegex(RpcError, "cuda:0.*the device is busy") as caught:
+                self.daemon.connect(device="cuda:0", context=f"attempt {len(attempts)}")
+            attempts.append(caught.exception)
+            delays.extend(map(float, re.findall(r"next try .* ([\d.]+) s", str(attempts[-1]))))
+            return max(delays) > 1
+
+        wait_until(has_backed_off_further, "the delay has grown")
+        starts = self.daemon.log().count("the device is busy")
+        self.assertEqual(starts + len(delays) - 1, len(attempts))
+        self.assertLess(starts, 6)
+        self.assert_usable(self.connect(device="cpu"))
+
+
+class HostileNames(TenancyCase):
+    NAME = "a\x1b[2J\r\ngpud: forged\x07\u009b%n%s"
+
+    def test_they_stay_text_in_the_log(self):
+        self.start()
+        evicted, lost = (self.connect(context=self.NAME, name=self.NAME) for _ in range(2))
+        entry = self.listed()[evicted.pid]
+        self.assertEqual((entry["name"], entry["context"]), (self.NAME, self.NAME))
+        self.connect(control=True).call("evict", entry["id"])
+        self.assert_evicted(evicted)
+        kernel = lost.create("kernel", lost.create("load", code(), name=self.NAME), "store")
+        lost.notify("launch", 0, kernel, [None], grid=1, block=1)
+        self.assertTrue(self.fate(lost))
+        log = (self.daemon.folder / "gpud.log").read_bytes().decode()
+        self.assertEqual(log.count("%n%s"), 2, log)
+        self.assertNotRegex(log, "[\x00-\x09\x0b-\x1f\x7f-\x9f]|\ngpud: forged")
+
+    def test_a_long_one_is_cut_and_stays_valid_text(self):
+        self.start()
+        for padding in range(3):
+            name = "x" * padding + "€" * 100
+            client = self.connect(name=name)
+            kept = self.listed()[client.pid]["name"]
+            self.assertTrue(name.startswith(kept.rstrip("?")), kept)
+            self.assertIn(len(kept.encode()), range(62, 65))
+
+
+if __name__ == "__main__":
+    unittest.main()

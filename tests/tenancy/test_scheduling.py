@@ -1,0 +1,95 @@
+"""Shares of the device, by counting kernels rather than by the clock."""
+
+import select
+import unittest
+
+from daemon import wait_until
+from tenants import (ALICE, BOB, LONG, Gate, TenancyCase, Words, check_a_launch, code, launch,
+                     with_users)
+
+WARM_UP = 100
+COUNTED = 4000 if LONG else 600
+
+
+class Shares(TenancyCase):
+    def share(self, *clients):
+        """The part of all kernels that was the first client's, while each had a backlog."""
+        units = clients[0].call("device_info")["compute_units"]
+        counters = [Words(client, 1) for client in clients]
+        gates = [self.keep(Gate(client)) for client in clients]
+        for client, counter in zip(clients, counters):
+            for _ in range(3 * COUNTED):
+                launch(client, "toil", counter.place(0), 250_000, grid=4 * units, block=1024)
+            client.call("device_info")
+        for gate in gates:
+            gate.open()
+
+        def counts_at(total):
+            wait_until(lambda: sum(counter[0] for counter in counters) >= total, "kernels have run")
+            return [counter[0] for counter in counters]
+
+        before = counts_at(WARM_UP)
+        after = counts_at(sum(before) + COUNTED)
+        return (after[0] - before[0]) / (sum(after) - sum(before))
+
+    def test_weights_within_a_context(self):
+        self.start()
+        share = self.share(self.worker(weight=300), self.worker(weight=100))
+        self.assertAlmostEqual(share, 0.75, delta=0.13)
+
+    @with_users
+    def test_the_weights_of_users_outrank_those_that_clients_ask_for(self):
+        self.start(sections=f"[user {ALICE.uid}]\nweight = 300")
+        share = self.share(self.worker(ALICE, weight=1), self.worker(BOB, weight=10000))
+        self.assertAlmostEqual(share, 0.75, delta=0.13)
+
+    @with_users
+    def test_more_contexts_earn_a_user_no_more(self):
+        self.start()
+        share = self.share(self.worker(ALICE), *(self.worker(BOB, isolate=True) for _ in range(3)))
+        self.assertAlmostEqual(share, 0.5, delta=0.13)
+
+    def test_high_priority_goes_before_normal(self):
+        self.start()
+        self.assertGreater(self.share(self.worker(priority=-1), self.worker()), 0.7)
+
+    def test_normal_priority_goes_before_low(self):
+        self.start()
+        self.assertGreater(self.share(self.worker(), self.worker(priority=1)), 0.7)
+
+
+class Neighbours(TenancyCase):
+    def setUp(self):
+        super().setUp()
+        self.start()
+        self.mine, self.neighbour = self.worker(), self.connect()
+        check_a_launch(self.mine)
+        self.gate = self.keep(Gate(self.worker()))
+
+    def test_a_load_waits_for_a_long_kernel_and_short_ones_go_on(self):
+        other = self.connect(context="calm")
+        # Code that no one holds yet, so the driver has to load it.
+        source = "__global__ void fresh() {}"
+        fresh = self.connect(control=True).call("build_code", "cpu", source)["code"]
+        request = self.neighbour.request("load", self.neighbour.new_id(), fresh)
+        # Meanwhile the same load gets through twice where nothing runs.
+        other.create("load", fresh)
+        other.create("load", code())
+        for _ in range(50):
+            check_a_launch(self.mine)
+        self.assertEqual(select.select([self.neighbour.socket], [], [], 0)[0], [])
+        self.gate.open()
+        self.assertEqual(self.neighbour.result(request)["kernels"][0]["name"], "fresh")
+
+    def test_allocating_freeing_and_reconnecting_wait_for_no_kernel(self):
+        for _ in range(5):
+            with self.daemon.connect() as client:
+                for host in (False, True):
+                    client.call("free", client.create("alloc", 4 << 20, host=host))
+                self.assert_usable(client)
+            check_a_launch(self.mine)
+        self.gate.open()
+
+
+if __name__ == "__main__":
+    unittest.main()
