@@ -67,6 +67,9 @@ static void choose_name(const struct hello_params *hello, pid_t pid, char name[N
         bytes_truncate(&command, bytes_size(&command) - 1);
     snprintf(name, NAME_SIZE + 1, "%s",
              text_is_set(hello->name) ? hello->name : bytes_text(&command));
+    /* The cut may have split a character. */
+    for (size_t size = strlen(name); size > NAME_SIZE - 3 && !text_is_valid(name, size);)
+        name[--size] = '\0';
 }
 
 /* 0 is for ever. */

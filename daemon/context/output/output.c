@@ -20,6 +20,7 @@ void *output_ring(struct output *output, struct error *error) {
     struct host_memory *ring =
         host_memory_new(sizeof(struct gpud_output_ring), HOST_PRIVATE, error);
     if (!ring || !host_memory_pin(ring, error)) {
+        error_prefix(error, "printf and assert need pinned memory: ");
         host_memory_release(ring);
         return NULL;
     }
@@ -31,34 +32,38 @@ void output_clear(struct output *output) {
     host_memory_release(output->ring);
 }
 
-/* Copies the next record out and zeroes its place. Returns its words, or 0 if it is not whole yet.
- */
-static size_t take_record(struct output *output, struct gpud_output_ring *ring, uint64_t **record) {
+/* Formats the next record and zeroes its place. Returns false if there is no whole one yet. */
+static bool take_record(struct output *output, struct gpud_output_ring *ring, struct bytes *text,
+                        bool *lost) {
     size_t count =
         __atomic_load_n(&ring->words[output->read % GPUD_OUTPUT_WORDS], __ATOMIC_ACQUIRE);
-    *record = count && count <= GPUD_OUTPUT_WORDS ? malloc(count * sizeof **record) : NULL;
-    if (!*record)
-        return 0;
+    if (count == 0 || count > GPUD_OUTPUT_WORDS)
+        return false;
+    size_t size = bytes_size(text);
+    uint64_t *record = size <= TEXT_LIMIT ? malloc(count * sizeof *record) : NULL;
     for (size_t i = 0; i < count; i++) {
         unsigned long long *word = &ring->words[output->read++ % GPUD_OUTPUT_WORDS];
-        (*record)[i] = *word;
+        if (record)
+            record[i] = *word;
         *word = 0;
     }
-    return count;
+    if (record)
+        format_record(record + 1, count - 1, text);
+    if (!record || text->failed) {
+        bytes_truncate(text, size);
+        *lost = true;
+    }
+    free(record);
+    return true;
 }
 
 static void collect_ring(struct output *output, struct gpud_output_ring *ring, struct bytes *text) {
-    bool cut = false;
-    uint64_t *record;
+    bool lost = false;
     uint64_t end = output->read + GPUD_OUTPUT_WORDS;
-    for (size_t count; output->read < end && (count = take_record(output, ring, &record));) {
-        cut = bytes_size(text) > TEXT_LIMIT;
-        if (!cut)
-            format_record(record + 1, count - 1, text);
-        free(record);
+    while (output->read < end && take_record(output, ring, text, &lost)) {
     }
     uint64_t dropped = __atomic_load_n(&ring->dropped, __ATOMIC_RELAXED);
-    if (cut || dropped != output->dropped)
+    if (lost || dropped != output->dropped)
         bytes_printf(text, "(some output is missing: the kernel printed more than fits at once)\n");
     output->dropped = dropped;
     __atomic_store_n(&ring->released, output->read + dropped, __ATOMIC_RELEASE);
