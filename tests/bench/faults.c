@@ -4,27 +4,14 @@
 #include "tests/bench/server.h"
 #include "tests/bench/statistics.h"
 
-#include <stdio.h>
-
-/* The first faults come singly. If the rest would then take too long, they come in volleys. */
-#define LONE_FAULTS 3
-#define VOLLEY_LIMIT 4
-#define TIME_WANTED (30 * SECOND)
-#define TIME_LIMIT (90 * SECOND)
+#define BASELINE_FAULTS 3
+#define TIME_LIMIT (200 * SECOND)
 
 /* Milliseconds from each faulting launch. */
 struct tally {
     size_t faults, recoveries;
     double to_error[FAULT_LIMIT], to_recovery[FAULT_LIMIT];
 };
-
-static void add_culprit(struct team *team, struct crew *culprits) {
-    struct tenant tenant = {.precompiled = true};
-    snprintf(tenant.context, sizeof tenant.context, "culprit-%hhu", (unsigned char)culprits->count);
-    struct worker *worker = team_hire(team, WORKLOAD_LAUNCH, tenant);
-    if (culprits->count++ == 0)
-        culprits->workers = worker;
-}
 
 static void note_times(const struct team *team, struct crew culprits, uint64_t since, double *times,
                        size_t *count) {
@@ -54,25 +41,6 @@ static void fault_and_recover(struct team *team, struct crew culprits, struct ta
     team_ask(team, culprits, ORDER_REPORT);
 }
 
-static void fault_often(struct team *team, struct crew *culprits, size_t wanted,
-                        struct tally *tally) {
-    uint64_t began = clock_now();
-    size_t lone = MIN(wanted, LONE_FAULTS);
-    for (size_t i = 0; i < lone; i++)
-        fault_and_recover(team, *culprits, tally);
-
-    /* Contexts start partly one after another, so that a smaller volley would gain little. */
-    if ((clock_now() - began) * wanted > TIME_WANTED * lone && wanted > lone) {
-        while (culprits->count < VOLLEY_LIMIT)
-            add_culprit(team, culprits);
-        team_ask(team, *culprits, ORDER_PREPARE);
-    }
-    while (!team->failed && tally->faults < wanted && clock_now() - began < TIME_LIMIT) {
-        struct crew volley = {culprits->workers, MIN(culprits->count, wanted - tally->faults)};
-        fault_and_recover(team, volley, tally);
-    }
-}
-
 static void sum_up(struct tally *tally, double *metrics) {
     metrics[METRIC_FAULTS] = (double)tally->faults;
     if (tally->faults) {
@@ -80,8 +48,6 @@ static void sum_up(struct tally *tally, double *metrics) {
         metrics[METRIC_ERROR_WORST] = quantile(tally->to_error, tally->faults, 1);
     }
     if (tally->recoveries) {
-        metrics[METRIC_RECOVERY_LONE] =
-            quantile(tally->to_recovery, MIN(tally->recoveries, LONE_FAULTS), 0.5);
         metrics[METRIC_RECOVERY_P50] = quantile(tally->to_recovery, tally->recoveries, 0.5);
         metrics[METRIC_RECOVERY_WORST] = quantile(tally->to_recovery, tally->recoveries, 1);
     }
@@ -91,8 +57,9 @@ void faults_scene(struct team *team, const struct effort *effort, double *metric
     if (team->side == SIDE_GPUD && !team->failed && !server_precompile())
         team_fail(team, "the kernels cannot be built: %s", gpud_error_message());
     struct crew bystander = {team_hire(team, WORKLOAD_BYSTANDER, (struct tenant){0}), 1};
-    struct crew culprits = {0};
-    add_culprit(team, &culprits);
+    struct crew culprits = {team_hire(team, WORKLOAD_LAUNCH,
+                                      (struct tenant){.precompiled = true, .context = "culprit"}),
+                            1};
     team_ask(team, (struct crew){bystander.workers, 2}, ORDER_PREPARE);
     team_start(team, bystander, clock_now(), UNTIL_TOLD);
     sleep_until(clock_now() + effort->warm_up);
@@ -104,11 +71,13 @@ void faults_scene(struct team *team, const struct effort *effort, double *metric
         fault(team, culprits, &tally);
         sleep_until(clock_now() + effort->contest / 2);
     } else {
-        size_t wanted = team->side == SIDE_GPUD ? effort->faults : MIN(effort->faults, LONE_FAULTS);
-        fault_often(team, &culprits, wanted, &tally);
+        size_t wanted =
+            team->side == SIDE_GPUD ? effort->faults : MIN(effort->faults, BASELINE_FAULTS);
+        for (uint64_t end = clock_now() + TIME_LIMIT;
+             !team->failed && tally.faults < wanted && clock_now() < end;)
+            fault_and_recover(team, culprits, &tally);
     }
     sum_up(&tally, metrics);
-    metrics[METRIC_AT_ONCE] = (double)culprits.count;
 
     team_ask(team, bystander, ORDER_REPORT);
     const struct answer *seen = &bystander.workers->answer;
