@@ -26,7 +26,8 @@ struct runner {
 
 static _Thread_local struct runner *runner;
 
-static void fiber_main(void) {
+/* It never returns, so ThreadSanitizer would keep a frame for each time that it was entered. */
+__attribute__((no_sanitize_thread)) static void fiber_main(void) {
     runner->kernel->run(&runner->block);
     fiber_switch(&runner->starting, &runner->scheduler);
 }
