@@ -310,7 +310,7 @@ typedef struct gpud_wait_options {
 } gpud_wait_options;
 
 /* Returns and clears the first error among them, and leaves any other. `index`, which may be NULL,
- * gets the position of the stream that ended the wait. */
+ * gets the position of the stream that ended the wait, and stays as it was after an error. */
 gpud_status gpud_streams_wait(gpud_connection *connection, const gpud_stream *streams, size_t count,
                               const gpud_wait_options *options, size_t *index);
 
@@ -446,6 +446,8 @@ typedef struct gpud_code_info {
     const void *code;
     uint64_t size;
     const char *log;
+    size_t header_count; /* the files that the library read for its includes */
+    const char *const *headers;
 } gpud_code_info;
 
 /* Compiles for "gfx90a", "sm_90" or "cpu", for example, with no such device. The result is an

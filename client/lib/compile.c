@@ -128,8 +128,7 @@ static bool unit_compile(struct unit *unit, gpud_connection *connection, gpud_mo
     const struct headers *headers = &unit->headers;
     return api_require(module, "module", error) &&
            module_create(connection, (struct call){method_compile(), &unit->params},
-                         headers_read(headers), headers->count - headers->in_memory_count, module,
-                         error);
+                         headers_read(headers), headers_read_count(headers), module, error);
 }
 
 static bool keep_code(const struct call *call, struct error *error) {
@@ -157,8 +156,12 @@ static bool unit_build(const struct unit *unit, const gpud_connect_options *daem
                         .on_result = keep_code};
     if (!dial_ask(daemon, call, error))
         return false;
+    size_t count = headers_read_count(&unit->headers);
+    const char *const *headers = info_copy_texts(headers_read(&unit->headers), count, result->zone);
+    if (!headers)
+        return fail_no_memory(error);
     *(gpud_code_info *)result->value =
-        (gpud_code_info){built.code.data, built.code.size, built.log};
+        (gpud_code_info){built.code.data, built.code.size, built.log, count, headers};
     return true;
 }
 

@@ -21,7 +21,11 @@ static inline const wire_file *headers_files(const struct headers *headers) {
     return (const void *)bytes_data(&headers->files);
 }
 
-/* The paths of the `count - in_memory_count` files that were read. */
+static inline size_t headers_read_count(const struct headers *headers) {
+    return headers->count - headers->in_memory_count;
+}
+
+/* The paths of the files that were read from disk. */
 const char *const *headers_read(const struct headers *headers);
 
 /* Comes before `headers_gather`, and hides a file of the same path. `text` is not copied. */

@@ -3,6 +3,7 @@
 #include "gpud.h"
 
 #include <stdalign.h>
+#include <string.h>
 
 struct info_block {
     msgpack_zone *zone;
@@ -34,4 +35,14 @@ void info_clear(struct info *info) {
 void gpud_info_free(const void *info) {
     if (info)
         msgpack_zone_free(CONTAINER_OF(info, struct info_block, value)->zone);
+}
+
+const char *const *info_copy_texts(const char *const *texts, size_t count, msgpack_zone *zone) {
+    const char **copies = zone_allocate(zone, count, sizeof *copies);
+    for (size_t i = 0; copies && i < count; i++) {
+        copies[i] = zone_text(zone, texts[i], strlen(texts[i]));
+        if (!copies[i])
+            return NULL;
+    }
+    return copies;
 }

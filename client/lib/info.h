@@ -18,3 +18,6 @@ void info_clear(struct info *info);
 bool info_create(struct info *info, size_t size, struct error *error);
 /* Returns the value, which is now for gpud_info_free() to free. */
 const void *info_take(struct info *info);
+
+/* NULL if there is no memory. */
+const char *const *info_copy_texts(const char *const *texts, size_t count, msgpack_zone *zone);

@@ -94,16 +94,6 @@ bool module_add_symbol(gpud_connection *connection, gpud_module id, struct symbo
     return module ? fail_no_memory(error) : fail_no_module(id, error);
 }
 
-static const char *const *copy_texts(const char *const *texts, size_t count, msgpack_zone *zone) {
-    const char **copies = zone_allocate(zone, count, sizeof *copies);
-    for (size_t i = 0; copies && i < count; i++) {
-        copies[i] = zone_text(zone, texts[i], strlen(texts[i]));
-        if (!copies[i])
-            return NULL;
-    }
-    return copies;
-}
-
 static bool module_unload(gpud_connection *connection, gpud_module id, struct error *error) {
     struct unload_params params = {id};
     if (!connection_call(connection, (struct call){method_unload(), &params}, error))
@@ -122,7 +112,7 @@ bool module_create(gpud_connection *connection, struct call call, const char *co
     struct module *module = kept.value;
     list_init(&module->symbols);
     module->header_count = header_count;
-    module->headers = copy_texts(headers, header_count, kept.zone);
+    module->headers = info_copy_texts(headers, header_count, kept.zone);
     if (!module->headers)
         return fail_no_memory(error);
     call.result = &module->description;
@@ -154,7 +144,8 @@ static bool describe(const struct module *module, struct info *result, struct er
         return false;
     const gpud_signature **kernels =
         zone_allocate(result->zone, copy.kernels.count, sizeof(void *));
-    const char *const *headers = copy_texts(module->headers, module->header_count, result->zone);
+    const char *const *headers =
+        info_copy_texts(module->headers, module->header_count, result->zone);
     const gpud_param *const *globals =
         params_from_wire(copy.globals.items, copy.globals.count, result->zone);
     if (!kernels || !headers || !globals)

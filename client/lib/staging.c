@@ -5,8 +5,9 @@
 #include "proto/spin.h"
 
 #define SLOT_SIZE (4 * MIB)
-/* A shorter row is sent as quickly in messages. */
-#define STAGED_ROW_SIZE (512 * KIB)
+/* Less data, in fewer rows, is sent as quickly in messages. */
+#define STAGED_SIZE (512 * KIB)
+#define STAGED_ROWS 64
 /* A slot that is busy for longer waits behind other work. */
 #define PATIENCE (3 * MILLISECOND)
 
@@ -19,6 +20,25 @@ struct pipeline {
     struct staging_slot *slots[STAGING_SLOTS];
     size_t slot_count;
 };
+
+/* Short rows share a slot, in which they lie with no gaps. 0 for longer ones. */
+static size_t rows_per_slot(const struct transfer *whole) {
+    return whole->size > 0 && whole->size < STAGED_SIZE ? SLOT_SIZE / whole->size : 0;
+}
+
+static size_t piece_count(const struct transfer *whole) {
+    size_t rows = rows_per_slot(whole);
+    return rows ? (whole->rows - 1) / rows + 1 : transfer_piece_count(whole, SLOT_SIZE);
+}
+
+static struct transfer piece_at(const struct transfer *whole, size_t index) {
+    size_t rows = rows_per_slot(whole);
+    if (!rows)
+        return transfer_piece(whole, SLOT_SIZE, index);
+    struct transfer piece = transfer_piece(whole, SLOT_SIZE, index * rows);
+    piece.rows = MIN(rows, whole->rows - index * rows);
+    return piece;
+}
 
 void staging_init(struct staging *staging) {
     staging->crew = CREW_IDLE;
@@ -76,9 +96,10 @@ static bool has_slots(gpud_connection *connection, size_t wanted) {
 
 bool staging_claim(gpud_connection *connection, const struct transfer *transfer) {
     struct staging *staging = &connection->staging;
-    if (transfer->size < STAGED_ROW_SIZE || atomic_exchange(&staging->claimed, true))
+    bool pays = transfer->rows >= STAGED_ROWS || transfer->size * transfer->rows >= STAGED_SIZE;
+    if (!pays || atomic_exchange(&staging->claimed, true))
         return false;
-    if (has_memory(connection) && has_slots(connection, transfer_piece_count(transfer, SLOT_SIZE)))
+    if (has_memory(connection) && has_slots(connection, piece_count(transfer)))
         return true;
     staging->claimed = false;
     return false;
@@ -86,7 +107,7 @@ bool staging_claim(gpud_connection *connection, const struct transfer *transfer)
 
 static struct pipeline pipeline_open(gpud_connection *connection, const struct transfer *transfer) {
     struct pipeline pipeline = {&connection->channel, &connection->staging, transfer,
-                                transfer_piece_count(transfer, SLOT_SIZE)};
+                                piece_count(transfer)};
     for (size_t i = 0; i < STAGING_SLOTS; i++)
         if (is_free(&pipeline.staging->slots[i]))
             pipeline.slots[pipeline.slot_count++] = &pipeline.staging->slots[i];
@@ -109,6 +130,22 @@ static char *slot_memory(const struct pipeline *pipeline, size_t index) {
     return (char *)pipeline->staging->mapping->start + slot_offset(pipeline, index);
 }
 
+static void slot_fill(const struct pipeline *pipeline, size_t index) {
+    struct transfer piece = piece_at(pipeline->transfer, index);
+    char *slot = slot_memory(pipeline, index);
+    for (size_t row = 0; row < piece.rows; row++)
+        crew_copy(&pipeline->staging->crew, slot + row * piece.size,
+                  piece.memory + row * piece.memory_pitch, piece.size);
+}
+
+static void slot_empty(const struct pipeline *pipeline, size_t index) {
+    struct transfer piece = piece_at(pipeline->transfer, index);
+    const char *slot = slot_memory(pipeline, index);
+    for (size_t row = 0; row < piece.rows; row++)
+        crew_copy(&pipeline->staging->crew, piece.memory + row * piece.memory_pitch,
+                  slot + row * piece.size, piece.size);
+}
+
 static void on_marker_end(struct call *call, const struct error *failure) {
     struct staging_slot *slot = CONTAINER_OF(call, struct staging_slot, marker);
     if (failure)
@@ -121,10 +158,14 @@ static void on_marker_end(struct call *call, const struct error *failure) {
 static bool queue_piece(const struct pipeline *pipeline, size_t index, bool upward,
                         struct error *error) {
     struct staging_slot *slot = slot_for(pipeline, index);
-    struct transfer piece = transfer_piece(pipeline->transfer, SLOT_SIZE, index);
+    struct transfer piece = piece_at(pipeline->transfer, index);
     wire_ref pinned = {pipeline->staging->mapping->buffer, slot_offset(pipeline, index)};
     struct copy_params copy = {piece.stream, upward ? piece.place : pinned,
                                upward ? pinned : piece.place, piece.size};
+    if (piece.rows > 1) {
+        copy.rows = piece.rows;
+        *(upward ? &copy.to_pitch : &copy.from_pitch) = piece.place_pitch;
+    }
     struct read_params marker = {piece.stream, pinned, .keep_error = true};
     error_clear(&slot->failure);
     *slot = (struct staging_slot){
@@ -142,12 +183,12 @@ bool staging_upload(gpud_connection *connection, const struct transfer *transfer
     CLEANUP(pipeline_close) struct pipeline pipeline = pipeline_open(connection, transfer);
     bool ok = true;
     for (size_t i = 0; ok && i < pipeline.piece_count; i++) {
-        struct transfer piece = transfer_piece(transfer, SLOT_SIZE, i);
+        struct transfer piece = piece_at(transfer, i);
         const struct staging_slot *slot = slot_for(&pipeline, i);
         if (blocking && !channel_wait(pipeline.channel, (struct condition){is_free, slot}, error))
             return false;
         if (frees_soon(pipeline.channel, slot)) {
-            crew_copy(&pipeline.staging->crew, slot_memory(&pipeline, i), piece.memory, piece.size);
+            slot_fill(&pipeline, i);
             ok = queue_piece(&pipeline, i, true, error);
         } else {
             ok = upload_send(pipeline.channel, &piece, error);
@@ -171,8 +212,7 @@ bool staging_download(gpud_connection *connection, const struct transfer *transf
             error_copy(error, &slot->failure);
             return false;
         }
-        struct transfer piece = transfer_piece(transfer, SLOT_SIZE, i);
-        crew_copy(&pipeline.staging->crew, piece.memory, slot_memory(&pipeline, i), piece.size);
+        slot_empty(&pipeline, i);
     }
     return true;
 }

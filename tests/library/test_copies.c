@@ -60,7 +60,10 @@ static void check_rows(gpud_connection *gpu, size_t size, size_t rows) {
 }
 
 static void rows_keep_their_gaps(void **state) {
-    check_rows(*state, 7, 300);
+    check_rows(*state, 7, 30);
+    check_rows(*state, 8, 100000);
+    check_rows(*state, 1001, 21000);
+    check_rows(*state, 200000, 2);
     check_rows(*state, 300000, 3);
     check_rows(*state, 5 * MIB, 3);
 }
