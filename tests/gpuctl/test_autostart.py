@@ -10,7 +10,7 @@ import signal
 import socket
 import unittest
 
-from daemon import PATIENCE
+from daemon import PATIENCE, SANDBOX_ENV
 from fixture import GPUCTL, KERNELS, GpuctlTest
 
 STARTED = re.compile(r"started gpud \(pid (\d+)\)")
@@ -24,7 +24,8 @@ class Autostart(GpuctlTest):
         self.socket = self.runtime / "gpud.sock"
         self.env = {name: value for name, value in os.environ.items()
                     if not name.startswith("GPUD_")}
-        self.env.update(XDG_RUNTIME_DIR=str(self.folder), SYSTEMD_UNIT_PATH=str(self.folder))
+        self.env.update(SANDBOX_ENV, XDG_RUNTIME_DIR=str(self.folder),
+                        SYSTEMD_UNIT_PATH=str(self.folder))
         self.daemons = {}
 
     def tearDown(self):

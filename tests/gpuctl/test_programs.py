@@ -57,7 +57,7 @@ class CodeObjects(DaemonTest):
         return self.gpuctl("launch", "k.code", "--threads", "2", *line.split(), **options)
 
     def test_compiled_file_runs_without_its_source(self):
-        self.compile()
+        (self.folder / "k.code").write_text("an old file, and no input")
         report = self.compile()
         self.assertEqual(report["size"], (self.folder / "k.code").stat().st_size)
         (self.folder / "scale.hip").unlink()
@@ -93,7 +93,7 @@ class CodeObjects(DaemonTest):
         before = self.files()
         for line, phrase in {
             f"{COMPILE} -o link": "the input scale.hip",
-            f"{COMPILE} -o include/factor.h": "input",
+            f"{COMPILE} -o include/factor.h": "the input include/factor.h",
             f"{COMPILE} -o none/k.code": "none/k.code",
             f"{COMPILE} -o new.code --arch z80": "z80",
             "compile bad.hip -o k.code": "gpuctl: bad.hip",
@@ -139,6 +139,12 @@ class Debugging(DaemonTest):
         done = self.talk("5,6 9 2 --check --save x=x.npy", status=1)
         self.assertRegex(done.stderr, r"past the end of .*'x'")
         self.assertFalse((self.folder / "x.npy").exists())
+
+    def test_check_covers_shared_buffers(self):
+        self.gpuctl("buffer", "put", "pair", "i32:5,6")
+        self.talk("shared:pair 9 1 --check")
+        self.assertRegex(self.talk("shared:pair 9 2 --check", status=1).stderr,
+                         r"past the end of .*'x'")
 
 
 if __name__ == "__main__":

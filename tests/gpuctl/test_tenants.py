@@ -1,5 +1,6 @@
 """`ps`, `kill` and `health`, and launches that are limited, ranked or interrupted."""
 
+import concurrent.futures
 import os
 import pwd
 import signal
@@ -92,6 +93,26 @@ class Tenants(DaemonTest):
             self.assertEqual(process.wait(PATIENCE), -signal.SIGINT)
             neighbour.read_to_end()
         self.assertEqual(os.listdir(self.folder), ["linger.hip"])
+
+    def test_a_launch_outlives_the_kernel_that_an_interrupt_left(self):
+        process, _ = self.start_lingering()
+        process.send_signal(signal.SIGINT)
+        process.wait(PATIENCE)
+        self.assertEqual(self.printed("saxpy --threads 2 n=2 a=2 x=1,2 y=3,4 --print y"),
+                         ["5", "8"])
+
+    def test_a_launch_that_has_emptied_a_pipe_does_not_start_again(self):
+        os.mkfifo(self.folder / "x.bin")
+        with self.daemon.connect(context="doomed") as neighbour, \
+                concurrent.futures.ThreadPoolExecutor() as pool:
+            run = pool.submit(self.launch, "keep_f32 @x.bin --context=doomed", status=1)
+            # gpuctl has connected by the time it opens the pipe.
+            with open(self.folder / "x.bin", "wb") as pipe:
+                os.kill(neighbour.welcome["pid"], signal.SIGKILL)
+                neighbour.read_to_end()
+                pipe.write(bytes(4))
+        self.assertIn("context", run.result().stderr)
+        self.assertNotIn("starting again", run.result().stderr)
 
 
 class Health(GpuctlTest):

@@ -25,6 +25,8 @@ DEVICE = os.environ.get("GPUD_TEST_DEVICE") or "cpu"
 PATIENCE = 120
 REQUEST, RESPONSE, NOTIFICATION = range(3)
 SANITIZER_REPORT = re.compile(r"(ERROR|WARNING|SUMMARY): \w+Sanitizer|: runtime error: ")
+# Only root can look into /proc/PID of a daemon that is not traceable.
+SANDBOX_ENV = {} if os.geteuid() == 0 else {"GPUD_SANDBOX": "traceable"}
 
 Status = enum.IntEnum("Status", {
     name: int(number) for name, number in
@@ -165,7 +167,7 @@ class Daemon:
         with open(self.folder / "gpud.log", "ab") as log:
             self.process = subprocess.Popen(
                 command, stdin=subprocess.DEVNULL, stdout=log, stderr=log,
-                env={**os.environ, "TMPDIR": str(self.temporary), **(env or {})})
+                env={**SANDBOX_ENV, **os.environ, "TMPDIR": str(self.temporary), **(env or {})})
 
     def __enter__(self) -> Daemon:
         try:

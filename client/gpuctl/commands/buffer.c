@@ -73,6 +73,8 @@ static bool put(const char *name, const char *word) {
     if (!parse_contents(word, &argument))
         return false;
     struct slot slot = lone_slot(argument.values, argument.value_count, 0);
+    /* Only the allocation can add the guard bytes that a later --check looks at. */
+    connection_settings.flags |= GPUD_CONNECT_CHECK;
     SCOPED_CONNECTION(connection);
     if (!slot_open(&slot, NULL, (struct random_source){seed, 0}) || !connection_open(&connection) ||
         !transfer_upload(connection, &slot))

@@ -5,8 +5,6 @@
 #include "connection.h"
 #include "source.h"
 
-#include <sys/stat.h>
-
 static const char *arch, *output_path;
 static struct words kernels;
 
@@ -18,21 +16,12 @@ static const struct option compile_options[] = {
      option_take_words, &kernels},
     {0}};
 
-/* Any other file might be one of the source's headers. */
-static bool may_replace(const char *path) {
-    struct stat status;
-    return stat(path, &status) < 0 || status.st_size == 0 || source_is_code(path);
-}
-
-static bool plan_output(const char *source, struct staged_file **file) {
-    if (!staged_file_plan(output_path, file))
-        return false;
-    if (staged_file_replaces(*file, source))
-        return fail("-o %s would overwrite the input %s; choose another file", output_path, source);
-    return may_replace(output_path) ||
-           fail("-o %s would overwrite a file that is no code object, and may be an input; choose "
-                "another file, or remove that one",
-                output_path);
+static bool spares(const struct staged_file *file, const char *const *inputs, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (staged_file_replaces(file, inputs[i]))
+            return fail("-o %s would overwrite the input %s; choose another file", output_path,
+                        inputs[i]);
+    return true;
 }
 
 static bool write_code(struct staged_file *file, const gpud_code_info *code) {
@@ -54,8 +43,9 @@ static bool run(const struct words *operands) {
 
     struct staged_file *file;
     SCOPED_INFO(gpud_code_info, code);
-    if (!source_check(source) || !plan_output(source, &file) ||
-        !source_build(source, arch, &kernels, &code) || !write_code(file, code))
+    if (!source_check(source) || !staged_file_plan(output_path, &file) ||
+        !spares(file, &source, 1) || !source_build(source, arch, &kernels, &code) ||
+        !spares(file, code->headers, code->header_count) || !write_code(file, code))
         return false;
     if (report_wanted) {
         report_add("file", report_text(output_path));

@@ -13,6 +13,7 @@
 #include "source.h"
 
 #include <string.h>
+#include <sys/stat.h>
 
 static gpud_launch_options shape = {.struct_size = sizeof shape};
 static uint64_t seed;
@@ -44,6 +45,7 @@ static void launch_release(struct launch *launch) {
     gpud_info_free(launch->kernel_info);
     gpud_info_free(launch->module_info);
     gpud_disconnect(launch->connection);
+    *launch = (struct launch){0};
 }
 
 static bool parse_operands(struct launch *launch, const struct words *operands) {
@@ -113,6 +115,42 @@ static bool prepare_data(struct launch *launch) {
     return true;
 }
 
+static bool prepare(struct launch *launch, const struct words *operands) {
+    if (!parse_operands(launch, operands) || !load_kernel(launch))
+        return false;
+    if (!prepare_data(launch))
+        return fail_within("%s: ", launch->kernel_info->signature->name);
+    return run_prepare(launch->connection, &shape);
+}
+
+static bool is_plain_file(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode);
+}
+
+/* A pipe can be read only once, and shared buffers have gone with their context. */
+static bool inputs_remain(const struct launch *launch) {
+    bool data_was_read = launch->binding.slot_count > 0;
+    for (size_t i = 0; i < launch->argument_count; i++)
+        for (size_t j = 0; j < launch->arguments[i].value_count; j++) {
+            const struct value *value = &launch->arguments[i].values[j];
+            if (value->kind == VALUE_SHARED ||
+                (data_was_read && value->path && !is_plain_file(value->path)))
+                return false;
+        }
+    return is_plain_file(launch->source);
+}
+
+/* A context that is lost this early was ended by another's kernel: one left by Ctrl-C, say. */
+static bool prepare_again(struct launch *launch, const struct words *operands) {
+    if (failure_get()->status != GPUD_CONTEXT_LOST || !inputs_remain(launch))
+        return false;
+    output_note("another kernel ended the context; starting again in a new one");
+    failure_forget();
+    launch_release(launch);
+    return prepare(launch, operands);
+}
+
 static bool announce(const struct launch *launch, double milliseconds) {
     SCOPED_INFO(gpud_device_info, device);
     if (!succeeds(gpud_device_describe(launch->connection, &device)))
@@ -130,10 +168,8 @@ static bool announce(const struct launch *launch, double milliseconds) {
 
 static bool run(const struct words *operands) {
     CLEANUP(launch_release) struct launch launch = {0};
-    if (!parse_operands(&launch, operands) || !load_kernel(&launch))
+    if (!prepare(&launch, operands) && !prepare_again(&launch, operands))
         return false;
-    if (!prepare_data(&launch))
-        return fail_within("%s: ", launch.kernel_info->signature->name);
     double milliseconds;
     bool ran = run_kernel(launch.connection, launch.kernel, &shape, &launch.binding, &milliseconds);
     return kernel_output_relay(launch.connection, results_use_stdout() ? stderr : stdout) && ran &&

@@ -11,6 +11,10 @@ const struct failure *failure_get(void) {
     return &failure;
 }
 
+void failure_forget(void) {
+    failure = (struct failure){0};
+}
+
 void failure_set(enum exit_status exit_status, const char *format, ...) {
     if (failure.message)
         return;

@@ -20,6 +20,8 @@ struct failure {
 };
 
 const struct failure *failure_get(void);
+/* Before another attempt. */
+void failure_forget(void);
 
 PRINTF_LIKE(2) void failure_set(enum exit_status exit_status, const char *format, ...);
 /* Appends errno's description to the sentence. */

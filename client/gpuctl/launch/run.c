@@ -16,15 +16,17 @@ static const gpud_arg *pack_arguments(const struct binding *binding) {
     return args;
 }
 
-bool run_kernel(gpud_connection *connection, gpud_kernel kernel, const gpud_launch_options *shape,
+bool run_prepare(gpud_connection *connection, gpud_launch_options *options) {
+    return succeeds(gpud_event_create(connection, NULL, &options->start)) &&
+           succeeds(gpud_event_create(connection, NULL, &options->stop));
+}
+
+bool run_kernel(gpud_connection *connection, gpud_kernel kernel, const gpud_launch_options *options,
                 const struct binding *binding, double *milliseconds) {
-    gpud_launch_options options = *shape;
-    return succeeds(gpud_event_create(connection, NULL, &options.start)) &&
-           succeeds(gpud_event_create(connection, NULL, &options.stop)) &&
-           succeeds(gpud_launch(connection, kernel, &options, pack_arguments(binding),
+    return succeeds(gpud_launch(connection, kernel, options, pack_arguments(binding),
                                 binding->signature->param_count)) &&
            succeeds(gpud_stream_wait(connection, GPUD_DEFAULT_STREAM)) &&
-           succeeds(gpud_event_elapsed(connection, options.start, options.stop, milliseconds)) &&
-           succeeds(gpud_event_destroy(connection, options.start)) &&
-           succeeds(gpud_event_destroy(connection, options.stop));
+           succeeds(gpud_event_elapsed(connection, options->start, options->stop, milliseconds)) &&
+           succeeds(gpud_event_destroy(connection, options->start)) &&
+           succeeds(gpud_event_destroy(connection, options->stop));
 }
