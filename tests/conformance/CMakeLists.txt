@@ -8,12 +8,12 @@ endforeach()
 pkg_check_modules(UV REQUIRED IMPORTED_TARGET libuv)
 
 add_executable(gpud-conformance
-  checks.c daemon.c data.c kernels.c main.c places.c suite.c
+  checks.c daemon.c data.c kernels.c main.c names.c places.c suite.c
   topics/algorithms.c topics/arguments.c topics/basics.c topics/blocks.c topics/callbacks.c
   topics/captures.c topics/code.c topics/concurrency.c topics/copies.c topics/debugging.c
-  topics/events.c topics/faults.c topics/globals.c topics/graphs.c topics/huge.c topics/launches.c
-  topics/memory.c topics/mistakes.c topics/modules.c topics/shapes.c topics/sharing.c
-  topics/streams.c topics/waits.c)
+  topics/events.c topics/faults.c topics/globals.c topics/graphs.c topics/holdups.c topics/huge.c
+  topics/launches.c topics/memory.c topics/mistakes.c topics/modules.c topics/shapes.c
+  topics/sharing.c topics/streams.c topics/waits.c)
 add_dependencies(gpud-conformance gpud)
 target_include_directories(gpud-conformance PRIVATE .)
 target_link_libraries(gpud-conformance PRIVATE

@@ -27,6 +27,7 @@
     X(code)                                                                                        \
     X(streams)                                                                                     \
     X(events)                                                                                      \
+    X(holdups)                                                                                     \
     X(waits)                                                                                       \
     X(callbacks)                                                                                   \
     X(graphs)                                                                                      \

@@ -124,6 +124,11 @@ uint64_t address_of(gpud_buffer buffer);
 /* Ends the stream's capture. */
 gpud_graph new_graph(gpud_stream stream);
 
+const char *new_name(void);
+/* Returns the new name that it now has. */
+const char *publish(uint64_t object, const gpud_publish_options *options);
+gpud_event open_event(const char *name);
+
 /* ---- Memory of every kind ---- */
 
 #define COPY(...) (&(gpud_copy_options){sizeof(gpud_copy_options), __VA_ARGS__})

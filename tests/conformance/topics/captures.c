@@ -153,9 +153,43 @@ TEST(a_capture_disturbs_no_other_stream_or_client) {
     counter_check(&captured, stream);
 }
 
+TEST(a_wait_that_covers_the_stream_spoils_its_capture) {
+    struct doomed doomed = begin_doomed();
+    assert_fails(GPUD_CAPTURE_ERROR, "captur", gpud_wait_all(gpu, NULL));
+    check_spoilt(doomed, "");
+    doomed = begin_doomed();
+    assert_fails(GPUD_CAPTURE_ERROR, "captur", gpud_stream_wait(gpu, GPUD_DEFAULT_STREAM));
+    check_spoilt(doomed, "");
+}
+
+TEST(a_buffer_used_by_address_and_freed_in_the_capture_stays_alive) {
+    const size_t count = 16, size = count * sizeof(uint32_t);
+    uint32_t *values = random_bytes(size);
+    gpud_buffer freed = upload(values, size), result = new_buffer(size);
+    const uint64_t address = address_of(freed);
+    const gpud_arg pointer = gpud_arg_bytes(&address, sizeof address);
+    gpud_kernel advance = kernel("basics", "advance"), copy = kernel("basics", "copy_words");
+    gpud_stream stream = new_stream(0);
+    const gpud_launch_options *shape = SHAPE(.threads = {count}, .stream = stream);
+    assert_ok(gpud_capture_begin(gpu, stream));
+    launch(advance, shape, ARGS(pointer, gpud_arg_uint(count), gpud_arg_uint(7)));
+    launch(copy, shape, ARGS(BUFFER(result), pointer, gpud_arg_uint(count)));
+    assert_ok(gpud_free(gpu, freed));
+    gpud_graph graph = new_graph(stream);
+    assert_ok(gpud_wait_all(gpu, NULL));
+
+    gpud_buffer newcomer = new_buffer(size);
+    assert_ok(gpud_graph_launch(gpu, graph, stream));
+    advance_on_host(values, count, 7);
+    assert_holds(result, values, size);
+    assert_holds(newcomer, zeros(size), size);
+}
+
 TOPIC(captures, CASE(a_wait_or_a_query_spoils_a_capture),
       CASE(a_copy_of_ordinary_memory_spoils_a_capture), CASE(a_mistake_spoils_a_capture),
       CASE(a_fork_that_is_not_joined_spoils_a_capture), CASE(a_capture_begins_once_and_ends_once),
       CASE(a_capture_keeps_its_stream_and_goes_with_its_connection),
       CASE(work_before_a_capture_runs_and_is_not_recorded),
-      CASE(a_capture_disturbs_no_other_stream_or_client));
+      CASE(a_capture_disturbs_no_other_stream_or_client),
+      CASE(a_wait_that_covers_the_stream_spoils_its_capture),
+      CASE(a_buffer_used_by_address_and_freed_in_the_capture_stays_alive));

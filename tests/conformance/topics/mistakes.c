@@ -200,6 +200,37 @@ TEST(a_destroyed_streams_mistake_passes_to_the_default_stream) {
     assert_usable();
 }
 
+/* Whether the stream still holds the error that the default stream has returned is left open. */
+static void check_runs_or_fails(struct counter *counter, gpud_stream stream) {
+    for (int round = 0; round < 2; round++) {
+        counter_advance(counter, stream);
+        if (gpud_stream_wait(gpu, GPUD_DEFAULT_STREAM) == GPUD_OK)
+            assert_caught_up(*counter);
+        counter->expected = *counter->actual;
+    }
+    gpud_wait_all(gpu, NULL);
+    counter_advance(counter, stream);
+    counter_check(counter, stream);
+}
+
+TEST(no_work_is_dropped_silently_after_an_error_passes_to_the_default_stream) {
+    struct counter counter = new_counter();
+    gpud_stream stream = new_stream(0);
+    uint32_t word;
+    queue_mistake(counter.buffer, 1111, stream);
+    assert_fails(GPUD_OUT_OF_RANGE, "1111", gpud_read(gpu, &word, counter.buffer, 0, sizeof word));
+    check_runs_or_fails(&counter, stream);
+}
+
+TEST(no_work_is_dropped_silently_after_an_error_passes_from_the_default_stream) {
+    struct counter counter = new_counter();
+    gpud_stream stream = new_stream(0);
+    queue_mistake(counter.buffer, 1111, GPUD_DEFAULT_STREAM);
+    advance_on_device(counter.buffer, 1, 1, stream);
+    assert_fails(GPUD_OUT_OF_RANGE, "1111", gpud_stream_wait(gpu, GPUD_DEFAULT_STREAM));
+    check_runs_or_fails(&counter, stream);
+}
+
 TOPIC(mistakes, CASE(stale_and_unknown_ids_are_named), CASE(ids_of_another_kind_are_named),
       CASE(another_connections_ids_mean_nothing),
       CASE(ranges_past_the_end_are_named_and_change_nothing),
@@ -208,4 +239,6 @@ TOPIC(mistakes, CASE(stale_and_unknown_ids_are_named), CASE(ids_of_another_kind_
       CASE(a_queued_mistake_cancels_what_follows_until_the_wait),
       CASE(a_cancelled_download_leaves_its_destination_alone),
       CASE(a_mistake_belongs_to_its_stream), CASE(a_mistake_is_reported_after_the_work_before_it),
-      CASE(a_destroyed_streams_mistake_passes_to_the_default_stream));
+      CASE(a_destroyed_streams_mistake_passes_to_the_default_stream),
+      CASE(no_work_is_dropped_silently_after_an_error_passes_to_the_default_stream),
+      CASE(no_work_is_dropped_silently_after_an_error_passes_from_the_default_stream));

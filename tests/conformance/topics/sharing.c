@@ -5,39 +5,15 @@
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
 #define PUBLISH(...) (&(gpud_publish_options){sizeof(gpud_publish_options), __VA_ARGS__})
-
-/* Random, so that several runs can share a daemon. */
-static const char *new_name(void) {
-    return text("conformance-%u", random_below(UINT32_MAX));
-}
-
-static const char *publish(uint64_t object, const gpud_publish_options *options) {
-    const char *name = new_name();
-    assert_ok(gpud_publish(gpu, object, name, options));
-    return name;
-}
 
 static gpud_buffer open_buffer(const char *name) {
     gpud_buffer buffer = 0;
     assert_ok(gpud_buffer_open(gpu, name, &buffer));
     release_later(gpud_free, buffer);
     return buffer;
-}
-
-/* Another process may not have published it yet. */
-static gpud_event open_event(const char *name) {
-    gpud_event event = 0;
-    for (int pauses = 0; gpud_event_open(gpu, name, &event) != GPUD_OK; pauses++) {
-        if (pauses == 60000)
-            fail_test("%s", gpud_error_message());
-        nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
-    }
-    release_later(gpud_event_destroy, event);
-    return event;
 }
 
 static const gpud_buffer_info *describe(gpud_buffer buffer) {
@@ -318,6 +294,27 @@ TEST(a_producer_process_passes_frames_to_a_consumer) {
     }
 }
 
+TEST(a_record_is_good_after_a_failed_one) {
+    gpud_stream stream = new_stream(GPUD_STREAM_NON_BLOCKING);
+    gpud_event event = new_event(0);
+    publish(event, NULL);
+    queue_mistake(new_buffer(1), 1111, stream);
+    assert_ok(gpud_event_record(gpu, event, stream));
+    assert_fails(GPUD_OUT_OF_RANGE, "1111", gpud_stream_wait(gpu, stream));
+    assert_ok(gpud_event_record(gpu, event, stream));
+    assert_ok(gpud_stream_wait(gpu, stream));
+    assert_ok(gpud_event_wait(gpu, event, WAIT(.value = 2)));
+}
+
+TEST(closing_a_second_id_does_not_give_an_event_up) {
+    gpud_event event = new_event(0);
+    assert_ok(gpud_event_destroy(gpu, open_event(publish(event, NULL))));
+    assert_fails(GPUD_NOT_READY, "",
+                 gpud_event_wait(gpu, event, WAIT(.flags = GPUD_WAIT_POLL, .value = 1)));
+    assert_ok(gpud_event_record(gpu, event, GPUD_DEFAULT_STREAM));
+    assert_ok(gpud_event_wait(gpu, event, WAIT(.value = 1)));
+}
+
 TOPIC(sharing, CASE(an_opened_buffer_is_the_same_memory), CASE(an_opened_host_buffer_is_mapped),
       CASE(a_published_buffer_lives_while_anyone_holds_it),
       CASE(a_persistent_buffer_lives_until_it_is_removed),
@@ -325,4 +322,6 @@ TOPIC(sharing, CASE(an_opened_buffer_is_the_same_memory), CASE(an_opened_host_bu
       CASE(a_taken_name_is_refused_until_it_is_freed), CASE(senseless_publications_are_refused),
       CASE(a_wait_for_a_count_holds_until_that_record_is_done),
       CASE(a_wait_for_a_count_fails_when_the_publisher_dies),
-      CASE(a_producer_process_passes_frames_to_a_consumer));
+      CASE(a_producer_process_passes_frames_to_a_consumer),
+      CASE(a_record_is_good_after_a_failed_one),
+      CASE(closing_a_second_id_does_not_give_an_event_up));

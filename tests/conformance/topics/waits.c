@@ -92,6 +92,7 @@ TEST(a_wait_for_several_streams_needs_all_or_any) {
     assert_fails(
         GPUD_NOT_READY, "",
         gpud_streams_wait(gpu, streams, 1, WAIT(.flags = GPUD_WAIT_ANY | GPUD_WAIT_POLL), &index));
+    assert_int_equal(index, SIZE_MAX);
     assert_ok(gpud_streams_wait(gpu, streams, 2, WAIT(.flags = GPUD_WAIT_ANY), &index));
     assert_int_equal(index, 1);
     assert_caught_up(flowing);
