@@ -1,36 +1,39 @@
 """Shares of the device, by counting kernels rather than by the clock."""
 
 import select
+import statistics
 import unittest
 
 from daemon import wait_until
 from tenants import (ALICE, BOB, LONG, Gate, TenancyCase, Words, check_a_launch, code, launch,
                      with_users)
 
-WARM_UP = 100
-COUNTED = 4000 if LONG else 600
+WINDOW = 200  # kernels, of about 1 ms each
+WINDOWS = 25 if LONG else 7
 
 
 class Shares(TenancyCase):
     def share(self, *clients):
-        """The part of all kernels that was the first client's, while each had a backlog."""
+        """The part of all kernels that was the first client's, while each had a backlog.
+
+        It is a median, since on a busy machine a kernel now and then loses its core for long.
+        """
         units = clients[0].call("device_info")["compute_units"]
         counters = [Words(client, 1) for client in clients]
-        gates = [self.keep(Gate(client)) for client in clients]
-        for client, counter in zip(clients, counters):
-            for _ in range(3 * COUNTED):
+        for _ in range(2 * WINDOWS * WINDOW):
+            for client, counter in zip(clients, counters):
                 launch(client, "toil", counter.place(0), 250_000, grid=4 * units, block=1024)
-            client.call("device_info")
-        for gate in gates:
-            gate.open()
 
-        def counts_at(total):
-            wait_until(lambda: sum(counter[0] for counter in counters) >= total, "kernels have run")
+        def counts():
             return [counter[0] for counter in counters]
 
-        before = counts_at(WARM_UP)
-        after = counts_at(sum(before) + COUNTED)
-        return (after[0] - before[0]) / (sum(after) - sum(before))
+        def window():
+            before = counts()
+            wait_until(lambda: sum(counts()) >= sum(before) + WINDOW, "kernels have run")
+            after = counts()
+            return (after[0] - before[0]) / (sum(after) - sum(before))
+
+        return statistics.median(window() for _ in range(WINDOWS))
 
     def test_weights_within_a_context(self):
         self.start()
