@@ -24,7 +24,7 @@ add_library(gpud_context STATIC
   context/channel.c context/client.c context/context.c context/loop.c context/worker.c
   context/account.c context/watchdog.c
   context/graph/capture.c context/graph/graph.c
-  context/memory/host.c context/memory/pool.c context/memory/reaper.c
+  context/memory/host.c context/memory/pool.c context/memory/reaper.c context/memory/reclaim.c
   context/objects/buffer.c context/objects/event.c context/objects/holds.c context/objects/image.c
   context/objects/lookup.c context/objects/module.c context/objects/share.c context/objects/table.c
   context/ops/check.c context/ops/copy.c context/ops/launch.c context/ops/transfer.c

@@ -19,7 +19,7 @@ char *address_user_socket(void) {
 }
 
 bool address_check_private(const char *socket_path, bool create, struct error *error) {
-    SCOPED_TEXT copy = strdup(socket_path);
+    SCOPED_TEXT copy = text_format("%s", socket_path);
     if (!copy)
         return fail_no_memory(error);
     const char *folder = dirname(copy);

@@ -24,7 +24,8 @@ const char *status_meaning(enum status status) {
 
 static void replace(struct error *error, enum status status, char *message) {
     free(error->message);
-    *error = (struct error){status, message};
+    error->status = status;
+    error->message = message;
 }
 
 void error_set(struct error *error, enum status status, const char *format, ...) {

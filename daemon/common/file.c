@@ -7,7 +7,7 @@
 #include <fcntl.h>
 #include <ftw.h>
 #include <libgen.h>
-#include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 bool fd_write_all(int fd, const void *data, size_t size) {
@@ -21,7 +21,7 @@ bool fd_write_all(int fd, const void *data, size_t size) {
 }
 
 static bool create_parent(const char *path, struct error *error) {
-    SCOPED_TEXT copy = strdup(path);
+    SCOPED_TEXT copy = text_format("%s", path);
     return copy ? folder_create(dirname(copy), error) : fail_no_memory(error);
 }
 
@@ -48,4 +48,9 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
 
 void folder_remove(const char *path) {
     nftw(path, remove_entry, 8, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+}
+
+bool fd_leaves_room(int fd, unsigned count) {
+    struct rlimit limit;
+    return getrlimit(RLIMIT_NOFILE, &limit) < 0 || (rlim_t)fd + count < limit.rlim_cur;
 }

@@ -8,3 +8,7 @@ bool file_write(const char *path, const void *data, size_t size, struct error *e
 bool folder_create(const char *path, struct error *error);
 /* Removes all that it can, and follows no link. */
 void folder_remove(const char *path);
+
+/* Whether that many more descriptors can be opened. They are numbered from the lowest that is free.
+ */
+bool fd_leaves_room(int fd, unsigned count);

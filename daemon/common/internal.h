@@ -7,13 +7,11 @@
 #define SCHEMA_FILE "daemon/common/internal.def"
 #include "proto/schema_declare.h"
 
+/* The names that one context can hold. */
+#define SHARE_LIMIT 4096
+
 /* Where a child finds its socket to the supervisor. */
 #define PARENT_FD 3
 
-/* With its headers. */
-static inline size_t source_size(const wire_source *source) {
-    size_t size = source->text.size;
-    for (size_t i = 0; i < source->headers.count; i++)
-        size += source->headers.items[i].content.size;
-    return size;
-}
+/* About the memory that a copy of it takes. */
+size_t source_size(const wire_source *source);

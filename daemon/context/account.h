@@ -27,3 +27,9 @@ bool charge_take(struct charge *charge, struct account *account, enum resource r
 /* For what is in use already, so it cannot be refused. */
 void charge_adjust(struct charge *charge, uint64_t amount);
 void charge_release(struct charge *charge);
+
+static inline struct charge charge_move(struct charge *charge) {
+    struct charge moved = *charge;
+    charge->amount = 0;
+    return moved;
+}

@@ -1,11 +1,11 @@
 #include "daemon/context/client.h"
 
+#include "daemon/common/file.h"
 #include "daemon/context/context.h"
 #include "daemon/context/graph/capture.h"
 #include "daemon/context/rpc/dispatch.h"
 #include "daemon/context/rpc/fence.h"
 #include "daemon/context/rpc/wait.h"
-#include "daemon/context/sched/fairness.h"
 #include "daemon/context/sched/scheduler.h"
 #include "proto/spin.h"
 
@@ -22,6 +22,8 @@
 #define BACKLOG_LIMIT (96 * MIB)
 #define SLOW_CALL_LIMIT 64
 #define DESCRIPTOR_LIMIT 16
+/* A handover that finds no free descriptor would end the context. */
+#define SPARE_DESCRIPTORS 64
 /* From here its reads wait, which keeps an ordinary client below the limit. */
 #define BACKLOG_FOR_READS (64 * MIB)
 /* Queued work is charged in steps, so that a launch does not touch the ledger. */
@@ -120,7 +122,10 @@ static bool apply_terms(struct client *client, const wire_terms *terms, struct e
 
 bool client_adopt(int fd, const struct adopt_params *params, struct error *error) {
     struct client *client = calloc(1, sizeof *client);
-    if (!(client || fail_no_memory(error)) || !apply_terms(client, &params->terms, error) ||
+    if (!(client || fail_no_memory(error)) ||
+        !(fd_leaves_room(fd, SPARE_DESCRIPTORS) ||
+          fail(error, STATUS_OVER_LIMIT, "the context has no more descriptors")) ||
+        !apply_terms(client, &params->terms, error) ||
         !link_open(&client->channel.link, context.loop, fd, on_socket, error)) {
         if (client) {
             reservation_release(&client->reservation);
@@ -154,7 +159,7 @@ static void on_link_closed(struct link *link) {
 static void on_drained(struct deferred *deferred) {
     struct client *client = CONTAINER_OF(deferred, struct client, drained);
     object_release(&client->tenant.default_stream->object);
-    fairness_forget(&client->tenant);
+    scheduler_forget(&client->tenant);
     reservation_release(&client->reservation);
     client_release(client);
 }
@@ -173,6 +178,9 @@ static void close_client(struct client *client) {
     list_remove(&client->in_hot);
     link_close(&client->channel.link, on_link_closed);
     stream_cancel_all(&client->tenant);
+    if (client->slow_calls > 0)
+        peer_notify(&context.supervisor, method_cancel_builds(),
+                    &(struct cancel_builds_params){client->id});
     waits_cancel(client);
     captures_clear(&client->captures);
     table_clear(&client->objects);
@@ -187,7 +195,8 @@ struct stream *client_stream(struct client *client, uint64_t id, struct error *e
 /* Whether the client should wait for its own work to lighten its user's queue. */
 static bool is_over_quota(struct client *client) {
     size_t draining = client->tenant.charged + channel_backlog(&client->channel);
-    size_t stuck = bytes_size(&channel_inbox(&client->channel)->bytes) + client->waits_size;
+    size_t unread = bytes_size(&channel_inbox(&client->channel)->bytes);
+    size_t stuck = unread + client->waits_size;
     uint64_t amount = (draining + stuck) / CHARGE_STEP * CHARGE_STEP;
     if (amount != client->queued.amount)
         charge_adjust(&client->queued, amount);
@@ -197,8 +206,9 @@ static bool is_over_quota(struct client *client) {
     struct account *account = client->objects.account;
     uint64_t limit = account_limit(account, RESOURCE_QUEUED_WORK);
     uint64_t total = account_total(account, RESOURCE_QUEUED_WORK);
-    /* Half a message and a parked wait never drain, so nothing but a refusal bounds them. */
-    if (total / 2 > limit && stuck > MIB)
+    /* Half a message and a parked wait never drain, so nothing but a refusal bounds them. One
+     * message of any size is always taken. */
+    if ((total - MIN(unread, total)) / 2 > limit && stuck > MIB)
         error_set(&client->channel.error, STATUS_OVER_LIMIT,
                   "this user has a quota of %" PRIu64
                   " bytes of queued work (queued_work), and holds %" PRIu64,

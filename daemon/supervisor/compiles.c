@@ -10,10 +10,7 @@
 
 struct compile {
     struct list in_queue;
-    compile_answer *answer;
-    void *requester; /* NULL once it is answered or gone */
-    uint32_t id;
-    struct user *user;
+    struct compile_order order; /* its requester is NULL once it is answered or gone */
     size_t size;
     msgpack_zone *zone;
     wire_source source;
@@ -27,14 +24,14 @@ static struct list running = LIST_INITIALIZER(running);
 static long running_count;
 
 static void answer(struct compile *compile, const void *program, const struct error *error) {
-    void *requester = compile->requester;
-    compile->requester = NULL;
+    void *requester = compile->order.requester;
+    compile->order.requester = NULL;
     if (requester)
-        compile->answer(requester, compile->id, program, error);
+        compile->order.answer(requester, compile->order.id, program, error);
 }
 
 static void compile_free(struct compile *compile) {
-    compile->user->compiles_size -= compile->size;
+    compile->order.user->compiles_size -= compile->size;
     list_remove(&compile->in_queue);
     msgpack_zone_free(compile->zone);
     free(compile->folder);
@@ -63,7 +60,7 @@ static void on_compiler_exit(struct child *child, const char *how) {
                      "; it may need more than compile_memory allows, or not know that target");
     answer(compile, NULL, &error);
     folder_remove(compile->folder);
-    compile->user->compiles_running--;
+    compile->order.user->compiles_running--;
     compile_free(compile);
     running_count--;
     run_waiting();
@@ -80,7 +77,7 @@ static bool run(struct compile *compile, struct error *error) {
 
     list_append(&running, &compile->in_queue);
     running_count++;
-    compile->user->compiles_running++;
+    compile->order.user->compiles_running++;
     const struct daemon_policy *policy = policy_daemon(supervisor_policy());
     compile->call.on_reply = on_reply;
     child_spawn(&compile->child, supervisor_loop(), "compiler", &handlers);
@@ -98,13 +95,13 @@ static struct compile *next_to_run(void) {
     bool full = running_count >= sysconf(_SC_NPROCESSORS_ONLN) + 2;
     struct compile *next = NULL;
     list_for_each(compile, &waiting, struct compile, in_queue) {
-        const struct user *user = compile->user;
+        const struct user *user = compile->order.user;
         if (user->compiles_running < user->limits.compiles &&
-            (!next || user->compiles_running < next->user->compiles_running))
+            (!next || user->compiles_running < next->order.user->compiles_running))
             next = compile;
     }
     /* No user has to wait for the others to get a first one. */
-    return next && (!full || next->user->compiles_running == 0) ? next : NULL;
+    return next && (!full || next->order.user->compiles_running == 0) ? next : NULL;
 }
 
 static void run_waiting(void) {
@@ -118,8 +115,8 @@ static void run_waiting(void) {
     }
 }
 
-void compiles_start(const wire_source *source, struct user *user, compile_answer *reply,
-                    void *requester, uint32_t id) {
+void compiles_start(const wire_source *source, struct compile_order order) {
+    struct user *user = order.user;
     SCOPED_ERROR(error);
     error_set_no_memory(&error);
     size_t size = MAX(source_size(source), LEAST_SIZE);
@@ -128,15 +125,10 @@ void compiles_start(const wire_source *source, struct user *user, compile_answer
                                  user->limits.queued_work, user->compiles_size, size, &error);
     struct compile *compile = fits ? malloc(sizeof *compile) : NULL;
     if (!compile) {
-        reply(requester, id, NULL, &error);
+        order.answer(order.requester, order.id, NULL, &error);
         return;
     }
-    *compile = (struct compile){.answer = reply,
-                                .requester = requester,
-                                .id = id,
-                                .user = user,
-                                .size = size,
-                                .zone = msgpack_zone_new(KIB)};
+    *compile = (struct compile){.order = order, .size = size, .zone = msgpack_zone_new(KIB)};
     user->compiles_size += size;
     list_append(&waiting, &compile->in_queue);
     if (compile->zone &&
@@ -148,14 +140,26 @@ void compiles_start(const wire_source *source, struct user *user, compile_answer
     compile_free(compile);
 }
 
-void compiles_cancel(const void *requester) {
-    list_for_each(compile, &waiting, struct compile, in_queue)
-        if (compile->requester == requester)
-            compile_free(compile);
-    list_for_each(compile, &running, struct compile, in_queue) {
-        if (compile->requester == requester) {
-            compile->requester = NULL;
+/* With `client` 0 it cancels all the requester's, and answers none. */
+static void cancel_in(struct list *list, const void *requester, uint64_t client) {
+    list_for_each(compile, list, struct compile, in_queue) {
+        if (compile->order.requester != requester || (client && compile->order.client != client))
+            continue;
+        if (client)
+            answer(compile, NULL, &(struct error){STATUS_CANCELLED, NULL});
+        compile->order.requester = NULL;
+        if (list == &running)
             child_set_deadline(&compile->child, 0, "was cancelled");
-        }
+        else
+            compile_free(compile);
     }
+}
+
+void compiles_cancel_client(const void *requester, uint64_t client) {
+    cancel_in(&waiting, requester, client);
+    cancel_in(&running, requester, client);
+}
+
+void compiles_cancel(const void *requester) {
+    compiles_cancel_client(requester, 0);
 }

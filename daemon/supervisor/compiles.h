@@ -8,7 +8,16 @@
 typedef void compile_answer(void *requester, uint32_t id, const wire_program *program,
                             const struct error *error);
 
-void compiles_start(const wire_source *source, struct user *user, compile_answer *answer,
-                    void *requester, uint32_t id);
+struct compile_order {
+    struct user *user;
+    uint64_t client; /* 0 for a control connection */
+    compile_answer *answer;
+    void *requester;
+    uint32_t id;
+};
+
+void compiles_start(const wire_source *source, struct compile_order order);
 /* The requester has gone, and gets no answer. */
 void compiles_cancel(const void *requester);
+/* Answers a client's compiles with STATUS_CANCELLED. */
+void compiles_cancel_client(const void *requester, uint64_t client);

@@ -67,14 +67,18 @@ static void count_clients(struct context *context, int change) {
         uv_timer_start(&context->linger, on_linger, LINGER_MILLISECONDS, 0);
 }
 
-static void on_adopted(struct peer_call *call, const void *result, const struct error *error) {
-    struct handover *handover = CONTAINER_OF(call, struct handover, call);
+/* `error` is NULL when the context has taken the client. */
+static void end_handover(struct handover *handover, const struct error *error) {
     struct context *context = handover->context;
     list_remove(&handover->in_context);
-    if (!result)
+    if (error)
         resident_remove(resident_find(context, handover->terms.client));
-    count_clients(context, result != NULL);
-    handover->done(handover, result ? NULL : error);
+    count_clients(context, !error);
+    handover->done(handover, error);
+}
+
+static void on_adopted(struct peer_call *call, const void *result, const struct error *error) {
+    end_handover(CONTAINER_OF(call, struct handover, call), result ? NULL : error);
 }
 
 static bool enrol(struct context *context, struct user *user, struct error *error) {
@@ -96,12 +100,12 @@ static bool enrol(struct context *context, struct user *user, struct error *erro
 
 static void offer(struct context *context, struct handover *handover) {
     SCOPED_ERROR(error);
-    handover->call = (struct peer_call){.on_reply = on_adopted};
+    handover->call.on_reply = on_adopted;
     if (enrol(context, handover->user, &error))
         child_request(&context->child, &handover->call, method_adopt(),
                       &(struct adopt_params){handover->terms, handover->received}, handover->fd);
     else
-        on_adopted(&handover->call, NULL, &error);
+        end_handover(handover, &error);
 }
 
 static void on_started(struct peer_call *call, const void *result, const struct error *error) {
@@ -155,7 +159,9 @@ static void answer_build(void *peer, uint32_t id, const wire_program *program,
 static void start_build(struct context *context, uint32_t id, const struct build_params *params) {
     const struct resident *resident = resident_find(context, params->client);
     if (resident)
-        compiles_start(&params->source, resident->user, answer_build, &context->child.peer, id);
+        compiles_start(&params->source,
+                       (struct compile_order){resident->user, params->client, answer_build,
+                                              &context->child.peer, id});
     else
         answer_build(&context->child.peer, id, NULL, &(struct error){STATUS_CANCELLED, NULL});
 }
@@ -178,6 +184,9 @@ static void on_call(struct peer *peer, uint32_t id, const struct method *method,
     switch (method->index) {
     case METHOD_build:
         start_build(context, id, &params->build);
+        break;
+    case METHOD_cancel_builds:
+        compiles_cancel_client(peer, params->cancel_builds.client);
         break;
     case METHOD_demand:
         rota_note_demand(context, &params->demand);

@@ -55,7 +55,7 @@ static bool may_see(const struct identity *asker, const struct resident *residen
 
 bool residents_evict(const struct identity *asker, uint64_t id, struct error *error) {
     const struct resident *resident = resident_find(NULL, id);
-    if (!resident || !may_see(asker, resident))
+    if (!resident || !resident->context->ready || !may_see(asker, resident))
         return fail(error, STATUS_NOT_FOUND,
                     "evict: there is no client %" PRIu64 " that user %u may end", id, asker->uid);
     /* Ending a kernel ends its context, which in a group's is for the admin to decide. */

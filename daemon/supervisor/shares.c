@@ -5,8 +5,6 @@
 #include <string.h>
 
 #define TEXT_SIZE 256
-/* Bounds what a context that has been taken over can make the supervisor keep. */
-#define ENTRY_LIMIT 65536
 
 struct entry {
     struct list in_all;
@@ -19,10 +17,15 @@ static struct list entries = LIST_INITIALIZER(entries);
 static size_t entry_count;
 
 int shares_add(const struct context_key *owner, const wire_share *share) {
-    struct entry *entry =
-        entry_count < ENTRY_LIMIT && !owner->isolated ? malloc(sizeof *entry) : NULL;
-    if (!entry)
+    size_t owners = 0;
+    list_for_each(other, &entries, struct entry, in_all)
+        owners += other->owner == owner;
+    if (owner->isolated || owners >= SHARE_LIMIT)
         return 0;
+    struct entry *entry = malloc(sizeof *entry);
+    /* Unlisted, a persistent buffer must still keep its context. */
+    if (!entry)
+        return share->persistent;
     *entry = (struct entry){.owner = owner, .share = *share};
     snprintf(entry->name, TEXT_SIZE, "%s", share->name);
     snprintf(entry->label, TEXT_SIZE, "%s", share->label);

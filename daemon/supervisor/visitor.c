@@ -56,12 +56,12 @@ static void on_link_closed(struct link *link) {
 }
 
 static void close_visitor(struct visitor *visitor) {
+    visitor->user->visitors -= visitor->state != VISITOR_HANDING_OVER;
     visitor->state = VISITOR_CLOSED;
     list_remove(&visitor->in_all);
     list_remove(&visitor->listing.in_waiting);
     list_remove(&visitor->inquiry.in_waiting);
     list_remove(&visitor->residents.in_waiting);
-    visitor->user->visitors--;
     compiles_cancel(visitor);
     uv_timer_stop(&visitor->timer);
     link_close(&visitor->link, on_link_closed);
@@ -119,6 +119,7 @@ static bool greet(struct visitor *visitor, const struct hello_params *hello, str
     handover->fd = visitor->link.fd;
     handover->done = on_handed_over;
     visitor->state = VISITOR_HANDING_OVER;
+    visitor->user->visitors--; /* it counts as a client from here */
     uv_poll_stop(&visitor->link.poll);
     contexts_hand_over(handover);
     return true;
@@ -189,7 +190,8 @@ static void build_code(struct visitor *visitor, const struct build_code_params *
         .portable = true,
     };
     visitor->state = VISITOR_ANSWERING;
-    compiles_start(&source, visitor->user, on_built, visitor, 0);
+    compiles_start(&source,
+                   (struct compile_order){visitor->user, .answer = on_built, .requester = visitor});
 }
 
 static bool handle_request(struct visitor *visitor, const struct message *message,

@@ -196,7 +196,7 @@ bool capture_forbid_event(const struct list *captures, const struct event *event
 bool capture_wait(const struct list *captures, struct stream *stream, const struct event *event,
                   struct error *error) {
     struct capture *capture = capture_of(captures, event);
-    if (stream->capture && stream->capture->capture != capture)
+    if (!capture || (stream->capture && stream->capture->capture != capture))
         return fail(error, STATUS_CAPTURE_ERROR, "the event belongs to another capture");
     return (stream->capture || join(capture, stream, error)) &&
            add_point(stream->capture, event->captured_node, false, error);

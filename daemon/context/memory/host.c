@@ -77,8 +77,11 @@ void host_memory_try_pin(struct host_memory *memory) {
 
 static void destroy(struct chore *chore) {
     struct host_memory *memory = CONTAINER_OF(chore, struct host_memory, release);
-    if (memory->device)
+    if (memory->device) {
         hip.hipHostUnregister(memory->host);
+        /* A descriptor that a client has kept would otherwise keep these pages. */
+        madvise(memory->host, memory->size, MADV_REMOVE);
+    }
     if (memory->host)
         munmap(memory->host, memory->size);
     total_size -= memory->size;
@@ -89,8 +92,10 @@ void host_memory_release(struct host_memory *memory) {
     if (!memory)
         return;
     fd_close(&memory->fd);
-    if (memory->device)
+    if (memory->device) {
         reaper_add(&memory->release, memory->size, destroy);
-    else
-        destroy(&memory->release);
+        return;
+    }
+    charge_release(&memory->release.charge);
+    destroy(&memory->release);
 }

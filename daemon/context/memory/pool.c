@@ -24,6 +24,7 @@ struct zero_op {
 static struct {
     struct bucket buckets[BUCKET_COUNT];
     size_t kept, device_size;
+    _Atomic size_t leaving; /* with the reaper, and charged to nobody */
     bool used_lately;
     uv_timer_t timer;
     struct tenant tenant;
@@ -70,15 +71,19 @@ static struct block *take(struct list *list, size_t size) {
 static void free_block(struct chore *chore) {
     struct block *block = CONTAINER_OF(chore, struct block, release);
     hip.hipFree(block->address);
+    if (!chore->charge.account)
+        pool.leaving -= block->size;
     free(block);
 }
 
 static void give_back(struct block *block) {
     unkeep(block);
+    if (!block->release.charge.account)
+        pool.leaving += block->size;
     reaper_add(&block->release, block->size, free_block);
 }
 
-static void give_back_clean(void) {
+void pool_trim(void) {
     for (size_t i = 0; i < BUCKET_COUNT; i++)
         list_for_each(block, &pool.buckets[i].clean, struct block, in_pool)
             give_back(block);
@@ -86,7 +91,7 @@ static void give_back_clean(void) {
 
 static void on_timer(uv_timer_t *timer) {
     if (!pool.used_lately)
-        give_back_clean();
+        pool_trim();
     pool.used_lately = false;
     if (pool.kept == 0)
         uv_timer_stop(timer);
@@ -122,25 +127,9 @@ static bool allocate(struct job *job, struct error *error) {
            pool_fill(address, 0, block->size, error);
 }
 
-static void on_allocated(struct job *job, const struct error *error);
-
-static void retry(struct chore *flushed) {
-    worker_queue(&CONTAINER_OF(flushed, struct pool_request, flushed)->job, allocate, on_allocated);
-}
-
-static void give_all_back(struct deferred *zeroed) {
-    give_back_clean();
-    reaper_flush(&CONTAINER_OF(zeroed, struct pool_request, zeroed)->flushed, retry);
-}
-
 static void on_allocated(struct job *job, const struct error *error) {
     struct pool_request *request = CONTAINER_OF(job, struct pool_request, job);
     struct block *block = request->block;
-    if (error && !block->address && !request->retried) {
-        request->retried = true;
-        tenant_defer(&pool.tenant, &request->zeroed, give_all_back);
-        return;
-    }
     if (error && block->address)
         give_back(block);
     else if (error)
@@ -163,7 +152,6 @@ static void allocate_new(struct pool_request *request, size_t size) {
 void pool_acquire(struct pool_request *request, size_t size,
                   void (*done)(struct pool_request *, struct block *, const struct error *)) {
     request->done = done;
-    request->retried = false;
     pool.used_lately = true;
     size = block_size(size);
     struct bucket *bucket = bucket_of(size);
@@ -199,16 +187,19 @@ static void finish_zero(struct op *op, struct stream *stream, struct failure *fa
     }
 }
 
-void pool_release(struct block *block, bool dirty, uint64_t quota) {
+void pool_release(struct block *block, bool dirty, struct charge *charge) {
     static const struct op_type zero_type = {submit_zero, finish_zero, .uses_lane = true,
                                              .awaited = true};
     SCOPED_ERROR(error);
     struct zero_op *op = NULL;
-    if (pool.kept + block->size > MIN(pool.device_size, quota) / 8 ||
+    uint64_t quota = account_limit(charge->account, RESOURCE_DEVICE_MEMORY);
+    if (pool.kept + pool.leaving + block->size > MIN(pool.device_size, quota) / 8 ||
         (dirty && !(op = op_new(&zero_type, sizeof *op, "zeroing", &error)))) {
+        block->release.charge = charge_move(charge);
         give_back(block);
         return;
     }
+    charge_release(charge);
     struct bucket *bucket = bucket_of(block->size);
     keep(dirty ? &bucket->zeroing : &bucket->clean, block);
     if (op) {
@@ -218,6 +209,10 @@ void pool_release(struct block *block, bool dirty, uint64_t quota) {
     }
     if (!uv_is_active((uv_handle_t *)&pool.timer))
         uv_timer_start(&pool.timer, on_timer, IDLE_MILLISECONDS, IDLE_MILLISECONDS);
+}
+
+void pool_defer(struct deferred *deferred, void (*run)(struct deferred *deferred)) {
+    tenant_defer(&pool.tenant, deferred, run);
 }
 
 bool pool_init(uv_loop_t *loop, size_t device_size, struct error *error) {

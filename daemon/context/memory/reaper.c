@@ -22,6 +22,7 @@ void reaper_init(uv_loop_t *loop) {
     list_init(&reaper.backlog);
     list_init(&reaper.batch);
     list_init(&reaper.waiters);
+    reaper.job.can_wait = true;
     uv_timer_init(loop, &reaper.timer);
 }
 
@@ -29,8 +30,11 @@ static bool run_batch(struct quiet_job *job, struct error *error) {
     (void)job, (void)error;
     uint64_t end = clock_now() + BATCH_TIME;
     for (struct chore *chore;
-         clock_now() < end && (chore = list_pop(&reaper.batch, struct chore, in_reaper));)
+         clock_now() < end && (chore = list_pop(&reaper.batch, struct chore, in_reaper));) {
+        struct charge charge = chore->charge;
         chore->run(chore);
+        charge_release(&charge);
+    }
     return true;
 }
 
@@ -45,6 +49,7 @@ static void finish_batch(struct quiet_job *job, const struct error *error) {
     }
     struct list due = LIST_INITIALIZER(due);
     list_splice(&due, &reaper.waiters);
+    reaper.job.can_wait = true;
     for (struct chore *waiter; (waiter = list_pop(&due, struct chore, in_reaper));)
         waiter->run(waiter);
 }
@@ -86,5 +91,11 @@ void reaper_flush(struct chore *waiter, void (*done)(struct chore *waiter)) {
     }
     waiter->run = done;
     list_append(&reaper.waiters, &waiter->in_reaper);
+    reaper.job.can_wait = false;
     start();
+}
+
+void reaper_cancel_flush(struct chore *waiter) {
+    list_remove(&waiter->in_reaper);
+    reaper.job.can_wait = list_empty(&reaper.waiters);
 }

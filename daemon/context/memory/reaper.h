@@ -2,12 +2,14 @@
  * for when it is idle, or else for a quiet moment. */
 #pragma once
 
+#include "daemon/context/account.h"
 #include "proto/list.h"
 
 #include <uv.h>
 
 struct chore {
     struct list in_reaper;
+    struct charge charge; /* refunded only when the driver has the memory back */
     void (*run)(struct chore *chore);
 };
 
@@ -16,5 +18,8 @@ void reaper_init(uv_loop_t *loop);
 void reaper_add(struct chore *chore, size_t size, void (*run)(struct chore *chore));
 /* The device is idle. */
 void reaper_use_idle_time(void);
-/* Calls `done`, on the loop's thread, when all chores so far are done. */
+/* Calls `done`, on the loop's thread, when all chores so far are done. Until then long
+ * work is held back for them. */
 void reaper_flush(struct chore *waiter, void (*done)(struct chore *waiter));
+/* Takes a waiter that is on no list too. */
+void reaper_cancel_flush(struct chore *waiter);

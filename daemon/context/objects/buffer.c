@@ -1,11 +1,15 @@
 #include "daemon/context/objects/buffer.h"
 
+#include "daemon/common/file.h"
 #include "daemon/context/context.h"
 #include "daemon/context/objects/share.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+
+/* For the clients that are yet to come. */
+#define SPARE_DESCRIPTORS 256
 
 static size_t total_size;
 
@@ -14,8 +18,9 @@ static void destroy(struct object *object) {
     if (buffer->address && !buffer->module)
         total_size -= buffer->size;
     if (buffer->block)
-        pool_release(buffer->block, buffer->used,
-                     account_limit(buffer->charge.account, RESOURCE_DEVICE_MEMORY));
+        pool_release(buffer->block, buffer->used, &buffer->charge);
+    if (buffer->host)
+        buffer->host->release.charge = charge_move(&buffer->charge);
     charge_release(&buffer->charge);
     host_memory_release(buffer->host);
     object_release(buffer->module);
@@ -34,18 +39,25 @@ size_t buffers_size(void) {
     return total_size;
 }
 
+static void attempt(struct buffer_request *request);
+
+static void on_reclaimed(struct reclaim *reclaim) {
+    attempt(CONTAINER_OF(reclaim, struct buffer_request, reclaim));
+}
+
 static void complete(struct buffer_request *request, const struct error *error) {
     struct buffer *buffer = request->buffer;
     if (error) {
         object_release(&buffer->object);
-        request->done(request, NULL, error);
+        if (request->retried) {
+            request->done(request, NULL, error);
+            return;
+        }
+        request->retried = true;
+        reclaim_start(&request->reclaim, context.loop, request->owner->tenant, on_reclaimed);
         return;
     }
-    const struct host_memory *host = buffer->host;
-    buffer->address = (!host          ? buffer->block->address
-                       : host->device ? host->device
-                                      : host->host) +
-                      buffer->guard;
+    buffer->address = request->start + buffer->guard;
     total_size += buffer->size;
     request->done(request, buffer, NULL);
 }
@@ -65,6 +77,7 @@ static bool set_device_guards(struct job *job, struct error *error) {
 static void on_block(struct pool_request *pool, struct block *block, const struct error *error) {
     struct buffer_request *request = CONTAINER_OF(pool, struct buffer_request, pool);
     request->buffer->block = block;
+    request->start = block ? block->address : NULL;
     if (block && request->buffer->guard)
         worker_queue(&request->job, set_device_guards, on_job_done);
     else
@@ -77,16 +90,21 @@ void buffer_set_host_guards(const struct buffer *buffer) {
 }
 
 static size_t size_with_guards(const struct buffer *buffer) {
-    return buffer->size + MIN(2 * buffer->guard, SIZE_MAX - buffer->size);
+    return buffer->size + 2 * buffer->guard;
 }
 
 static bool pin(struct job *job, struct error *error) {
-    struct buffer *buffer = CONTAINER_OF(job, struct buffer_request, job)->buffer;
+    struct buffer_request *request = CONTAINER_OF(job, struct buffer_request, job);
+    struct buffer *buffer = request->buffer;
     buffer->host = host_memory_new(size_with_guards(buffer), HOST_CLIENT_WRITES, error);
     if (!buffer->host)
         return false;
+    if (!fd_leaves_room(buffer->host->fd, SPARE_DESCRIPTORS))
+        return fail(error, STATUS_OVER_LIMIT,
+                    "each host buffer takes a descriptor, and this context has no more");
     buffer_set_host_guards(buffer);
     host_memory_try_pin(buffer->host);
+    request->start = buffer->host->device ? buffer->host->device : buffer->host->host;
     return true;
 }
 
@@ -97,34 +115,44 @@ static struct buffer *buffer_new(size_t size) {
     return buffer;
 }
 
-/* What no quota could grant is out of memory, and not over the quota. */
-static bool charge(struct buffer *buffer, struct account *account, bool host, struct error *error) {
-    size_t size = size_with_guards(buffer);
-    size_t installed = host ? host_memory_installed() : context.device.total_memory;
-    if (size > installed)
-        return fail(error, STATUS_OUT_OF_MEMORY, "the %s has %zu bytes in all",
-                    host ? "host" : "device", installed);
-    return charge_take(&buffer->charge, account,
-                       host ? RESOURCE_PINNED_MEMORY : RESOURCE_DEVICE_MEMORY, size, error);
+static void attempt(struct buffer_request *request) {
+    struct buffer *buffer = request->buffer = buffer_new(request->size);
+    if (!buffer) {
+        request->done(request, NULL, &(struct error){STATUS_OUT_OF_MEMORY, NULL});
+        return;
+    }
+    buffer->guard = request->flags & BUFFER_GUARDED ? GUARD_SIZE : 0;
+    bool host = request->flags & BUFFER_HOST;
+    size_t size = size_with_guards(buffer), page = (size_t)sysconf(_SC_PAGESIZE);
+    SCOPED_ERROR(error);
+    if (!charge_take(&buffer->charge, request->owner->account,
+                     host ? RESOURCE_PINNED_MEMORY : RESOURCE_DEVICE_MEMORY,
+                     host ? ROUND_UP(MAX(size, 1), page) : size, &error))
+        complete(request, &error);
+    else if (host)
+        worker_queue(&request->job, pin, on_job_done);
+    else
+        pool_acquire(&request->pool, size, on_block);
 }
 
-void buffer_create(struct buffer_request *request, struct account *account, size_t size,
+void buffer_create(struct buffer_request *request, const struct table *owner, size_t size,
                    unsigned flags,
                    void (*done)(struct buffer_request *, struct buffer *, const struct error *)) {
     request->done = done;
-    request->buffer = buffer_new(size);
-    if (!request->buffer) {
-        done(request, NULL, &(struct error){STATUS_OUT_OF_MEMORY, NULL});
+    request->owner = owner;
+    request->size = size;
+    request->flags = flags;
+    request->retried = false;
+    /* What no quota could grant is out of memory, and not over the quota. */
+    size_t installed = flags & BUFFER_HOST ? host_memory_installed() : context.device.total_memory;
+    if (size <= installed) {
+        attempt(request);
         return;
     }
-    request->buffer->guard = flags & BUFFER_GUARDED ? GUARD_SIZE : 0;
     SCOPED_ERROR(error);
-    if (!charge(request->buffer, account, flags & BUFFER_HOST, &error))
-        complete(request, &error);
-    else if (flags & BUFFER_HOST)
-        worker_queue(&request->job, pin, on_job_done);
-    else
-        pool_acquire(&request->pool, size_with_guards(request->buffer), on_block);
+    error_set(&error, STATUS_OUT_OF_MEMORY, "the %s has %zu bytes in all",
+              flags & BUFFER_HOST ? "host" : "device", installed);
+    done(request, NULL, &error);
 }
 
 struct buffer *buffer_new_global(struct object *module, void *address, size_t size,

@@ -3,6 +3,7 @@
 
 #include "daemon/context/memory/host.h"
 #include "daemon/context/memory/pool.h"
+#include "daemon/context/memory/reclaim.h"
 #include "daemon/context/objects/table.h"
 #include "proto/protocol.h"
 
@@ -35,13 +36,19 @@ struct buffer_request {
     /* May be called before `buffer_create` returns. The buffer is NULL on an error. */
     void (*done)(struct buffer_request *request, struct buffer *buffer, const struct error *error);
     struct buffer *buffer;
+    char *start; /* of its memory, guard included */
+    const struct table *owner;
+    size_t size;
+    unsigned flags;
+    bool retried;
     union {
+        struct reclaim reclaim;
         struct pool_request pool;
         struct job job;
     };
 };
 
-void buffer_create(struct buffer_request *request, struct account *account, size_t size,
+void buffer_create(struct buffer_request *request, const struct table *owner, size_t size,
                    unsigned flags,
                    void (*done)(struct buffer_request *, struct buffer *, const struct error *));
 /* A module's variable. */

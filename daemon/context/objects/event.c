@@ -81,15 +81,23 @@ void event_start_counting(struct event *event, const struct handle *publisher) {
     event->publisher = publisher;
 }
 
-/* On the way it drops the counts that only a wait that has timed out was for. */
-static struct count *count_find(struct event *event, uint64_t value) {
-    list_for_each(count, &event->open_counts, struct count, in_event) {
+static struct count *count_find(const struct event *event, uint64_t value) {
+    list_for_each(count, &event->open_counts, struct count, in_event)
         if (count->value == value)
             return count;
+    return NULL;
+}
+
+/* Drops the counts that only waits that have timed out were for. */
+static void prune_counts(struct event *event) {
+    struct list kept = LIST_INITIALIZER(kept);
+    for (struct count *count; (count = list_pop(&event->open_counts, struct count, in_event));) {
         if (count->value > event->records && count->reached->references == 1)
             count_end(count, NULL);
+        else
+            list_append(&kept, &count->in_event);
     }
-    return NULL;
+    list_splice(&event->open_counts, &kept);
 }
 
 static struct count *count_open(struct event *event, uint64_t value, struct error *error) {
@@ -178,6 +186,7 @@ static struct marker *count_marker(struct event *event, uint64_t value, struct e
     if (value <= event->records)
         return finished_marker(has_failed(event, value) ? event->failure : NULL, error);
     if (event->publisher) {
+        prune_counts(event);
         count = count_open(event, value, error);
         return count ? marker_retain(count->reached) : NULL;
     }

@@ -98,7 +98,7 @@ bool image_charge(struct image *image, struct account *account, size_t source_si
     uint64_t size = source_size + program->code.size;
     for (size_t i = 0; i < program->variables.count; i++)
         size += MIN(program->variables.items[i].param.size, 1024 * GIB);
-    return charge_take(&image->charge, account, RESOURCE_DEVICE_MEMORY, size, error);
+    return charge_take(&image->release.charge, account, RESOURCE_DEVICE_MEMORY, size, error);
 }
 
 bool function_occupancy(const struct function *function, uint64_t block_threads,
@@ -189,10 +189,10 @@ static void unload(struct chore *chore) {
 }
 
 void image_release(struct image *image) {
-    if (image)
-        charge_release(&image->charge);
-    if (image && image->handle)
+    if (image && image->handle) {
         reaper_add(&image->release, image->program.code.size, unload);
-    else if (image)
+    } else if (image) {
+        charge_release(&image->release.charge);
         msgpack_zone_free(image->zone);
+    }
 }

@@ -47,7 +47,6 @@ struct image {
     struct function *functions; /* one for each entry */
     struct variable *variables;
     enum printing printing;
-    struct charge charge; /* its code and its variables */
     struct chore release;
 };
 

@@ -6,8 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define SHARE_LIMIT 4096
-
 static struct list shares = LIST_INITIALIZER(shares);
 static size_t share_count;
 

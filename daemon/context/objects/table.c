@@ -146,10 +146,8 @@ static void end_id(const struct handle *handle) {
         share_remove(object->share);
 }
 
-void table_remove(struct table *table, struct handle *handle) {
-    struct handle **link = bucket_of(table, handle->id);
-    while (*link != handle)
-        link = &(*link)->next_in_bucket;
+static void remove_at(struct table *table, struct handle **link) {
+    struct handle *handle = *link;
     *link = handle->next_in_bucket;
     table->count--;
     const struct object *object = handle->object;
@@ -159,6 +157,13 @@ void table_remove(struct table *table, struct handle *handle) {
         release_handle(&handle->release);
     else
         tenant_defer(table->tenant, &handle->release, release_handle);
+}
+
+void table_remove(struct table *table, struct handle *handle) {
+    struct handle **link = bucket_of(table, handle->id);
+    while (*link != handle)
+        link = &(*link)->next_in_bucket;
+    remove_at(table, link);
 }
 
 bool table_remove_id(struct table *table, uint64_t id, const struct object_type *type,
@@ -172,7 +177,7 @@ bool table_remove_id(struct table *table, uint64_t id, const struct object_type 
 void table_clear(struct table *table) {
     for (size_t i = 0; i < bucket_count(table); i++)
         while (table->buckets[i])
-            table_remove(table, table->buckets[i]);
+            remove_at(table, &table->buckets[i]);
     free(table->buckets);
     table->buckets = NULL;
 }

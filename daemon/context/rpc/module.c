@@ -10,6 +10,9 @@
 
 #include <string.h>
 
+/* Keeps the request to the supervisor within what a message can hold. */
+#define SOURCE_ITEM_LIMIT 65536
+
 /* A call that waits for a compile and then for the load of its image. */
 struct build {
     struct call call;
@@ -129,6 +132,10 @@ static bool create_module(struct call *call, uint64_t id, const wire_source *sou
     if (channel_inbox(&call->client->channel)->frame_size > PAYLOAD_LIMIT)
         return fail(error, STATUS_OVER_LIMIT, "%s and what comes with it are more than %zu MiB",
                     source->name, PAYLOAD_LIMIT / MIB);
+    if (source->headers.count + source->options.count + source->kernels.count > SOURCE_ITEM_LIMIT)
+        return fail(error, STATUS_OVER_LIMIT,
+                    "a compile has at most %d headers, options and kernel names",
+                    SOURCE_ITEM_LIMIT);
     struct module *module = module_new(source, error);
     if (!module)
         return false;

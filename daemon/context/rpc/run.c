@@ -121,7 +121,7 @@ static void on_allocated(struct buffer_request *request, struct buffer *buffer,
 
 static void proceed(struct run *run) {
     if (run->allocated < run->array_count)
-        buffer_create(&run->request, run->call.client->objects.account,
+        buffer_create(&run->request, &run->call.client->objects,
                       run->arrays[run->allocated].given.size,
                       run->call.client->checked ? BUFFER_GUARDED : 0, on_allocated);
     else if (!push_all(run, &run->error))

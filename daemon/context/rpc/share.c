@@ -7,6 +7,7 @@
 #include "daemon/context/objects/share.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* A call that fails for a missing name, once the supervisor has said where else that is. */
 struct search {
@@ -26,12 +27,14 @@ static void on_located(struct peer_call *locate, const void *places, const struc
 }
 
 static bool refuse_missing(struct call *call, const char *name, struct error *error) {
+    if (strlen(name) > SHARE_TEXT_LIMIT)
+        return fail(error, STATUS_NOT_FOUND, "no name has more than %d bytes", SHARE_TEXT_LIMIT);
     struct search *search = calloc(1, sizeof *search);
     if (!search)
         return fail_no_memory(error);
     error_set(&search->error, STATUS_NOT_FOUND,
-              "nothing is published as '%.*s' in context '%s' on %s", SHARE_TEXT_LIMIT, name,
-              context.name, context.device.id);
+              "nothing is published as '%s' in context '%s' on %s", name, context.name,
+              context.device.id);
     search->locate.on_reply = on_located;
     call_park(&search->call, call, true);
     if (!peer_request(&context.supervisor, &search->locate, method_locate(),

@@ -26,11 +26,12 @@ void cost_estimate(struct cost *cost) {
             MAX(cost->model->nanoseconds_per_round * cost->rounds, SHORTEST_WORK), 1000 * SECOND);
 }
 
-/* One stall can make any kernel look long, so an estimate grows by steps and falls at once. */
+/* One stall makes a kernel look long, and the next one short, so an estimate moves by steps. */
 void cost_learn(const struct cost *cost, double ratio) {
     if (!cost->model)
         return;
     double seen = (double)cost->nanoseconds * ratio / cost->rounds;
     double known = cost->model->nanoseconds_per_round;
-    cost->model->nanoseconds_per_round = known == 0 ? MAX(seen, 1) : MAX(MIN(seen, 4 * known), 1);
+    cost->model->nanoseconds_per_round =
+        known == 0 ? MAX(seen, 1) : MAX(MIN(MAX(seen, known / 2), 4 * known), 1);
 }

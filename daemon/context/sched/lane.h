@@ -32,12 +32,12 @@ struct lane {
     struct fence fences[LANE_FENCE_LIMIT];
     unsigned fence_marks[LANE_FENCE_LIMIT]; /* `submitted` at each */
     unsigned fences_written, fences_passed;
+    unsigned long_in_flight;              /* ops */
     unsigned submitted, fenced, finished; /* counts of driver calls, which wrap */
     unsigned lent_at, queried_at;         /* values of `submitted` */
     uint64_t last_submit, last_progress, last_query;
     /* Estimates, in nanoseconds. */
     uint64_t work_in_flight, unfenced_work;
-    unsigned long_in_flight;
 
     char *bounce;
     size_t bounce_used;

@@ -15,6 +15,7 @@ enum admission {
 static struct {
     struct list waiting;
     unsigned running;
+    bool has_run;
     enum admission admission;
     uint64_t since; /* when the jobs began to wait, or to run; 0 when there are none */
 } quiet = {.waiting = LIST_INITIALIZER(quiet.waiting)};
@@ -48,12 +49,22 @@ static void finish_job(struct job *job, const struct error *error) {
     quiet_job->done(quiet_job, error);
 }
 
+static bool can_all_wait(void) {
+    list_for_each(job, &quiet.waiting, struct quiet_job, in_waiting)
+        if (!job->can_wait)
+            return false;
+    return true;
+}
+
 static enum admission advance(enum device_load load, uint64_t now) {
-    static bool has_run;
     if (quiet.running > 0)
         return now - quiet.since < SILENCE ? ADMIT_NONE : ADMIT_SHORT;
-    if (has_run) {
-        has_run = false;
+    if (quiet.has_run) {
+        quiet.has_run = false;
+        quiet.since = 0;
+        return ADMIT_ALL;
+    }
+    if (load == LOAD_LONG && can_all_wait()) {
         quiet.since = 0;
         return ADMIT_ALL;
     }
@@ -64,7 +75,7 @@ static enum admission advance(enum device_load load, uint64_t now) {
     if (load == LOAD_SHORT)
         return ADMIT_NONE;
 
-    has_run = true;
+    quiet.has_run = true;
     quiet.since = now;
     for (struct quiet_job *job; (job = list_pop(&quiet.waiting, struct quiet_job, in_waiting));) {
         quiet.running++;

@@ -12,6 +12,7 @@
 
 struct quiet_job {
     struct list in_waiting;
+    bool can_wait; /* so no long work is held back for it */
     struct job job;
     bool (*run)(struct quiet_job *job, struct error *error);
     void (*done)(struct quiet_job *job, const struct error *error);

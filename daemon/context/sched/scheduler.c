@@ -9,6 +9,8 @@
 #define CALLS_PER_FENCE 128
 /* A quarter of the shortest window, so that the window refills before it is empty. */
 #define WORK_PER_FENCE (250 * MICROSECOND)
+/* These are only for clients that have none, so that no client can take them all. */
+#define SPARE_LANES 8
 /* How many ops a stream submits before the loop serves others. */
 #define OPS_PER_TURN 32
 /* How many calls a stream makes before it gives its lane to one that waits. */
@@ -19,10 +21,11 @@
 
 static struct {
     struct list ready;    /* streams whose first op may go */
-    struct list laneless; /* streams that wait for a lane, oldest first */
+    struct list laneless; /* tenants with streams that wait for a lane, in turn */
     struct list held; /* streams that wait for their turn, a quiet moment's end or their client */
     struct list lent; /* lanes */
     struct list progressed; /* tenants */
+    unsigned lent_count;
     uint64_t now;
     void (*on_fault)(const char *cause);
 } scheduler;
@@ -93,15 +96,19 @@ static void return_drained_lane(struct stream *stream) {
         query(lane);
     if (--stream->tenant->lanes == 0)
         stream->tenant->busy_time += scheduler.now - stream->tenant->busy_since;
+    scheduler.lent_count--;
     lane_return(lane);
     stream->lane = NULL;
 }
 
 static bool borrow_lane(struct stream *stream) {
+    if (stream->tenant->lanes > 0 && scheduler.lent_count >= LANE_COUNT - SPARE_LANES)
+        return false;
     SCOPED_ERROR(error);
     stream->lane = lane_lend(stream, scheduler.now, &error);
     if (stream->lane) {
         list_append(&scheduler.lent, &stream->lane->in_scheduler);
+        scheduler.lent_count++;
         if (stream->tenant->lanes++ == 0)
             stream->tenant->busy_since = scheduler.now;
     } else if (error.status != STATUS_OK) {
@@ -139,9 +146,13 @@ static enum op_step submit(struct stream *stream, struct op *op) {
         return OP_NEEDS_DRAIN;
     if (!quiet_admits(&op->cost) || !fairness_admits(stream->tenant, &op->cost, scheduler.now))
         return park(stream, &scheduler.held);
+    struct tenant *tenant = stream->tenant;
     if (!stream->lane && op->type->uses_lane &&
-        !(list_empty(&scheduler.laneless) && borrow_lane(stream)))
-        return park(stream, &scheduler.laneless);
+        !(list_empty(&tenant->laneless) && borrow_lane(stream))) {
+        if (!list_linked(&tenant->in_laneless))
+            list_append(&scheduler.laneless, &tenant->in_laneless);
+        return park(stream, &tenant->laneless);
+    }
     if (stream->failure)
         return OP_FAILED;
     /* Before the call, since a fault can end the process at any moment after it. */
@@ -177,8 +188,9 @@ static void take_off(struct stream *stream, struct op *op, bool in_driver) {
     list_remove(&op->in_stream);
     list_append(&stream->flight, &op->in_stream);
     stream->publishers += op->type->publishes;
+    /* A deadline runs from one fence to the next, so under one each kernel has its own. */
     if (op->type->awaited || lane->submitted - lane->fenced >= CALLS_PER_FENCE ||
-        lane->unfenced_work >= WORK_PER_FENCE)
+        lane->unfenced_work >= WORK_PER_FENCE || (op->cost.model && stream->tenant->timeout))
         cover(stream);
 }
 
@@ -257,16 +269,25 @@ static bool collect(struct lane *lane) {
     return true;
 }
 
+/* A lane for each tenant in turn. */
 static bool serve_laneless(void) {
-    bool served = false;
-    for (struct stream *stream;
-         (stream = list_first(&scheduler.laneless, struct stream, in_scheduler)) &&
-         borrow_lane(stream);) {
+    struct list served = LIST_INITIALIZER(served);
+    list_for_each(tenant, &scheduler.laneless, struct tenant, in_laneless) {
+        struct stream *stream = list_first(&tenant->laneless, struct stream, in_scheduler);
+        if (scheduler.lent_count == LANE_COUNT)
+            break;
+        if (stream && !borrow_lane(stream))
+            continue;
+        list_remove(&tenant->in_laneless);
+        if (!stream)
+            continue;
+        list_append(&served, &tenant->in_laneless);
         list_remove(&stream->in_scheduler);
         advance(stream);
-        served = true;
     }
-    return served;
+    bool any = !list_empty(&served);
+    list_splice(&scheduler.laneless, &served);
+    return any;
 }
 
 static bool serve_ready(void) {
@@ -332,4 +353,9 @@ void scheduler_abandon(struct tenant *tenant) {
 
 uint64_t scheduler_busy_time(const struct tenant *tenant) {
     return tenant->busy_time + (tenant->lanes ? clock_now() - tenant->busy_since : 0);
+}
+
+void scheduler_forget(struct tenant *tenant) {
+    list_remove(&tenant->in_laneless);
+    fairness_forget(tenant);
 }

@@ -29,3 +29,5 @@ void scheduler_check_device(const struct stream *stream);
 void scheduler_abandon(struct tenant *tenant);
 /* How long the tenant has had work in the driver, in nanoseconds. */
 uint64_t scheduler_busy_time(const struct tenant *tenant);
+/* All the tenant's work has ended, and it is about to be freed. */
+void scheduler_forget(struct tenant *tenant);

@@ -6,6 +6,8 @@ void tenant_init(struct tenant *tenant, pid_t pid) {
     *tenant = (struct tenant){.pid = pid};
     list_init(&tenant->active_streams);
     list_init(&tenant->dying_streams);
+    list_init(&tenant->laneless);
+    list_init(&tenant->in_laneless);
     list_init(&tenant->ops);
     list_init(&tenant->contender.in_turns);
     list_init(&tenant->deferred);

@@ -29,6 +29,8 @@ struct tenant {
     uint64_t timeout, grace, gone_at;
     const struct reservation *reserved; /* NULL for none */
     unsigned lanes;
+    struct list laneless; /* its streams that wait for a lane, oldest first */
+    struct list in_laneless;
     uint64_t busy_time, busy_since;
 
     /* For fairness.c. */
