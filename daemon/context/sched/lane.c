@@ -10,7 +10,6 @@
 #define CACHE_LINE 64
 
 static struct lane lanes[LANE_COUNT];
-static struct list free_lanes = LIST_INITIALIZER(free_lanes);
 
 bool lanes_init(struct board *board, struct error *error) {
     static struct host_memory *memory;
@@ -26,20 +25,22 @@ bool lanes_init(struct board *board, struct error *error) {
         lane->bounce = memory->host + i * LANE_BOUNCE_SIZE;
         lane->own.word = (void *)(memory->host + words + i * CACHE_LINE);
         lane->own.device_word = memory->device ? memory->device + words + i * CACHE_LINE : NULL;
-        list_append(&free_lanes, &lane->in_scheduler);
     }
     return true;
 }
 
+/* The lowest that is free. A runtime gives its first streams hardware queues of their own, and only
+ * later ones have to share. */
 struct lane *lane_lend(struct stream *stream, uint64_t now, struct error *error) {
-    struct lane *lane = list_first(&free_lanes, struct lane, in_scheduler);
-    if (!lane)
+    struct lane *lane = lanes;
+    while (lane < lanes + LANE_COUNT && lane->stream)
+        lane++;
+    if (lane == lanes + LANE_COUNT)
         return NULL;
     lane->handle =
         partition_stream(stream->tenant->reserved, (size_t)(lane - lanes), stream->priority, error);
     if (!lane->handle)
         return NULL;
-    list_remove(&lane->in_scheduler);
     lane->stream = stream;
     lane->unreserved = partition_unreserved();
     lane->lent_at = lane->submitted;
@@ -50,10 +51,8 @@ struct lane *lane_lend(struct stream *stream, uint64_t now, struct error *error)
     return lane;
 }
 
-/* Reusing the latest keeps the number of driver streams at the most that were ever busy. */
 void lane_return(struct lane *lane) {
     list_remove(&lane->in_scheduler);
-    list_prepend(&free_lanes, &lane->in_scheduler);
     lane->stream = NULL;
     atomic_store_explicit(&lane->board->deadline, 0, memory_order_relaxed);
 }
