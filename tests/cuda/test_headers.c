@@ -1,5 +1,6 @@
 /* Holds our CUDA driver and NVRTC declarations against the toolkit's headers. */
 #include "daemon/device/cuda/copy_2d.h"
+#include "daemon/device/cuda/green.h"
 #include "daemon/device/hip.h"
 #undef fail /* cmocka has its own */
 
@@ -66,11 +67,27 @@ static void test_copy_2d_layout(void **state) {
     assert_value(sizeof(CUmemorytype), sizeof(int));
 }
 
+static void test_green_contexts(void **state) {
+    (void)state;
+#if CUDA_VERSION >= 12040
+    assert_value(sizeof(CUdevResource), sizeof(struct green_resource));
+    assert_value(_Alignof(struct green_resource) % _Alignof(CUdevResource), 0);
+    assert_value(offsetof(CUdevResource, type), offsetof(struct green_resource, type));
+    assert_value(sizeof(CUdevResourceType), sizeof(int));
+    assert_value(CU_DEV_RESOURCE_TYPE_SM, GREEN_RESOURCE_TYPE_SM);
+    assert_value(CU_GREEN_CTX_DEFAULT_STREAM, GREEN_DEFAULT_STREAM);
+    assert_value(CUDA_ERROR_NOT_SUPPORTED, GREEN_NOT_SUPPORTED);
+#else
+    print_message("cuda.h has green contexts from version 12.4 on\n");
+    skip();
+#endif
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_functions),      cmocka_unit_test(test_compiler_functions),
         cmocka_unit_test(test_constants),      cmocka_unit_test(test_type_sizes),
-        cmocka_unit_test(test_copy_2d_layout),
+        cmocka_unit_test(test_copy_2d_layout), cmocka_unit_test(test_green_contexts),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

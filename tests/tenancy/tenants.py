@@ -18,7 +18,7 @@ import typing
 import unittest
 
 from daemon import PATIENCE, Client, Daemon, RpcError, Status, program, wait_until
-from fixtures import Case, advanced, process_status, upload
+from fixtures import Case, advanced, is_running, process_status, process_tree, upload
 
 KIB, MIB = 1 << 10, 1 << 20
 SEED = int(os.environ.get("GPUD_TEST_SEED") or 1)
@@ -217,6 +217,13 @@ class TenancyCase(Case):
 
     def wait_until_gone(self, client):
         wait_until(lambda: client.pid not in self.listed(), "the daemon has let the client go")
+
+    def compilers(self):
+        """Looks twice, so that one and its successor are not taken for two at once."""
+        found = [pid for pid in process_tree(self.daemon.process.pid)
+                 if process_status(pid).get("Name") == "gpud-compiler"
+                 and process_status(pid).get("PPid") == str(self.daemon.process.pid)]
+        return list(filter(is_running, found))
 
     def fate(self, client, user=ME):
         """Why its context has ended, once it has."""

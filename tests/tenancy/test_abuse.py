@@ -5,6 +5,7 @@ import contextlib
 import os
 import random
 import resource
+import signal
 import socket
 import threading
 import unittest
@@ -13,8 +14,8 @@ import msgpack
 from daemon import NOTIFICATION, REQUEST, Client, RpcError, Status, wait_until
 from fixtures import descriptor_count, upload
 from ring import DATA, DOORBELL, WRITTEN, Ring
-from tenants import (KIB, LONG, MIB, SANITIZED, TRACEABLE, Gate, TenancyCase, check_a_launch, offer,
-                     resident)
+from tenants import (KIB, LONG, ME, MIB, SANITIZED, TRACEABLE, Gate, TenancyCase, check_a_launch,
+                     offer, resident)
 
 QUEUED_WORK = 16 * MIB
 DESCRIPTORS_NEEDED = 4096
@@ -189,6 +190,20 @@ class Crowds(AbuseCase):
                 except RpcError as error:
                     self.assertEqual(error.status, Status.OVER_LIMIT)
             self.assertEqual(admitted, 199)
+
+    def test_a_thousand_hellos_while_the_context_is_busy(self):
+        self.start_for_crowds()
+        context = self.good.welcome["pid"]
+        os.kill(context, signal.SIGSTOP)
+        try:
+            clients = [self.keep(Client(self.daemon.socket)) for _ in range(1000)]
+            hellos = [client.request("hello", 1) for client in clients]
+            # By now the supervisor has read them.
+            self.ask(ME, "api_info")
+        finally:
+            os.kill(context, signal.SIGCONT)
+        for client, hello in zip(clients, hellos):
+            self.assertEqual(client.result(hello)["pid"], context)
 
     def test_two_thousand_that_never_say_hello(self):
         self.start_for_crowds("clients = 200")

@@ -9,7 +9,7 @@ import unittest
 import binding
 import msgpack
 from daemon import NOTIFICATION, Status, wait_until
-from fixtures import is_running, load_kernels, process_status, process_tree
+from fixtures import load_kernels
 from tenants import (ALICE, BOB, KIB, MIB, Gate, TenancyCase, check_a_launch, offer, once_allowed,
                      with_users)
 
@@ -207,13 +207,6 @@ class QueuedWork(TenancyCase):
 
 
 class Compiles(TenancyCase):
-    def compilers(self):
-        """Looks twice, so that one and its successor are not taken for two at once."""
-        found = [pid for pid in process_tree(self.daemon.process.pid)
-                 if process_status(pid).get("Name") == "gpud-compiler"
-                 and process_status(pid).get("PPid") == str(self.daemon.process.pid)]
-        return sum(map(is_running, found))
-
     def start_compile(self, client):
         source = f"__global__ void k{random.getrandbits(32)}() {{}}"
         return client.request("compile", client.new_id(), source)
@@ -225,7 +218,7 @@ class Compiles(TenancyCase):
         counts = []
 
         def all_answered():
-            counts.append(self.compilers())
+            counts.append(len(self.compilers()))
             return all(map(has_news, clients))
 
         wait_until(all_answered, "the compiles have ended")
