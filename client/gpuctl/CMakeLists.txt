@@ -50,3 +50,8 @@ set_source_files_properties(health/probe.c PROPERTIES
 target_include_directories(gpuctl PRIVATE .)
 target_link_libraries(gpuctl PRIVATE gpud_shared PkgConfig::JANSSON m)
 install(TARGETS gpuctl)
+
+add_subdirectory(admin)
+add_subdirectory(bench)
+add_subdirectory(cache)
+add_subdirectory(conv)

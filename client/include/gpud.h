@@ -49,8 +49,9 @@ typedef enum gpud_status {
     GPUD_DENIED = 20,
     GPUD_FORKED = 21,
     GPUD_SYSTEM_ERROR = 22,
-    GPUD_CAPTURE_ERROR = 23,       /* the call cannot be captured, or the capture is spoilt */
-    GPUD_OVERRUN = 24,             /* under GPUD_CONNECT_CHECK, a kernel wrote outside a buffer */
+    GPUD_CAPTURE_ERROR = 23, /* the call cannot be captured, or the capture is spoilt */
+    GPUD_OVERRUN = 24,       /* under GPUD_CONNECT_CHECK, a kernel wrote outside a buffer */
+    GPUD_UNAVAILABLE = 25,   /* the device is drained or has failed, or the daemon is stopping */
     GPUD_STATUS_LIMIT = 0x7fffffff /* keeps the type wide enough for later numbers */
 } gpud_status;
 
@@ -88,14 +89,14 @@ enum gpud_connect_flags {
 typedef struct gpud_connect_options {
     size_t struct_size;
     const char *socket; /* else $GPUD_SOCKET, else the system's, else the user's */
-    const char *
-        device; /* "hip:1", a kind ("cpu") or a position ("0"); else $GPUD_DEVICE, else the first */
+    /* "hip:1", a position ("0"), a UUID, a PCI address, or the least loaded of a kind ("hip") or of
+     * all ("any"); else $GPUD_DEVICE, else the first that works. */
+    const char *device;
     const char *context; /* which of this user's contexts; else $GPUD_CONTEXT, else "default" */
     uint64_t flags;
     const char *name; /* what lists show; else the program's */
     int64_t priority; /* below 0 is high, if the admin allows it, and above 0 is low */
-    uint64_t
-        weight; /* its share of GPU time beside this user's other clients: 1 to 10000, else 100 */
+    uint64_t weight;  /* its share of GPU time among this user's clients: 1 to 10000, else 100 */
     uint64_t reserve_units; /* compute units that the context's other clients then stay off */
     /* These two end the context, and do not count in one that a group shares: a kernel's time
      * limit, and how long a kernel may outlast this connection. 0 is for ever. */
@@ -130,6 +131,7 @@ typedef struct gpud_client {
     uint64_t gpu_microseconds;
     int64_t priority;
     uint64_t weight, reserved_units;
+    const char *job; /* its Slurm job, else empty */
 } gpud_client;
 
 typedef struct gpud_client_list_info {
@@ -143,6 +145,63 @@ gpud_status gpud_client_list(const gpud_connect_options *options,
 /* Closes its connection and drops its queued work. Its calls then fail with GPUD_CANCELLED. */
 gpud_status gpud_client_evict(const gpud_connect_options *options, uint64_t id);
 
+/* ---- Operating the daemon -------------------------------------------------------------------- */
+
+/* All these read only `socket` from the options. */
+
+enum gpud_daemon_flags {
+    GPUD_DAEMON_STOPPING = 1 /* it is letting running work finish */
+};
+
+typedef struct gpud_daemon_info {
+    const char *release;
+    uint64_t pid;
+    uint64_t uptime_microseconds;
+    const char *config;         /* its file, else empty */
+    const char *config_problem; /* why the last reload was refused, else empty */
+    uint64_t clients, contexts; /* of all users */
+    uint64_t flags;
+} gpud_daemon_info;
+
+gpud_status gpud_daemon_describe(const gpud_connect_options *options,
+                                 const gpud_daemon_info **info);
+
+/* For admins: new clients are refused with GPUD_UNAVAILABLE, and those that are connected go on. A
+ * `device` of NULL is all of them. */
+gpud_status gpud_daemon_drain(const gpud_connect_options *options, const char *device);
+gpud_status gpud_daemon_resume(const gpud_connect_options *options, const char *device);
+
+typedef struct gpud_metrics_info {
+    const char *text; /* in Prometheus's format */
+} gpud_metrics_info;
+
+/* Only an admin gets other users' series. */
+gpud_status gpud_daemon_metrics(const gpud_connect_options *options,
+                                const gpud_metrics_info **metrics);
+
+typedef struct gpud_cache_entry {
+    const char *key;  /* the hash, in hexadecimal */
+    const char *kind; /* "code" or "find" */
+    const char *name; /* the source's, or the problem */
+    const char *arch;
+    uint64_t uid;
+    uint64_t size;
+    uint64_t last_used; /* in seconds since 1970 */
+} gpud_cache_entry;
+
+typedef struct gpud_cache_list_info {
+    size_t count;
+    const gpud_cache_entry *const *entries;
+} gpud_cache_list_info;
+
+enum gpud_cache_flags {
+    GPUD_CACHE_ALL_USERS = 1 /* for admins; otherwise it is the caller's own entries */
+};
+
+gpud_status gpud_cache_list(const gpud_connect_options *options, uint64_t flags,
+                            const gpud_cache_list_info **list);
+gpud_status gpud_cache_clear(const gpud_connect_options *options, uint64_t flags);
+
 /* ---- Devices --------------------------------------------------------------------------------- */
 
 /* In a launch, a y or z of 0 counts as 1. */
@@ -151,7 +210,9 @@ typedef struct gpud_dim3 {
 } gpud_dim3;
 
 enum gpud_device_flags {
-    GPUD_DEVICE_COOPERATIVE = 1 /* takes GPUD_LAUNCH_COOPERATIVE */
+    GPUD_DEVICE_COOPERATIVE = 1, /* takes GPUD_LAUNCH_COOPERATIVE */
+    GPUD_DEVICE_FAILED = 2,      /* in a list: its contexts do not start */
+    GPUD_DEVICE_DRAINING = 4     /* in a list: it takes no new client */
 };
 
 typedef struct gpud_device_info {
@@ -170,6 +231,8 @@ typedef struct gpud_device_info {
     uint64_t context_memory;   /* in the buffers of the connection's context; 0 in a list */
     uint64_t max_unit_threads; /* resident on one compute unit */
     uint64_t flags;
+    const char *uuid, *pci_address; /* empty where it has none */
+    const char *problem;            /* in a list: why it has failed, else empty */
 } gpud_device_info;
 
 typedef struct gpud_device_list_info {

@@ -9,6 +9,9 @@ add_library(gpud_client OBJECT
   client.c code.c compile.c connection.c copy.c crew.c device.c dial.c directive.c download.c
   event.c fence.c fill.c global.c graph.c headers.c info.c kernel.c launch.c mapping.c module.c
   number.c path.c poller.c printout.c run.c share.c signature.c staging.c stream.c upload.c wait.c)
+add_subdirectory(admin)
+add_subdirectory(cache)
+add_subdirectory(convolution)
 target_include_directories(gpud_client PRIVATE ${public_headers})
 target_compile_options(gpud_client PRIVATE -fno-semantic-interposition)
 target_link_libraries(gpud_client PRIVATE gpud_proto)

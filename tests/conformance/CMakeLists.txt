@@ -7,15 +7,15 @@ endforeach()
 
 pkg_check_modules(UV REQUIRED IMPORTED_TARGET libuv)
 
+file(GLOB topics CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} topics/*.c)
+list(TRANSFORM topics REPLACE "topics/(.*)\\.c" "EACH_TOPIC(\\1)" OUTPUT_VARIABLE topic_lines)
+list(JOIN topic_lines "\n" topic_lines)
+file(CONFIGURE OUTPUT topics.def CONTENT "${topic_lines}\n")
+
 add_executable(gpud-conformance
-  checks.c daemon.c data.c kernels.c main.c names.c places.c suite.c
-  topics/algorithms.c topics/arguments.c topics/basics.c topics/blocks.c topics/callbacks.c
-  topics/captures.c topics/code.c topics/concurrency.c topics/copies.c topics/debugging.c
-  topics/events.c topics/faults.c topics/globals.c topics/graphs.c topics/holdups.c topics/huge.c
-  topics/launches.c topics/memory.c topics/mistakes.c topics/modules.c topics/shapes.c
-  topics/sharing.c topics/streams.c topics/waits.c)
+  checks.c daemon.c data.c kernels.c main.c names.c places.c suite.c ${topics})
 add_dependencies(gpud-conformance gpud)
-target_include_directories(gpud-conformance PRIVATE .)
+target_include_directories(gpud-conformance PRIVATE . ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(gpud-conformance PRIVATE
   gpud_shared PkgConfig::CMOCKA PkgConfig::UV Threads::Threads m)
 

@@ -13,36 +13,16 @@
 #include <sys/random.h>
 #include <unistd.h>
 
-#define TOPICS(X)                                                                                  \
-    X(basics)                                                                                      \
-    X(memory)                                                                                      \
-    X(copies)                                                                                      \
-    X(algorithms)                                                                                  \
-    X(blocks)                                                                                      \
-    X(shapes)                                                                                      \
-    X(arguments)                                                                                   \
-    X(launches)                                                                                    \
-    X(modules)                                                                                     \
-    X(globals)                                                                                     \
-    X(code)                                                                                        \
-    X(streams)                                                                                     \
-    X(events)                                                                                      \
-    X(holdups)                                                                                     \
-    X(waits)                                                                                       \
-    X(callbacks)                                                                                   \
-    X(graphs)                                                                                      \
-    X(captures)                                                                                    \
-    X(sharing)                                                                                     \
-    X(mistakes)                                                                                    \
-    X(concurrency)                                                                                 \
-    X(debugging)                                                                                   \
-    X(huge)                                                                                        \
-    X(faults)
+/* The build lists the files of topics/. */
+#define EACH_TOPIC(name) extern const struct topic name##_topic;
+#include "topics.def"
+#undef EACH_TOPIC
 
-#define DECLARE(name) extern const struct topic name##_topic;
-#define ADDRESS(name) &name##_topic,
-TOPICS(DECLARE)
-static const struct topic *const topics[] = {TOPICS(ADDRESS)};
+static const struct topic *const topics[] = {
+#define EACH_TOPIC(name) &name##_topic,
+#include "topics.def"
+#undef EACH_TOPIC
+};
 
 static const char usage[] =
     "Usage: gpud-conformance [OPTION]...\n"

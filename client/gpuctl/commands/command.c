@@ -4,9 +4,11 @@
 
 #include <string.h>
 
-const struct command *const commands[] = {&command_devices, &command_kernels, &command_launch,
-                                          &command_compile, &command_buffer,  &command_ps,
-                                          &command_kill,    &command_health,  NULL};
+const struct command *const commands[] = {
+#define COMMAND(name) &command_##name,
+#include "commands/commands.def"
+#undef COMMAND
+    NULL};
 
 const struct command *command_find(const char *name) {
     for (size_t i = 0; commands[i]; i++)

@@ -1,4 +1,4 @@
-/* A command is one file in this folder and one row of the table in command.c. */
+/* A command is one file in this folder and one line of commands.def. */
 #pragma once
 
 #include "common/memory.h"
@@ -14,8 +14,9 @@ struct command {
     bool (*run)(const struct words *operands);
 };
 
-extern const struct command command_devices, command_kernels, command_launch, command_compile,
-    command_buffer, command_ps, command_kill, command_health;
+#define COMMAND(name) extern const struct command command_##name;
+#include "commands/commands.def"
+#undef COMMAND
 
 /* Up to a NULL. */
 extern const struct command *const commands[];

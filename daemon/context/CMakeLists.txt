@@ -1,0 +1,11 @@
+add_library(gpud_context STATIC
+  account.c channel.c client.c context.c graph/capture.c graph/graph.c loop.c memory/host.c
+  memory/pool.c memory/reaper.c memory/reclaim.c objects/buffer.c objects/event.c objects/holds.c
+  objects/image.c objects/lookup.c objects/module.c objects/share.c objects/table.c ops/check.c
+  ops/copy.c ops/launch.c ops/transfer.c output/format.c output/output.c rpc/arguments.c
+  rpc/buffer.c rpc/call.c rpc/copy.c rpc/dispatch.c rpc/event.c rpc/fence.c rpc/graph.c
+  rpc/launch.c rpc/module.c rpc/run.c rpc/session.c rpc/shape.c rpc/share.c rpc/stream.c
+  rpc/tenancy.c rpc/wait.c rpc/work.c sched/cost.c sched/failure.c sched/fairness.c sched/lane.c
+  sched/marker.c sched/op.c sched/order.c sched/partition.c sched/quiet.c sched/scheduler.c
+  sched/stream.c sched/tenant.c watchdog.c worker.c)
+target_link_libraries(gpud_context PUBLIC gpud_device)
