@@ -5,7 +5,10 @@
 #include <string.h>
 
 static void setting_clear(struct setting *setting) {
+    for (size_t i = 0; i < setting->item_count; i++)
+        free(setting->items[i].text);
     free(setting->items);
+    free(setting->value.text);
     *setting = (struct setting){0};
 }
 
@@ -68,10 +71,10 @@ bool section_assign(struct section *section, enum key_id id, const char *text,
                     struct error *error) {
     const struct key *key = &config_keys[id];
     struct setting *setting = &section->settings[id];
-    if (!*text) {
+    if (!*text || !key->is_list)
         setting_clear(setting);
+    if (!*text)
         return true;
-    }
     setting->is_set = true;
     return key->is_list ? add_items(setting, key->parse, text, error)
                         : key->parse(text, &setting->value, error);

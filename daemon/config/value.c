@@ -81,6 +81,11 @@ bool value_parse_size(const char *text, struct value *value, struct error *error
            refuse(text, "a size", "the likes of 512M, 1.5G, 8GiB, 50% or unlimited", error);
 }
 
+bool value_parse_bytes(const char *text, struct value *value, struct error *error) {
+    return (value_parse_size(text, value, error) && !value->is_share) ||
+           refuse(text, "a size in bytes", "the likes of 512M, 1.5G, 8GiB or unlimited", error);
+}
+
 bool value_parse_count(const char *text, struct value *value, struct error *error) {
     *value = (struct value){UNLIMITED};
     return is_unlimited(text) || read_integer(text, 10, UNLIMITED, &value->number) ||
@@ -122,6 +127,11 @@ bool value_parse_time(const char *text, struct value *value, struct error *error
                   error);
 }
 
+bool value_parse_delay(const char *text, struct value *value, struct error *error) {
+    return read_time(text, value) ||
+           refuse(text, "a time of up to a year", "the likes of 0, 500ms, 30s or 2min", error);
+}
+
 bool value_parse_deadline(const char *text, struct value *value, struct error *error) {
     *value = (struct value){0};
     return is_unlimited(text) || is_one_of(text, "none") || read_time(text, value) ||
@@ -138,6 +148,16 @@ bool value_parse_mode(const char *text, struct value *value, struct error *error
     *value = (struct value){0};
     return (read_integer(text, 8, 0777, &value->number) && value->number > 0) ||
            refuse(text, "a file mode", "octal permissions such as 0660", error);
+}
+
+static bool keep_text(const char *text, struct value *value, struct error *error) {
+    *value = (struct value){.text = strdup(text)};
+    return value->text || fail_no_memory(error);
+}
+
+bool value_parse_path(const char *text, struct value *value, struct error *error) {
+    return *text == '/' ? keep_text(text, value, error)
+                        : refuse(text, "an absolute path", "one that starts with /", error);
 }
 
 /* A number needs no account, as a container's users have none on the host. */

@@ -14,6 +14,7 @@ struct context {
     uint64_t token;
     const char *name;
     bool isolated; /* it has one client, ever */
+    bool automatic_graphs;
 };
 
 extern struct context context;

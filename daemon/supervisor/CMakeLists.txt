@@ -1,3 +1,3 @@
 target_sources(gpud PRIVATE
-  admission.c backoff.c child.c compiles.c contexts.c devices.c fates.c listener.c residents.c
+  admission.c backoff.c calls.c child.c compiles.c contexts.c control.c devices.c fates.c listener.c residents.c
   rota.c settings.c shares.c supervisor.c users.c visitor.c)

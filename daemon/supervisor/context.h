@@ -1,4 +1,4 @@
-/* The supervisor's record of one context process. Private to this folder. */
+/* The supervisor's record of one context process. */
 #pragma once
 
 #include "daemon/common/board.h"
@@ -35,6 +35,7 @@ struct context {
     bool stopped;          /* on our request */
     struct list handovers; /* not yet acknowledged */
     struct list members;
+    struct list errands;
     int client_count;     /* a persistent buffer counts as one */
     struct error failure; /* why it did not start */
     uv_timer_t linger;
@@ -46,3 +47,4 @@ struct context {
 };
 
 bool context_serves(const struct context *context, uid_t uid);
+void context_count_clients(struct context *context, int change);

@@ -3,7 +3,7 @@
 #include "daemon/common/log.h"
 #include "daemon/common/shared_memory.h"
 #include "daemon/supervisor/backoff.h"
-#include "daemon/supervisor/compiles.h"
+#include "daemon/supervisor/calls.h"
 #include "daemon/supervisor/fates.h"
 #include "daemon/supervisor/residents.h"
 #include "daemon/supervisor/rota.h"
@@ -15,8 +15,6 @@
 #include <sys/mman.h>
 #include <sys/random.h>
 
-/* An empty context stays warm this long, since starting one takes a good part of a second. */
-#define LINGER_MILLISECONDS 60000
 #define START_MILLISECONDS 120000
 #define HANDOVER_ATTEMPTS 3
 
@@ -56,7 +54,7 @@ static bool is_empty(const struct context *context) {
     return context->client_count == 0 && list_empty(&context->handovers);
 }
 
-static void count_clients(struct context *context, int change) {
+void context_count_clients(struct context *context, int change) {
     context->client_count += change;
     supervisor_count_clients(change);
     if (!is_empty(context) || context->child.exited)
@@ -64,7 +62,8 @@ static void count_clients(struct context *context, int change) {
     else if (context->key.isolated)
         stop(context);
     else
-        uv_timer_start(&context->linger, on_linger, LINGER_MILLISECONDS, 0);
+        uv_timer_start(&context->linger, on_linger,
+                       policy_daemon(supervisor_policy())->context_linger_us / 1000, 0);
 }
 
 /* `error` is NULL when the context has taken the client. */
@@ -73,7 +72,7 @@ static void end_handover(struct handover *handover, const struct error *error) {
     list_remove(&handover->in_context);
     if (error)
         resident_remove(resident_find(context, handover->terms.client));
-    count_clients(context, !error);
+    context_count_clients(context, !error);
     handover->done(handover, error);
 }
 
@@ -151,67 +150,11 @@ static void record_fate(struct context *context, const char *how) {
                  context->key.device->info.id, error_text(&context->failure));
 }
 
-static void answer_build(void *peer, uint32_t id, const wire_program *program,
-                         const struct error *error) {
-    peer_reply(peer, id, method_build(), program, error);
-}
-
-static void start_build(struct context *context, uint32_t id, const struct build_params *params) {
-    const struct resident *resident = resident_find(context, params->client);
-    if (resident)
-        compiles_start(&params->source,
-                       (struct compile_order){resident->user, params->client, answer_build,
-                                              &context->child.peer, id});
-    else
-        answer_build(&context->child.peer, id, NULL, &(struct error){STATUS_CANCELLED, NULL});
-}
-
-static void note_departure(struct context *context, uint64_t client) {
-    struct resident *resident = resident_find(context, client);
-    list_for_each(handover, &context->handovers, struct handover, in_context)
-        if (handover->terms.client == client)
-            return;
-    if (resident) {
-        resident_remove(resident);
-        count_clients(context, -1);
-    }
-}
-
-static void on_call(struct peer *peer, uint32_t id, const struct method *method,
-                    const union internal_params *params) {
-    struct context *context = CONTAINER_OF(peer, struct context, child.peer);
-    SCOPED_BYTES(places);
-    switch (method->index) {
-    case METHOD_build:
-        start_build(context, id, &params->build);
-        break;
-    case METHOD_cancel_builds:
-        compiles_cancel_client(peer, params->cancel_builds.client);
-        break;
-    case METHOD_demand:
-        rota_note_demand(context, &params->demand);
-        break;
-    case METHOD_published:
-        count_clients(context, shares_add(&context->key, &params->published.share));
-        break;
-    case METHOD_withdrawn:
-        count_clients(context, shares_remove(&context->key, params->withdrawn.name));
-        break;
-    case METHOD_locate:
-        shares_locate(&context->key, params->locate.name, &places);
-        peer_reply(peer, id, method, &(wire_text){bytes_text(&places)}, NULL);
-        break;
-    case METHOD_departed:
-        note_departure(context, params->departed.client);
-        break;
-    case METHOD_fault:
-        /* Its clients learn why now, since a process can take long to leave the driver. */
-        retire(context);
-        record_fate(context, NULL);
-        break;
-    default:
-        break;
-    }
+/* Its clients learn why now, since a process can take long to leave the driver. */
+CALL_HANDLER(fault) {
+    (void)params;
+    retire(context);
+    record_fate(context, NULL);
 }
 
 static void free_context(uv_handle_t *linger) {
@@ -224,11 +167,11 @@ static void free_context(uv_handle_t *linger) {
 static void release_holdings(struct context *context) {
     list_remove(&context->in_all);
     retire(context);
-    compiles_cancel(&context->child.peer);
+    calls_cancel(context);
     shares_remove(&context->key, NULL);
     rota_forget(context);
     residents_remove_all(context);
-    count_clients(context, -context->client_count);
+    context_count_clients(context, -context->client_count);
     for (struct member *member;
          (member = list_pop(&context->members, struct member, in_context));) {
         user_return_row(member->user, member->row);
@@ -270,7 +213,7 @@ static bool make_room(struct user *owner, struct error *error) {
 }
 
 static struct context *context_new(const struct context_key *key, struct error *error) {
-    static const struct child_handlers handlers = {on_call, on_context_exit};
+    static const struct child_handlers handlers = {calls_dispatch, on_context_exit};
     uint64_t token;
     if (!backoff_check(key, error) || (key->owner && !make_room(key->owner, error)) ||
         (getrandom(&token, sizeof token, 0) != sizeof token &&
@@ -294,6 +237,7 @@ static struct context *context_new(const struct context_key *key, struct error *
                                 .granted = true};
     list_init(&context->handovers);
     list_init(&context->members);
+    list_init(&context->errands);
     list_init(&context->contender.in_turns);
     list_append(&contexts, &context->in_all);
     if (key->owner)
@@ -301,10 +245,11 @@ static struct context *context_new(const struct context_key *key, struct error *
     uv_timer_init(supervisor_loop(), &context->linger);
     child_spawn(&context->child, supervisor_loop(), "context", &handlers);
     child_set_deadline(&context->child, START_MILLISECONDS, "hung in the driver");
-    child_request(
-        &context->child, &context->start, method_start(),
-        &(struct start_params){key->device->spec_text, context->token, key->name, key->isolated},
-        board_fd);
+    child_request(&context->child, &context->start, method_start(),
+                  &(struct start_params){key->device->spec_text, context->token, key->name,
+                                         key->isolated,
+                                         policy_daemon(supervisor_policy())->automatic_graphs},
+                  board_fd);
     return context;
 }
 
@@ -326,7 +271,7 @@ void contexts_hand_over(struct handover *handover) {
         context = context_new(&handover->key, &error);
     if (!context || !resident_add(context, handover, &error)) {
         if (context)
-            count_clients(context, 0);
+            context_count_clients(context, 0);
         handover->done(handover, &error);
         return;
     }

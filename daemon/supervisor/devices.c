@@ -2,6 +2,7 @@
 
 #include "daemon/common/log.h"
 #include "daemon/supervisor/child.h"
+#include "daemon/supervisor/control.h"
 #include "daemon/supervisor/supervisor.h"
 #include "proto/text.h"
 
@@ -203,16 +204,16 @@ static void on_refreshed(void) {
         /* A device that is too full to open has nothing to offer a new context. */
         infos[i].free_memory = probed(i) ? probed(i)->free_memory : 0;
     }
-    struct list due = LIST_INITIALIZER(due);
-    list_splice(&due, &state.listings);
     state.on_probed = NULL;
-    for (struct device_listing *listing;
-         (listing = list_pop(&due, struct device_listing, in_waiting));)
-        listing->done(listing, &(wire_device_list){{state.count, infos}});
+    list_for_each(request, &state.listings, struct request, in_waiting)
+        request_reply(request, &(wire_device_list){{state.count, infos}}, NULL);
 }
 
-void devices_list(struct device_listing *listing) {
-    list_append(&state.listings, &listing->in_waiting);
+/* Reads the free memory anew. */
+CONTROL_HANDLER(devices) {
+    (void)params, (void)error;
+    list_append(&state.listings, &request->in_waiting);
     if (state.on_probed != on_refreshed)
         start_probes(on_refreshed);
+    return true;
 }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "daemon/supervisor/settings.h"
-#include "proto/list.h"
 
 struct device {
     struct device_spec spec;
@@ -17,11 +16,3 @@ uint64_t devices_total_memory(void);
 
 /* `name` is an id, a kind, a position, or NULL for the first. */
 const struct device *devices_select(const char *name, struct error *error);
-
-struct device_listing {
-    struct list in_waiting;
-    void (*done)(struct device_listing *listing, const wire_device_list *list);
-};
-
-/* Reads the free memory anew. Take the listing off its list to cancel it. */
-void devices_list(struct device_listing *listing);

@@ -2,6 +2,7 @@
 
 #include "daemon/config/config.h"
 #include "proto/bytes.h"
+#include "proto/text.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -14,6 +15,7 @@ struct policy {
     struct daemon_policy daemon;
     struct shared_context *contexts;
     size_t context_count;
+    char *cache_folder;
     uint64_t host_memory, cores;
 };
 
@@ -33,6 +35,20 @@ static bool list_contexts(struct policy *policy, struct error *error) {
     return true;
 }
 
+static const char *folder_in_environment(const char *variable) {
+    const char *path = getenv(variable);
+    return path && *path == '/' ? path : NULL;
+}
+
+static char *choose_cache_folder(const struct section *daemon) {
+    const char *path = section_value(daemon, KEY_DAEMON_cache_folder).text;
+    if (path || (path = folder_in_environment("CACHE_DIRECTORY")))
+        return strdup(path);
+    if ((path = folder_in_environment("XDG_CACHE_HOME")))
+        return text_format("%s/gpud", path);
+    return (path = folder_in_environment("HOME")) ? text_format("%s/.cache/gpud", path) : NULL;
+}
+
 struct policy *policy_parse(const char *path, const char *text, size_t size, struct error *error) {
     struct policy *policy = calloc(1, sizeof *policy);
     if (!policy) {
@@ -46,12 +62,16 @@ struct policy *policy_parse(const char *path, const char *text, size_t size, str
     policy->host_memory = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
     policy->cores = (uint64_t)sysconf(_SC_NPROCESSORS_ONLN);
     const struct section *daemon = &policy->config.daemon;
+    policy->cache_folder = choose_cache_folder(daemon);
     policy->daemon = (struct daemon_policy){
         .kernel_deadline_us = section_value(daemon, KEY_DAEMON_kernel_deadline).number,
         .compile_time_us = section_value(daemon, KEY_DAEMON_compile_time).number,
         .compile_memory =
             value_resolve(section_value(daemon, KEY_DAEMON_compile_memory), policy->host_memory),
         .socket_mode = (mode_t)section_value(daemon, KEY_DAEMON_socket_mode).number,
+        .cache_folder = policy->cache_folder,
+        .context_linger_us = section_value(daemon, KEY_DAEMON_context_linger).number,
+        .automatic_graphs = section_value(daemon, KEY_DAEMON_automatic_graphs).number,
     };
     return policy;
 }
@@ -68,6 +88,7 @@ void policy_free(struct policy *policy) {
         return;
     config_clear(&policy->config);
     free(policy->contexts);
+    free(policy->cache_folder);
     free(policy);
 }
 
@@ -100,6 +121,7 @@ struct limits policy_limits(const struct policy *policy, uid_t uid, uint64_t dev
         .device_memory = value_resolve(section_value(&user, KEY_USER_device_memory), device_memory),
         .pinned_memory = value_resolve(section_value(&user, KEY_USER_pinned_memory), host_memory),
         .queued_work = value_resolve(section_value(&user, KEY_USER_queued_work), host_memory),
+        .cache_size = section_value(&user, KEY_USER_cache_size).number,
         .clients = section_value(&user, KEY_USER_clients).number,
         .contexts = section_value(&user, KEY_USER_contexts).number,
         .objects = section_value(&user, KEY_USER_objects).number,

@@ -17,6 +17,7 @@ struct identity {
 /* One user's, over all their connections and contexts. UINT64_MAX is no limit. */
 struct limits {
     uint64_t device_memory, pinned_memory, queued_work; /* bytes */
+    uint64_t cache_size;                                /* bytes on disk; 0 turns the cache off */
     uint64_t clients, contexts, objects, compiles;
     uint64_t reserve_units;
     uint64_t weight;
@@ -33,7 +34,10 @@ struct shared_context {
 struct daemon_policy {
     uint64_t kernel_deadline_us; /* 0 for none */
     uint64_t compile_time_us, compile_memory;
-    mode_t socket_mode; /* 0 leaves it to the umask */
+    mode_t socket_mode;       /* 0 leaves it to the umask */
+    const char *cache_folder; /* NULL if there is no place for one; it need not exist */
+    uint64_t context_linger_us;
+    bool automatic_graphs;
 };
 
 struct policy;

@@ -1,6 +1,7 @@
 #include "daemon/supervisor/residents.h"
 
 #include "daemon/common/log.h"
+#include "daemon/supervisor/control.h"
 #include "daemon/supervisor/supervisor.h"
 
 #include <inttypes.h>
@@ -53,7 +54,9 @@ static bool may_see(const struct identity *asker, const struct resident *residen
     return resident->user->uid == asker->uid || policy_is_admin(supervisor_policy(), asker);
 }
 
-bool residents_evict(const struct identity *asker, uint64_t id, struct error *error) {
+CONTROL_HANDLER(evict) {
+    const struct identity *asker = request->asker;
+    uint64_t id = params->client;
     const struct resident *resident = resident_find(NULL, id);
     if (!resident || !resident->context->ready || !may_see(asker, resident))
         return fail(error, STATUS_NOT_FOUND,
@@ -68,6 +71,7 @@ bool residents_evict(const struct identity *asker, uint64_t id, struct error *er
              id, resident->name, resident->terms.pid, resident->user->uid);
     peer_notify(&resident->context->child.peer, method_evict_client(),
                 &(struct evict_client_params){id, reason, may_end_context ? EVICTION_GRACE_US : 0});
+    request_reply(request, &(wire_nothing){0}, NULL);
     return true;
 }
 
@@ -82,26 +86,23 @@ static wire_client describe(const struct resident *resident) {
                          usage->reserved_units};
 }
 
-static void answer(struct resident_listing *listing) {
+static void answer(struct request *request) {
     size_t count = 0;
     list_for_each(resident, &residents, struct resident, in_all)
         count++;
     wire_client *clients = calloc(count + 1, sizeof *clients);
     wire_client_list list = {{0, clients}};
     list_for_each(resident, &residents, struct resident, in_all)
-        if (clients && may_see(listing->asker, resident))
+        if (clients && may_see(request->asker, resident))
             clients[list.clients.count++] = describe(resident);
-    listing->done(listing, clients ? &list : NULL);
+    request_reply(request, clients ? &list : NULL, &(struct error){STATUS_OUT_OF_MEMORY, NULL});
     free(clients);
 }
 
 static void answer_all(uv_timer_t *timer) {
     (void)timer;
-    struct list due = LIST_INITIALIZER(due);
-    list_splice(&due, &listings);
-    for (struct resident_listing *listing;
-         (listing = list_pop(&due, struct resident_listing, in_waiting));)
-        answer(listing);
+    list_for_each(request, &listings, struct request, in_waiting)
+        answer(request);
 }
 
 static void end_count(struct context *context) {
@@ -128,13 +129,14 @@ static void on_counted(struct peer_call *call, const void *result, const struct 
     end_count(context);
 }
 
-void residents_list(struct resident_listing *listing) {
+CONTROL_HANDLER(clients) {
+    (void)params, (void)error;
     if (!census_timer.loop)
         uv_timer_init(supervisor_loop(), &census_timer);
-    list_append(&listings, &listing->in_waiting);
+    list_append(&listings, &request->in_waiting);
     list_for_each(resident, &residents, struct resident, in_all) {
         struct context *context = resident->context;
-        if (context->counting || !context->ready || !may_see(listing->asker, resident))
+        if (context->counting || !context->ready || !may_see(request->asker, resident))
             continue;
         context->counting = true;
         uncounted++;
@@ -144,6 +146,7 @@ void residents_list(struct resident_listing *listing) {
     }
     if (uncounted == 0 || !uv_is_active((uv_handle_t *)&census_timer))
         uv_timer_start(&census_timer, answer_all, uncounted ? CENSUS_MILLISECONDS : 0, 0);
+    return true;
 }
 
 void residents_remove_all(struct context *context) {

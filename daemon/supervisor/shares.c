@@ -1,5 +1,7 @@
 #include "daemon/supervisor/shares.h"
 
+#include "daemon/supervisor/control.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -51,15 +53,16 @@ int shares_remove(const struct context_key *owner, const char *name) {
     return change;
 }
 
-bool shares_list(const struct identity *asker, wire_share_list *list, msgpack_zone *zone,
-                 struct error *error) {
-    wire_share *shares = zone_allocate(zone, entry_count, sizeof *shares);
+CONTROL_HANDLER(shares) {
+    (void)params;
+    wire_share *shares = zone_allocate(request->zone, entry_count, sizeof *shares);
     if (!shares)
         return fail_no_memory(error);
-    *list = (wire_share_list){{0, shares}};
+    wire_share_list list = {{0, shares}};
     list_for_each(entry, &entries, struct entry, in_all)
-        if (context_key_admits(entry->owner, asker))
-            shares[list->shares.count++] = entry->share;
+        if (context_key_admits(entry->owner, request->asker))
+            shares[list.shares.count++] = entry->share;
+    request_reply(request, &list, NULL);
     return true;
 }
 

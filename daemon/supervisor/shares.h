@@ -8,7 +8,5 @@ int shares_add(const struct context_key *owner, const wire_share *share);
 /* With a NULL name, all the owner's. */
 int shares_remove(const struct context_key *owner, const char *name);
 
-bool shares_list(const struct identity *asker, wire_share_list *list, msgpack_zone *zone,
-                 struct error *error);
 /* Appends the contexts that hold `name` and have the same owner as `asker`. */
 void shares_locate(const struct context_key *asker, const char *name, struct bytes *text);

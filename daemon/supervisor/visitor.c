@@ -2,21 +2,15 @@
 
 #include "daemon/common/api.h"
 #include "daemon/supervisor/admission.h"
-#include "daemon/supervisor/compiles.h"
 #include "daemon/supervisor/contexts.h"
-#include "daemon/supervisor/fates.h"
-#include "daemon/supervisor/residents.h"
-#include "daemon/supervisor/shares.h"
+#include "daemon/supervisor/control.h"
 #include "daemon/supervisor/supervisor.h"
-#include "proto/text.h"
 
 #include <string.h>
 
 #define HELLO_MILLISECONDS 10000
 /* A user at the quota of clients can still ask the supervisor why, or evict one. */
 #define SPARE_CONNECTIONS 64
-/* A dying context closes its clients' sockets a little before the supervisor learns of its end. */
-#define FATE_MILLISECONDS 2000
 
 enum visitor_state {
     VISITOR_GREETING,
@@ -35,9 +29,7 @@ struct visitor {
     uv_timer_t timer;
     uint32_t request_id;
     struct handover handover;
-    struct device_listing listing;
-    struct fate_inquiry inquiry;
-    struct resident_listing residents;
+    struct request request;
 };
 
 static struct list visitors = LIST_INITIALIZER(visitors);
@@ -57,12 +49,13 @@ static void on_link_closed(struct link *link) {
 
 static void close_visitor(struct visitor *visitor) {
     visitor->user->visitors -= visitor->state != VISITOR_HANDING_OVER;
+    if (visitor->state == VISITOR_ANSWERING) {
+        list_remove(&visitor->request.in_waiting);
+        if (visitor->request.cancel)
+            visitor->request.cancel(&visitor->request);
+    }
     visitor->state = VISITOR_CLOSED;
     list_remove(&visitor->in_all);
-    list_remove(&visitor->listing.in_waiting);
-    list_remove(&visitor->inquiry.in_waiting);
-    list_remove(&visitor->residents.in_waiting);
-    compiles_cancel(visitor);
     uv_timer_stop(&visitor->timer);
     link_close(&visitor->link, on_link_closed);
 }
@@ -129,69 +122,14 @@ static void on_resume(uv_timer_t *timer) {
     serve(CONTAINER_OF(timer, struct visitor, timer));
 }
 
-static void on_listed(struct device_listing *listing, const wire_device_list *list) {
-    struct visitor *visitor = CONTAINER_OF(listing, struct visitor, listing);
-    reply(visitor, method_devices(), list, NULL);
-    serve(visitor);
-}
-
-static void on_residents(struct resident_listing *listing, const wire_client_list *list) {
-    struct visitor *visitor = CONTAINER_OF(listing, struct visitor, residents);
-    reply(visitor, method_clients(), list, &(struct error){STATUS_OUT_OF_MEMORY, NULL});
-    serve(visitor);
-}
-
-static void on_fate(struct fate_inquiry *inquiry, const char *reason) {
-    struct visitor *visitor = CONTAINER_OF(inquiry, struct visitor, inquiry);
-    uv_timer_stop(&visitor->timer);
-    reply(visitor, method_context_fate(), &reason, NULL);
-    serve(visitor);
-}
-
-static void on_no_fate(uv_timer_t *timer) {
-    struct visitor *visitor = CONTAINER_OF(timer, struct visitor, timer);
-    list_remove(&visitor->inquiry.in_waiting);
-    on_fate(&visitor->inquiry, "");
-}
-
-static void inquire(struct visitor *visitor, uint64_t token) {
-    uid_t uid = visitor->identity.uid;
-    const char *reason = fates_find(token, uid);
-    if (reason || !contexts_has(token, uid)) {
-        reply(visitor, method_context_fate(), reason ? &reason : &(wire_text){""}, NULL);
-        return;
-    }
-    visitor->state = VISITOR_ANSWERING;
-    visitor->inquiry = (struct fate_inquiry){.token = token, .uid = uid, .done = on_fate};
-    fates_await(&visitor->inquiry);
-    uv_timer_start(&visitor->timer, on_no_fate, FATE_MILLISECONDS, 0);
-}
-
-static void on_built(void *requester, uint32_t id, const wire_program *program,
-                     const struct error *error) {
-    (void)id;
-    struct visitor *visitor = requester;
+void request_reply(struct request *request, const void *result, const struct error *error) {
+    struct visitor *visitor = CONTAINER_OF(request, struct visitor, request);
+    list_remove(&request->in_waiting);
     visitor->state = VISITOR_CONTROL;
-    reply(visitor, method_build_code(), program ? &(wire_code){program->code, program->log} : NULL,
-          error);
+    reply(visitor, request->method, result, error);
     /* This may be a call from within `serve`, so the loop takes over. */
     if (visitor->state != VISITOR_CLOSED)
         uv_timer_start(&visitor->timer, on_resume, 0, 0);
-}
-
-static void build_code(struct visitor *visitor, const struct build_code_params *params) {
-    wire_source source = {
-        .arch = params->arch,
-        .name = text_is_set(params->name) ? params->name : "kernel.hip",
-        .text = params->source,
-        .headers = {params->headers.count, params->headers.items},
-        .options = {params->options.count, params->options.items},
-        .kernels = {params->kernels.count, params->kernels.items},
-        .portable = true,
-    };
-    visitor->state = VISITOR_ANSWERING;
-    compiles_start(&source,
-                   (struct compile_order){visitor->user, .answer = on_built, .requester = visitor});
 }
 
 static bool handle_request(struct visitor *visitor, const struct message *message,
@@ -199,8 +137,6 @@ static bool handle_request(struct visitor *visitor, const struct message *messag
     msgpack_zone *zone = visitor->link.inbox.zone;
     const struct method *method;
     union protocol_params params;
-    wire_api api;
-    wire_share_list shares;
     if (!message_decode_call(message, &protocol, &method, &params, zone, error))
         return false;
     if (visitor->state == VISITOR_GREETING)
@@ -208,43 +144,14 @@ static bool handle_request(struct visitor *visitor, const struct message *messag
                    ? greet(visitor, &params.hello, error)
                    : fail(error, STATUS_PROTOCOL_ERROR, "the first message must be hello");
 
-    switch (method->index) {
-    case METHOD_api_info:
-        if (!api_describe(&api, zone, error))
-            return false;
-        reply(visitor, method, &api, NULL);
-        return true;
-    case METHOD_devices:
-        visitor->state = VISITOR_ANSWERING;
-        visitor->listing.done = on_listed;
-        devices_list(&visitor->listing);
-        return true;
-    case METHOD_shares:
-        if (!shares_list(&visitor->identity, &shares, zone, error))
-            return false;
-        reply(visitor, method, &shares, NULL);
-        return true;
-    case METHOD_clients:
-        visitor->state = VISITOR_ANSWERING;
-        visitor->residents =
-            (struct resident_listing){.asker = &visitor->identity, .done = on_residents};
-        residents_list(&visitor->residents);
-        return true;
-    case METHOD_evict:
-        if (!residents_evict(&visitor->identity, params.evict.client, error))
-            return false;
-        reply(visitor, method, &(wire_nothing){0}, NULL);
-        return true;
-    case METHOD_build_code:
-        build_code(visitor, &params.build_code);
-        return true;
-    case METHOD_context_fate:
-        inquire(visitor, params.context_fate.token);
-        return true;
-    default:
-        return fail(error, STATUS_UNSUPPORTED, "%s: a control connection does not serve it",
-                    method->params.name);
-    }
+    struct request *request = &visitor->request;
+    *request = (struct request){method, &visitor->identity, visitor->user, zone,
+                                uv_now(supervisor_loop())};
+    list_init(&request->in_waiting);
+    visitor->state = VISITOR_ANSWERING;
+    if (!control_dispatch(request, &params, error))
+        request_reply(request, NULL, error);
+    return true;
 }
 
 /* Returns whether a request was handled. */
@@ -344,10 +251,7 @@ void visitor_accept(int fd) {
         return;
     }
     visitor->user->visitors++;
-    list_init(&visitor->residents.in_waiting);
     list_append(&visitors, &visitor->in_all);
-    list_init(&visitor->listing.in_waiting);
-    list_init(&visitor->inquiry.in_waiting);
     uv_timer_init(supervisor_loop(), &visitor->timer);
     uv_timer_start(&visitor->timer, on_silence, HELLO_MILLISECONDS, 0);
     supervisor_count_clients(1);

@@ -149,7 +149,7 @@ class Client:
 class Daemon:
     """`with Daemon() as daemon:` fails unless gpud then stops cleanly, with no sanitizer report.
 
-    `folder` is a scratch folder that goes with it; gpud's own TMPDIR is `temporary` within it.
+    `folder` is a scratch folder that goes with it; gpud's own `temporary` and `cache` are in it.
     """
 
     def __init__(self, *arguments: str, devices: Sequence[str] = (DEVICE,),
@@ -159,6 +159,7 @@ class Daemon:
         self.folder = pathlib.Path(self._scratch.name)
         self.temporary = self.folder / "tmp"
         self.temporary.mkdir()
+        self.cache = self.folder / "cache"
         self.socket = path or str(self.folder / "gpud.sock")
         self.exit_status = exit_status
         command = [program("gpud"), "--socket", self.socket, *arguments]
@@ -167,7 +168,9 @@ class Daemon:
         with open(self.folder / "gpud.log", "ab") as log:
             self.process = subprocess.Popen(
                 command, stdin=subprocess.DEVNULL, stdout=log, stderr=log,
-                env={**SANDBOX_ENV, **os.environ, "TMPDIR": str(self.temporary), **(env or {})})
+                env={**SANDBOX_ENV, **os.environ, "TMPDIR": str(self.temporary),
+                     "GPUD_CONFIG": os.devnull, "CACHE_DIRECTORY": str(self.cache),
+                     **(env or {})})
 
     def __enter__(self) -> Daemon:
         try:

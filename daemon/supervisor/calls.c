@@ -1,0 +1,86 @@
+#include "daemon/supervisor/calls.h"
+
+#include "daemon/supervisor/compiles.h"
+#include "daemon/supervisor/residents.h"
+#include "daemon/supervisor/rota.h"
+#include "daemon/supervisor/shares.h"
+
+void calls_dispatch(struct peer *peer, uint32_t id, const struct method *method,
+                    const union internal_params *params) {
+    struct context *context = CONTAINER_OF(peer, struct context, child.peer);
+    switch (method->index) {
+#define CALL(name)                                                                                 \
+    case METHOD_##name:                                                                            \
+        call_##name(context, id, &params->name);                                                   \
+        break;
+#include "daemon/supervisor/calls.def"
+    default:
+        break;
+    }
+}
+
+/* With `client` 0 the context is gone. */
+static void cancel_errands(struct context *context, uint64_t client) {
+    compiles_cancel_client(&context->child.peer, client);
+    struct list due = LIST_INITIALIZER(due);
+    list_for_each(errand, &context->errands, struct errand, in_context) {
+        if (client == 0 || errand->client == client) {
+            list_remove(&errand->in_context);
+            list_append(&due, &errand->in_context);
+        }
+    }
+    for (struct errand *errand; (errand = list_pop(&due, struct errand, in_context));)
+        errand->cancel(errand, client == 0);
+}
+
+void calls_cancel(struct context *context) {
+    cancel_errands(context, 0);
+}
+
+CALL_HANDLER(cancel_builds) {
+    cancel_errands(context, params->client);
+}
+
+static void answer_build(void *peer, uint32_t id, const wire_program *program,
+                         const struct error *error) {
+    peer_reply(peer, id, method_build(), program, error);
+}
+
+CALL_HANDLER(build) {
+    const struct resident *resident = resident_find(context, params->client);
+    if (resident)
+        compiles_start(&params->source,
+                       (struct compile_order){resident->user, params->client, answer_build,
+                                              &context->child.peer, id});
+    else
+        answer_build(&context->child.peer, id, NULL, &(struct error){STATUS_CANCELLED, NULL});
+}
+
+CALL_HANDLER(demand) {
+    rota_note_demand(context, params);
+}
+
+CALL_HANDLER(published) {
+    context_count_clients(context, shares_add(&context->key, &params->share));
+}
+
+CALL_HANDLER(withdrawn) {
+    context_count_clients(context, shares_remove(&context->key, params->name));
+}
+
+CALL_HANDLER(locate) {
+    SCOPED_BYTES(places);
+    shares_locate(&context->key, params->name, &places);
+    peer_reply(&context->child.peer, id, method_locate(), &(wire_text){bytes_text(&places)}, NULL);
+}
+
+CALL_HANDLER(departed) {
+    struct resident *resident = resident_find(context, params->client);
+    list_for_each(handover, &context->handovers, struct handover, in_context)
+        if (handover->terms.client == params->client)
+            return;
+    if (resident) {
+        resident_remove(resident);
+        context_count_clients(context, -1);
+    }
+}

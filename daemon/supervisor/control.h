@@ -1,0 +1,35 @@
+/* The requests of a control connection. control.def says who may call what. */
+#pragma once
+
+#include "daemon/supervisor/users.h"
+#include "proto/protocol.h"
+
+/* It lasts until it is answered or cancelled; its parameters only for the handler's call. */
+struct request {
+    const struct method *method;
+    const struct identity *asker;
+    struct user *user;
+    msgpack_zone *zone; /* for the result */
+    uint64_t asked_at;  /* by the loop's clock */
+    /* For a handler that answers later. If the asker goes first, the request is taken off this
+     * list, and `cancel` is called if it is set. */
+    struct list in_waiting;
+    void (*cancel)(struct request *request);
+    uint64_t subject; /* what it waits for */
+};
+
+/* Sends `result`, or `error` when that is NULL. */
+void request_reply(struct request *request, const void *result, const struct error *error);
+
+/* A handler fails, or else replies, now or later. */
+#define CONTROL_HANDLER(name)                                                                      \
+    bool control_##name(struct request *request, const struct name##_params *params,               \
+                        struct error *error)
+
+#define CONTROL(name, who) CONTROL_HANDLER(name);
+#include "daemon/supervisor/control.def"
+#undef CONTROL
+
+bool control_dispatch(struct request *request, const union protocol_params *params,
+                      struct error *error);
+bool request_require_admin(const struct request *request, struct error *error);
