@@ -16,6 +16,18 @@ typedef struct ihipStream_t *hipStream_t;
 typedef struct ihipEvent_t *hipEvent_t;
 typedef struct ihipModule_t *hipModule_t;
 typedef struct ihipModuleSymbol_t *hipFunction_t;
+typedef struct ihipGraph *hipGraph_t;
+typedef struct hipGraphNode *hipGraphNode_t;
+typedef struct hipGraphExec *hipGraphExec_t;
+
+typedef struct hipKernelNodeParams {
+    unsigned blockDim[3];
+    void **extra;
+    void *func; /* a hipFunction_t, which ROCm 5.2 refuses */
+    unsigned gridDim[3];
+    void **kernelParams;
+    unsigned sharedMemBytes;
+} hipKernelNodeParams;
 
 enum {
 #define HIP_CONSTANT(name, value) name = (value),

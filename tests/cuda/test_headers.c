@@ -1,6 +1,6 @@
 /* Holds our CUDA driver and NVRTC declarations against the toolkit's headers. */
-#include "daemon/device/cuda/copy_2d.h"
 #include "daemon/device/cuda/green.h"
+#include "daemon/device/cuda/structs.h"
 #include "daemon/device/hip.h"
 #undef fail /* cmocka has its own */
 
@@ -67,6 +67,19 @@ static void test_copy_2d_layout(void **state) {
     assert_value(sizeof(CUmemorytype), sizeof(int));
 }
 
+#define assert_node_field(theirs, ours)                                                            \
+    assert_value(offsetof(CUDA_KERNEL_NODE_PARAMS, theirs), offsetof(struct cuda_kernel_node, ours))
+
+static void test_kernel_node_layout(void **state) {
+    (void)state;
+    assert_node_field(func, function);
+    assert_node_field(gridDimX, grid);
+    assert_node_field(blockDimX, block);
+    assert_node_field(sharedMemBytes, shared_bytes);
+    assert_node_field(kernelParams, arguments);
+    assert_node_field(extra, extra);
+}
+
 static void test_green_contexts(void **state) {
     (void)state;
 #if CUDA_VERSION >= 12040
@@ -87,7 +100,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_functions),      cmocka_unit_test(test_compiler_functions),
         cmocka_unit_test(test_constants),      cmocka_unit_test(test_type_sizes),
-        cmocka_unit_test(test_copy_2d_layout), cmocka_unit_test(test_green_contexts),
+        cmocka_unit_test(test_copy_2d_layout), cmocka_unit_test(test_kernel_node_layout),
+        cmocka_unit_test(test_green_contexts),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -15,11 +15,18 @@
     X(hipEvent_t)                                                                                  \
     X(hipModule_t)                                                                                 \
     X(hipFunction_t)                                                                               \
+    X(hipKernelNodeParams)                                                                         \
     X(hiprtcResult)                                                                                \
     X(hiprtcProgram)
 
 #define X(type) extern const size_t our_size_of_##type;
 RESTATED_TYPES(X)
+#undef X
+
+#define NODE_FIELDS(X) X(blockDim) X(extra) X(func) X(gridDim) X(kernelParams) X(sharedMemBytes)
+
+#define X(field) extern const size_t our_offset_of_##field;
+NODE_FIELDS(X)
 #undef X
 
 struct properties_layout {

@@ -34,6 +34,14 @@ static void test_type_sizes(void **state) {
     (void)state;
 #define X(type) assert_value(sizeof(type), our_size_of_##type);
     RESTATED_TYPES(X)
+#undef X
+}
+
+static void test_kernel_node_layout(void **state) {
+    (void)state;
+#define X(field) assert_value(offsetof(hipKernelNodeParams, field), our_offset_of_##field);
+    NODE_FIELDS(X)
+#undef X
 }
 
 static void test_properties_layout(void **state) {
@@ -49,7 +57,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_functions),         cmocka_unit_test(test_compiler_functions),
         cmocka_unit_test(test_constants),         cmocka_unit_test(test_type_sizes),
-        cmocka_unit_test(test_properties_layout),
+        cmocka_unit_test(test_properties_layout), cmocka_unit_test(test_kernel_node_layout),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -27,7 +27,13 @@ unsigned cpu_core_count(void);
 /* These add their part to the HIP table. */
 void cpu_memory_install(void);
 void cpu_stream_install(void);
+void cpu_graph_install(void);
 void cpu_module_install(unsigned wave_size);
+
+/* A block from `aligned_alloc`: `head` bytes for the caller, then a copy of the arguments, at which
+ * `*copy` points. */
+void *cpu_arguments_copy(const struct gpud_cpu_kernel *kernel, void *const *arguments, size_t head,
+                         void ***copy);
 
 /* Both return when the work is done. */
 void cpu_grid_run(const struct cpu_launch *launch);

@@ -187,6 +187,24 @@ static hipError_t write_value(hipStream_t stream, void *address, uint32_t value,
                         (struct command){.run = run_write_value, .fill = {address, value, 4, 1}});
 }
 
+void *cpu_arguments_copy(const struct gpud_cpu_kernel *kernel, void *const *arguments, size_t head,
+                         void ***copy) {
+    size_t at = ROUND_UP(head + kernel->param_count * sizeof(void *), ARGUMENT_ALIGNMENT);
+    size_t size = MAX(at, ARGUMENT_ALIGNMENT);
+    for (unsigned i = 0; i < kernel->param_count; i++)
+        size += ROUND_UP((size_t)kernel->param_sizes[i], ARGUMENT_ALIGNMENT);
+    char *block = aligned_alloc(ARGUMENT_ALIGNMENT, size);
+    if (!block)
+        return NULL;
+
+    *copy = (void **)(block + head);
+    for (unsigned i = 0; i < kernel->param_count; i++) {
+        (*copy)[i] = memcpy(block + at, arguments[i], kernel->param_sizes[i]);
+        at += ROUND_UP((size_t)kernel->param_sizes[i], ARGUMENT_ALIGNMENT);
+    }
+    return block;
+}
+
 static void run_launch(const struct command *command) {
     cpu_grid_run(&command->launch);
 }
@@ -201,21 +219,10 @@ static hipError_t launch(hipFunction_t function, unsigned grid_x, unsigned grid_
         return hipErrorInvalidValue;
 
     /* The arguments are the caller's again when this returns, so the command carries a copy. */
-    size_t head =
-        ROUND_UP(sizeof(struct command) + kernel->param_count * sizeof(void *), ARGUMENT_ALIGNMENT);
-    size_t size = head;
-    for (unsigned i = 0; i < kernel->param_count; i++)
-        size += ROUND_UP((size_t)kernel->param_sizes[i], ARGUMENT_ALIGNMENT);
-    struct command *command = aligned_alloc(ARGUMENT_ALIGNMENT, size);
+    void **pointers;
+    struct command *command = cpu_arguments_copy(kernel, arguments, sizeof *command, &pointers);
     if (!command)
         return hipErrorOutOfMemory;
-
-    void **pointers = (void **)(command + 1);
-    char *value = (char *)command + head;
-    for (unsigned i = 0; i < kernel->param_count; i++) {
-        pointers[i] = memcpy(value, arguments[i], kernel->param_sizes[i]);
-        value += ROUND_UP((size_t)kernel->param_sizes[i], ARGUMENT_ALIGNMENT);
-    }
     command->run = run_launch;
     command->launch = (struct cpu_launch){
         kernel, {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, pointers, stream->cores};
@@ -273,4 +280,5 @@ void cpu_stream_install(void) {
     hip.hipEventSynchronize = event_synchronize;
     hip.hipEventElapsedTime = event_elapsed;
     hip.hipEventDestroy = event_destroy;
+    cpu_graph_install();
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/device/backend.h"
-#include "daemon/device/cuda/copy_2d.h"
+#include "daemon/device/cuda/structs.h"
 
 typedef hipError_t CUresult;
 typedef hipDevice_t CUdevice;
@@ -14,7 +14,11 @@ typedef hipStream_t CUstream;
 typedef hipEvent_t CUevent;
 typedef hipModule_t CUmodule;
 typedef hipFunction_t CUfunction;
+typedef hipGraph_t CUgraph;
+typedef hipGraphNode_t CUgraphNode;
+typedef hipGraphExec_t CUgraphExec;
 typedef struct cuda_copy_2d CUDA_MEMCPY2D;
+typedef struct cuda_kernel_node CUDA_KERNEL_NODE_PARAMS;
 
 enum {
 #define CUDA_CONSTANT(name, value) name = (value),

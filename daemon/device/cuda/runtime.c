@@ -85,6 +85,26 @@ static hipError_t get_function(hipFunction_t *function, hipModule_t module, cons
                         *function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, limit - used);
 }
 
+static CUDA_KERNEL_NODE_PARAMS kernel_node(const hipKernelNodeParams *params) {
+    const unsigned *grid = params->gridDim, *block = params->blockDim;
+    return (CUDA_KERNEL_NODE_PARAMS){
+        params->func,           {grid[0], grid[1], grid[2]}, {block[0], block[1], block[2]},
+        params->sharedMemBytes, params->kernelParams,        params->extra};
+}
+
+static hipError_t add_kernel_node(hipGraphNode_t *node, hipGraph_t graph,
+                                  const hipGraphNode_t *after, size_t after_count,
+                                  const hipKernelNodeParams *params) {
+    CUDA_KERNEL_NODE_PARAMS converted = kernel_node(params);
+    return cuda.cuGraphAddKernelNode(node, graph, after, after_count, &converted);
+}
+
+static hipError_t set_kernel_node(hipGraphExec_t instance, hipGraphNode_t node,
+                                  const hipKernelNodeParams *params) {
+    CUDA_KERNEL_NODE_PARAMS converted = kernel_node(params);
+    return cuda.cuGraphExecKernelNodeSetParams(instance, node, &converted);
+}
+
 hipError_t cuda_get_arch(char arch[ARCH_SIZE], int device) {
     int major = 0, minor = 0;
     CUresult result =
@@ -150,6 +170,13 @@ bool cuda_load(unsigned wave_size, struct error *error) {
             cuda.cuOccupancyMaxActiveBlocksPerMultiprocessor,
         .hipModuleLaunchKernel = cuda.cuLaunchKernel,
         .hipModuleLaunchCooperativeKernel = cuda.cuLaunchCooperativeKernel,
+        .hipGraphCreate = cuda.cuGraphCreate,
+        .hipGraphAddKernelNode = add_kernel_node,
+        .hipGraphInstantiateWithFlags = cuda.cuGraphInstantiateWithFlags,
+        .hipGraphExecKernelNodeSetParams = set_kernel_node,
+        .hipGraphLaunch = cuda.cuGraphLaunch,
+        .hipGraphExecDestroy = cuda.cuGraphExecDestroy,
+        .hipGraphDestroy = cuda.cuGraphDestroy,
     };
     cuda_green_install(library, &cuda);
     return true;
