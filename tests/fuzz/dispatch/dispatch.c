@@ -177,8 +177,11 @@ static void check_nothing_is_left(const struct ledger *ledger) {
             share_remove(share);
     }
     REQUIRE(buffers_size() == 0);
+    /* Memory is refunded once the reaper has given it back. */
+    uint64_t deadline = clock_now() + 20 * SECOND;
     for (enum resource resource = 0; resource < RESOURCE_COUNT; resource++)
-        REQUIRE(ledger_total(ledger, resource) == 0);
+        for (; ledger_total(ledger, resource) > 0; stand_ins_turn(true))
+            REQUIRE(clock_now() < deadline);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
