@@ -1,0 +1,88 @@
+#include "daemon/cache/shelf.h"
+
+#include "daemon/supervisor/supervisor.h"
+
+#include <stdlib.h>
+
+#define MEMORY_LIMIT (64 * MIB)
+/* What an item counts for at least, which keeps the list short enough to walk. */
+#define LEAST_SIZE (16 * KIB)
+
+struct list shelves = LIST_INITIALIZER(shelves);
+
+const char *shelves_root(void) {
+    static char *root;
+    const char *configured = policy_daemon(supervisor_policy())->cache_folder;
+    if (!root && configured)
+        root = strdup(configured);
+    return root;
+}
+
+struct shelf *shelf_find(uid_t uid) {
+    list_for_each(shelf, &shelves, struct shelf, in_all)
+        if (shelf->uid == uid)
+            return shelf;
+    return NULL;
+}
+
+struct shelf *shelf_get(uid_t uid) {
+    struct shelf *shelf = shelf_find(uid);
+    if (shelf || !(shelf = malloc(sizeof *shelf)))
+        return shelf;
+    *shelf = (struct shelf){.uid = uid, .disk = {shelves_root(), uid}};
+    list_init(&shelf->items);
+    errand_queue_init(&shelf->hashing, supervisor_loop());
+    errand_queue_init(&shelf->filing, supervisor_loop());
+    list_append(&shelves, &shelf->in_all);
+    return shelf;
+}
+
+struct item *shelf_find_item(struct shelf *shelf, const struct digest *key) {
+    list_for_each(item, &shelf->items, struct item, in_shelf)
+        if (digest_equal(&item->key, key))
+            return item;
+    return NULL;
+}
+
+static uint64_t item_size(const struct item *item) {
+    return MAX(bytes_size(&item->entry), LEAST_SIZE);
+}
+
+static void drop(struct item *item) {
+    item->shelf->usage.memory_size -= item_size(item);
+    list_remove(&item->in_shelf);
+    item_release(item);
+}
+
+void shelf_trim(struct shelf *shelf, uint64_t limit) {
+    while (shelf->usage.memory_size > limit)
+        drop(list_last(&shelf->items, struct item, in_shelf));
+}
+
+void shelf_keep(struct shelf *shelf, struct item *item, uint64_t limit) {
+    limit = MIN(limit, MEMORY_LIMIT);
+    if (item_size(item) > limit)
+        return;
+    item->references++;
+    item->used = time(NULL);
+    struct item *earlier = shelf_find_item(shelf, &item->key);
+    if (earlier)
+        drop(earlier);
+    shelf_trim(shelf, limit - item_size(item));
+    list_prepend(&shelf->items, &item->in_shelf);
+    shelf->usage.memory_size += item_size(item);
+}
+
+struct item *item_new(struct shelf *shelf, const struct digest *key) {
+    struct item *item = malloc(sizeof *item);
+    if (item)
+        *item = (struct item){.shelf = shelf, .references = 1, .key = *key};
+    return item;
+}
+
+void item_release(struct item *item) {
+    if (!item || --item->references > 0)
+        return;
+    bytes_clear(&item->entry);
+    free(item);
+}
