@@ -5,8 +5,7 @@
  * nothing that it could not take from the driver directly. */
 #pragma once
 
-#include <stdatomic.h>
-#include <stdint.h>
+#include "daemon/common/tally.h"
 
 #define LEDGER_ROWS 256
 
@@ -24,6 +23,7 @@ struct ledger {
     struct {
         _Alignas(64) _Atomic uint64_t amounts[RESOURCE_COUNT];
     } rows[LEDGER_ROWS];
+    struct tally tallies[LEDGER_ROWS];
 };
 
 static inline uint64_t ledger_total(const struct ledger *ledger, enum resource resource) {

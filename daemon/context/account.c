@@ -12,6 +12,7 @@ struct account {
     uid_t uid;
     struct ledger *ledger;
     _Atomic uint64_t *amounts;
+    struct tally *tally;
 };
 
 static struct list accounts = LIST_INITIALIZER(accounts);
@@ -25,7 +26,10 @@ bool account_open(uid_t uid, int fd, size_t row, struct error *error) {
         munmap(ledger, sizeof *ledger);
         return fail_no_memory(error);
     }
-    *account = (struct account){.uid = uid, .ledger = ledger, .amounts = ledger->rows[row].amounts};
+    *account = (struct account){.uid = uid,
+                                .ledger = ledger,
+                                .amounts = ledger->rows[row].amounts,
+                                .tally = &ledger->tallies[row]};
     list_append(&accounts, &account->in_context);
     return true;
 }
@@ -35,6 +39,10 @@ struct account *account_find(uid_t uid) {
         if (account->uid == uid)
             return account;
     return NULL;
+}
+
+struct tally *account_tally(const struct account *account) {
+    return account->tally;
 }
 
 uint64_t account_limit(const struct account *account, enum resource resource) {

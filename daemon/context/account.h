@@ -11,6 +11,7 @@ struct account;
 /* Takes `fd`, the user's ledger. An account lasts as long as the context. */
 bool account_open(uid_t uid, int fd, size_t row, struct error *error);
 struct account *account_find(uid_t uid);
+struct tally *account_tally(const struct account *account);
 uint64_t account_limit(const struct account *account, enum resource resource);
 uint64_t account_total(const struct account *account, enum resource resource);
 

@@ -112,6 +112,7 @@ static bool apply_terms(struct client *client, const wire_terms *terms, struct e
     client->queued = (struct charge){client->objects.account, RESOURCE_QUEUED_WORK, 0};
     if (!client->objects.account)
         return fail_no_memory(error);
+    tenant->tally = account_tally(client->objects.account);
     if (terms->reserve_units &&
         !reservation_take(&client->reservation, terms->reserve_units, error))
         return false;

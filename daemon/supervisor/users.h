@@ -11,6 +11,7 @@ struct user {
     struct limits limits;
     uint64_t visitors, clients, contexts, reserved_units;
     uint64_t compiles_running, compiles_size; /* the bytes of all that wait or run */
+    uint64_t cache_hits, cache_misses;        /* for the metrics */
     struct ledger *ledger;
     int ledger_fd;
     bool row_taken[LEDGER_ROWS];

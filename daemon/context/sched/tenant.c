@@ -3,7 +3,8 @@
 #include "daemon/context/sched/stream.h"
 
 void tenant_init(struct tenant *tenant, pid_t pid) {
-    *tenant = (struct tenant){.pid = pid};
+    static struct tally nobodys;
+    *tenant = (struct tenant){.pid = pid, .tally = &nobodys};
     list_init(&tenant->active_streams);
     list_init(&tenant->dying_streams);
     list_init(&tenant->laneless);

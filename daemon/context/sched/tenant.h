@@ -1,6 +1,7 @@
 /* The scheduler's view of a client: all its unfinished work, oldest first. */
 #pragma once
 
+#include "daemon/common/tally.h"
 #include "daemon/common/turns.h"
 #include "proto/list.h"
 
@@ -15,6 +16,7 @@ struct deferred {
 
 struct tenant {
     pid_t pid;
+    struct tally *tally; /* its user's; never NULL */
     struct stream *default_stream;
     struct list active_streams; /* those with work or a failure */
     struct list ops;

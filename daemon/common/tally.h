@@ -1,0 +1,40 @@
+/* What one context has done for one user, for the metrics. It lies in the user's ledger, so it
+ * costs no message and outlives a crash. Only the context's loop writes it. */
+#pragma once
+
+#include "proto/clock.h"
+
+#include <stdatomic.h>
+
+static const uint64_t histogram_bounds[] = {
+    10 * MICROSECOND,  25 * MICROSECOND, 50 * MICROSECOND, 100 * MICROSECOND,
+    250 * MICROSECOND, MILLISECOND,      5 * MILLISECOND,  25 * MILLISECOND,
+    100 * MILLISECOND, SECOND,           10 * SECOND,
+};
+
+#define HISTOGRAM_BOUND_COUNT (sizeof histogram_bounds / sizeof *histogram_bounds)
+
+struct histogram {
+    _Atomic uint64_t counts[HISTOGRAM_BOUND_COUNT + 1]; /* not cumulative; the last has no bound */
+    _Atomic uint64_t nanoseconds;
+};
+
+struct tally {
+    struct histogram queue;    /* from a launch's arrival until it goes to the driver */
+    struct histogram launch;   /* from its arrival until it is seen to have finished */
+    _Atomic uint64_t refusals; /* calls that were over a limit */
+};
+
+/* With one writer there is no need for a locked instruction. */
+static inline void tally_add(_Atomic uint64_t *counter, uint64_t amount) {
+    atomic_store_explicit(counter, atomic_load_explicit(counter, memory_order_relaxed) + amount,
+                          memory_order_relaxed);
+}
+
+static inline void histogram_note(struct histogram *histogram, uint64_t nanoseconds) {
+    size_t bucket = 0;
+    while (bucket < HISTOGRAM_BOUND_COUNT && nanoseconds > histogram_bounds[bucket])
+        bucket++;
+    tally_add(&histogram->counts[bucket], 1);
+    tally_add(&histogram->nanoseconds, nanoseconds);
+}
