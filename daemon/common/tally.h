@@ -20,9 +20,10 @@ struct histogram {
 };
 
 struct tally {
-    struct histogram queue;    /* from a launch's arrival until it goes to the driver */
-    struct histogram launch;   /* from its arrival until it is seen to have finished */
-    _Atomic uint64_t refusals; /* calls that were over a limit */
+    struct histogram queue;          /* from a launch's arrival until it goes to the driver */
+    struct histogram launch;         /* from its arrival until it is seen to have finished */
+    _Atomic uint64_t graph_launches; /* launches that went inside an automatic graph */
+    _Atomic uint64_t refusals;       /* calls that were over a limit */
 };
 
 /* With one writer there is no need for a locked instruction. */

@@ -144,6 +144,12 @@ bool value_parse_flag(const char *text, struct value *value, struct error *error
            refuse(text, "a switch", "yes or no", error);
 }
 
+bool value_parse_choice(const char *text, struct value *value, struct error *error) {
+    *value = (struct value){2};
+    return is_one_of(text, "auto") || value_parse_flag(text, value, error) ||
+           refuse(text, "a choice", "auto, yes or no", error);
+}
+
 bool value_parse_mode(const char *text, struct value *value, struct error *error) {
     *value = (struct value){0};
     return (read_integer(text, 8, 0777, &value->number) && value->number > 0) ||

@@ -60,7 +60,7 @@ static bool start(const struct start_params *params, struct error *error) {
         return false;
     context.token = params->token;
     context.isolated = params->isolated;
-    context.automatic_graphs = params->automatic_graphs;
+    context.automatic_graphs = (enum automatic_graphs)params->automatic_graphs;
     context.name = zone_text(&zone, params->name, strlen(params->name));
     if (!context.name)
         return fail_no_memory(error);

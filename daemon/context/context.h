@@ -5,6 +5,7 @@
  * without locks. Driver calls that can block go to worker.c. */
 #pragma once
 
+#include "daemon/common/automatic_graphs.h"
 #include "daemon/common/peer.h"
 
 struct context {
@@ -14,7 +15,7 @@ struct context {
     uint64_t token;
     const char *name;
     bool isolated; /* it has one client, ever */
-    bool automatic_graphs;
+    enum automatic_graphs automatic_graphs;
 };
 
 extern struct context context;

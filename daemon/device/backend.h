@@ -6,6 +6,7 @@
 #include "proto/bytes.h"
 
 #define ARCH_SIZE 64
+#define PCI_ADDRESS_SIZE 20
 
 /* The name of the n-th GPUD_ENTRY in a source; see kernels/gpud/prelude.h. */
 #define ENTRY_FORMAT "__gpud_entry_%zu"
@@ -27,6 +28,13 @@ struct compile_output {
     char **symbols; /* the caller's array, for what the runtime calls each entry, or "" */
 };
 
+/* Each is empty where it is not known. */
+struct device_identity {
+    char uuid[48];                      /* as the vendor's tools show it */
+    char pci_address[PCI_ADDRESS_SIZE]; /* 0000:c1:00.0 */
+    char node[32];                      /* the file in /dev that is this GPU's alone */
+};
+
 struct backend {
     const char *kind;
     const char *vendor;
@@ -40,6 +48,8 @@ struct backend {
     /* Fills `hip`. STATUS_NOT_FOUND means that the runtime is not installed. */
     bool (*load)(unsigned wave_size, struct error *error);
     hipError_t (*get_arch)(char arch[ARCH_SIZE], int device);
+    /* Optional. It needs a started runtime, but no open device. */
+    void (*identify)(int device, struct device_identity *identity);
 
     bool (*owns_arch)(const char *arch);
     /* Adds the -D options that tell the front end and the prelude the target. */

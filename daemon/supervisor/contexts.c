@@ -206,6 +206,9 @@ static void on_context_exit(struct child *child, const char *how) {
 /* A context that is only being kept warm gives way. */
 static bool make_room(struct user *owner, struct error *error) {
     list_for_each(context, &contexts, struct context, in_all)
+        if (child_is_ending(&context->child))
+            retire(context);
+    list_for_each(context, &contexts, struct context, in_all)
         if (owner->contexts >= owner->limits.contexts && context->key.owner == owner &&
             !context->retiring && is_empty(context))
             stop(context);

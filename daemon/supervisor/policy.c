@@ -68,10 +68,12 @@ struct policy *policy_parse(const char *path, const char *text, size_t size, str
         .compile_time_us = section_value(daemon, KEY_DAEMON_compile_time).number,
         .compile_memory =
             value_resolve(section_value(daemon, KEY_DAEMON_compile_memory), policy->host_memory),
+        .find_time_us = section_value(daemon, KEY_DAEMON_find_time).number,
         .socket_mode = (mode_t)section_value(daemon, KEY_DAEMON_socket_mode).number,
         .cache_folder = policy->cache_folder,
         .context_linger_us = section_value(daemon, KEY_DAEMON_context_linger).number,
-        .automatic_graphs = section_value(daemon, KEY_DAEMON_automatic_graphs).number,
+        .automatic_graphs =
+            (enum automatic_graphs)section_value(daemon, KEY_DAEMON_automatic_graphs).number,
     };
     return policy;
 }

@@ -1,6 +1,7 @@
 /* Who may do what, and how much of it: the configuration file, with its names resolved. */
 #pragma once
 
+#include "daemon/common/automatic_graphs.h"
 #include "proto/error.h"
 
 #include <stdint.h>
@@ -33,11 +34,11 @@ struct shared_context {
 
 struct daemon_policy {
     uint64_t kernel_deadline_us; /* 0 for none */
-    uint64_t compile_time_us, compile_memory;
+    uint64_t compile_time_us, compile_memory, find_time_us;
     mode_t socket_mode;       /* 0 leaves it to the umask */
     const char *cache_folder; /* NULL if there is no place for one; it need not exist */
     uint64_t context_linger_us;
-    bool automatic_graphs;
+    enum automatic_graphs automatic_graphs;
 };
 
 struct policy;
