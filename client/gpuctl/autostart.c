@@ -50,16 +50,16 @@ static const char *find_system_unit(void) {
     return NULL;
 }
 
-static const char *find_program(void) {
-    static const char *const places[] = {"gpud", "../sbin/gpud"};
+const char *program_find(const char *name) {
+    static const char *const places[] = {".", "../sbin", "../libexec/gpud"};
     char self[PATH_MAX];
     const char *folder = realpath("/proc/self/exe", self) ? dirname(self) : NULL;
     for (size_t i = 0; folder && i < COUNT_OF(places); i++) {
-        const char *path = text_format("%s/%s", folder, places[i]);
+        const char *path = text_format("%s/%s/%s", folder, places[i], name);
         if (is_file(path) && access(path, X_OK) == 0)
             return path;
     }
-    return "gpud";
+    return name;
 }
 
 /* The daemon outlives us, so it gets nothing that would keep a terminal, pipe or mount busy. */
@@ -93,7 +93,8 @@ static bool daemon_start(struct daemon *daemon) {
     const char *idle = getenv("GPUD_IDLE_EXIT");
     if (!idle || !*idle)
         idle = "60";
-    const char *words[] = {find_program(), "--socket", daemon->socket, "--idle-exit", idle, NULL};
+    const char *words[] = {program_find("gpud"), "--socket", daemon->socket,
+                           "--idle-exit",        idle,       NULL};
     signal(SIGCHLD, SIG_DFL); /* were it ignored, waitpid() would never see the daemon fail */
     int error = spawn_detached((char *const *)words, daemon->log, &daemon->pid);
     if (error)

@@ -32,7 +32,7 @@ static bool take_priority(const struct option *option, const char *value) {
 const struct option connection_options[] = {
     {"--socket", "PATH", "the daemon's socket; else $GPUD_SOCKET, the system's, the user's",
      option_take_text, &connection_settings.socket},
-    {"--device", "DEVICE", "hip:1, a kind or a position; else $GPUD_DEVICE, the first",
+    {"--device", "DEVICE", "hip:1, a position, UUID or PCI address, or the least loaded: hip, any",
      option_take_text, &connection_settings.device},
     {"--context", "NAME", "which of your contexts; else $GPUD_CONTEXT, scratch", option_take_text,
      &connection_settings.context},

@@ -25,6 +25,17 @@ void *allocate(size_t count, size_t size) {
     return block->data;
 }
 
+const void *memory_mark(void) {
+    return blocks;
+}
+
+void memory_release(const void *mark) {
+    for (struct block *next; blocks != mark; blocks = next) {
+        next = blocks->next;
+        free(blocks);
+    }
+}
+
 char *text_format_list(const char *format, va_list list) {
     char *formatted;
     int length = vasprintf(&formatted, format, list);

@@ -10,6 +10,11 @@
 /* Zeroed. Ends the program when there is no memory. */
 __attribute__((returns_nonnull)) void *allocate(size_t count, size_t size);
 
+/* For a command that loops: frees all that was allocated since the mark, a failure's message too.
+ */
+const void *memory_mark(void);
+void memory_release(const void *mark);
+
 #define NEW(type) ((type *)allocate(1, sizeof(type)))
 
 PRINTF_LIKE(1) char *text_format(const char *format, ...);
