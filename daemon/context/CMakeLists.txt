@@ -1,5 +1,6 @@
 add_library(gpud_context STATIC
-  account.c channel.c client.c context.c graph/capture.c graph/graph.c loop.c memory/host.c
+  account.c channel.c client.c context.c graph/automatic.c graph/chain.c graph/payoff.c
+  graph/capture.c graph/graph.c loop.c memory/host.c
   memory/pool.c memory/reaper.c memory/reclaim.c objects/buffer.c objects/event.c objects/holds.c
   objects/image.c objects/lookup.c objects/module.c objects/share.c objects/table.c ops/check.c
   ops/copy.c ops/launch.c ops/transfer.c output/format.c output/output.c rpc/arguments.c

@@ -64,8 +64,9 @@ void loop_run(uv_loop_t *loop) {
     uv_prepare_init(loop, &prepare);
     for (uint64_t last_poll = 0;;) {
         uint64_t now = clock_now();
+        scheduler_set_time(now);
         bool worked = clients_serve(now);
-        worked |= scheduler_run(now);
+        worked |= scheduler_run(worked ? clock_now() : now);
         worked |= clients_flush();
         if (worked)
             last_work = now;

@@ -45,6 +45,8 @@ struct hip {
                                                    unsigned block_x, unsigned block_y,
                                                    unsigned block_z, unsigned shared_bytes,
                                                    hipStream_t stream, void **arguments);
+    /* False for ROCm, whose later releases take new memory for each update of a graph's node. */
+    bool updates_graphs_in_place;
 };
 
 /* A process drives one runtime, so there is one table. `device_open` fills it. */

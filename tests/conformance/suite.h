@@ -2,8 +2,7 @@
  *
  * The tests share one connection, so that each file of kernels is compiled once. What a test makes
  * with the new_* functions is released after it, and it fails if it leaves a descriptor open or an
- * error on a stream. To add a topic, write a file in topics/ that ends in TOPIC() and
- * list it in CMakeLists.txt and main.c. */
+ * error on a stream. To add a topic, write a file in topics/ that ends in TOPIC(). */
 #pragma once
 
 #include <gpud.h>

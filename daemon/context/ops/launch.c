@@ -7,13 +7,16 @@
 
 #include <string.h>
 
-static enum op_step submit(struct op *op, struct stream *stream) {
-    /* Every parameter has at least one byte. */
-    static void *pointers[ARGUMENTS_SIZE_LIMIT];
-    struct launch_op *launch = (struct launch_op *)op;
+void launch_point_at_arguments(struct launch_op *launch, void **pointers) {
     const wire_signature *signature = &launch->function->info.signature;
     for (size_t i = 0; i < signature->params.count; i++)
         pointers[i] = launch->arguments + signature->params.items[i].offset;
+}
+
+static enum op_step submit(struct op *op, struct stream *stream) {
+    static void *pointers[ARGUMENTS_SIZE_LIMIT];
+    struct launch_op *launch = (struct launch_op *)op;
+    launch_point_at_arguments(launch, pointers);
 
     hipFunction_t function = launch->function->handle;
     const unsigned *grid = launch->shape.grid, *block = launch->shape.block;

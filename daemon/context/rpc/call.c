@@ -34,6 +34,7 @@ void call_fail(struct call *call, struct stream *stream, const struct error *err
     call->answered = true;
     if (client->closed)
         return;
+    tally_add(&client->tenant.tally->refusals, error->status == STATUS_OVER_LIMIT);
     if (call->wants_reply)
         sent(client, message_write_error(channel_output(&client->channel), call->id, error));
     if (stream && stream->capture) {

@@ -70,7 +70,7 @@ void lane_set_deadline(struct lane *lane) {
     watchdog_arm();
 }
 
-void lane_post(struct lane *lane, const char *label) {
+void lane_post(struct lane *lane, const char *label, unsigned later) {
     struct board_lane *board = lane->board;
     uint32_t count = atomic_load_explicit(&board->entry_count, memory_order_relaxed);
     if (label != lane->last_label) {
@@ -80,13 +80,19 @@ void lane_post(struct lane *lane, const char *label) {
         to[size] = '\0';
         lane->last_label = label;
     }
-    board->entries[(count - 1) % LANE_CALL_LIMIT].call = lane->submitted + 1;
+    board->entries[(count - 1) % LANE_CALL_LIMIT].call = lane->submitted + 1 + later;
     atomic_store_explicit(&board->entry_count, count, memory_order_release);
 }
 
-bool lane_has_room(const struct lane *lane) {
+enum op_step lane_submit(struct stream *stream, struct op *op) {
+    if (op->cost.nanoseconds > 0)
+        lane_post(stream->lane, op->label, 0);
+    return op->type->submit(op, stream);
+}
+
+bool lane_has_room(const struct lane *lane, unsigned calls) {
     /* An op may write a fence, and the scheduler then one more. */
-    return lane->submitted - lane->finished < LANE_CALL_LIMIT &&
+    return lane->submitted - lane->finished + calls <= LANE_CALL_LIMIT &&
            lane->fences_written - lane->fences_passed + 2 <= LANE_FENCE_LIMIT;
 }
 

@@ -12,6 +12,8 @@
 /* Small copies pass through pinned memory that belongs to the lane. */
 #define LANE_BOUNCE_SIZE (512 * KIB)
 #define LANE_FENCE_LIMIT 128
+/* A quarter of the shortest window, so that the window refills before it is empty. */
+#define WORK_PER_FENCE (250 * MICROSECOND)
 
 struct fence {
     _Atomic uint32_t *word;
@@ -33,7 +35,7 @@ struct lane {
     unsigned fence_marks[LANE_FENCE_LIMIT]; /* `submitted` at each */
     unsigned fences_written, fences_passed;
     unsigned long_in_flight;              /* ops */
-    unsigned submitted, fenced, finished; /* counts of driver calls, which wrap */
+    unsigned submitted, fenced, finished; /* counts of calls, a graph's nodes too; they wrap */
     unsigned lent_at, queried_at;         /* values of `submitted` */
     uint64_t last_submit, last_progress, last_query;
     /* Estimates, in nanoseconds. */
@@ -52,8 +54,11 @@ bool lane_is_outdated(const struct lane *lane);
 
 /* Tells the watchdog when the oldest unfinished work must have ended. */
 void lane_set_deadline(struct lane *lane);
-/* Puts the next call on the board. */
-void lane_post(struct lane *lane, const char *label);
+/* Puts a call on the board: the next, or the one that is `later` calls after that. Do so before
+ * making it, since a fault can end the process at any moment after it. */
+void lane_post(struct lane *lane, const char *label, unsigned later);
+/* Posts the op if it is work for the device, and submits it. */
+enum op_step lane_submit(struct stream *stream, struct op *op);
 
 /* False where memory cannot be pinned; only the driver can then tell that the lane has drained. */
 static inline bool lane_has_fences(const struct lane *lane) {
@@ -68,8 +73,13 @@ static inline bool lane_has_unfenced(const struct lane *lane) {
     return lane->fenced != lane->submitted;
 }
 
-/* False when one more call could make the driver block. */
-bool lane_has_room(const struct lane *lane);
+/* Whether the call that made `submitted` that number is unfinished. */
+static inline bool lane_holds_call(const struct lane *lane, unsigned call) {
+    return call - lane->finished - 1 < lane->submitted - lane->finished;
+}
+
+/* False when so many more calls could make the driver block. */
+bool lane_has_room(const struct lane *lane, unsigned calls);
 /* NULL when the lane must drain first. The memory lasts until the op has finished. */
 char *lane_take_bounce(struct lane *lane, size_t size);
 

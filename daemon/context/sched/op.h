@@ -37,7 +37,7 @@ struct op {
     size_t charge; /* memory that it keeps until it finishes */
     bool is_work;  /* not just a wait */
     struct cost cost;
-    uint64_t sequence;
+    uint64_t sequence, queued_at;
     struct list in_stream, in_tenant;
 };
 

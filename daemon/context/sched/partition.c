@@ -139,3 +139,7 @@ hipStream_t partition_stream(const struct reservation *reservation, size_t lane,
 const struct partition *partition_unreserved(void) {
     return state.unreserved;
 }
+
+bool partitions_in_use(void) {
+    return state.unreserved != &state.whole;
+}

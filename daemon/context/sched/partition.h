@@ -23,3 +23,5 @@ hipStream_t partition_stream(const struct reservation *reservation, size_t lane,
                              enum priority priority, struct error *error);
 /* Changes whenever the units outside all reservations do. */
 const struct partition *partition_unreserved(void);
+/* Whether any compute unit is reserved. */
+bool partitions_in_use(void);

@@ -1,5 +1,6 @@
 #include "daemon/context/sched/scheduler.h"
 
+#include "daemon/context/graph/automatic.h"
 #include "daemon/context/sched/fairness.h"
 #include "daemon/context/sched/lane.h"
 #include "daemon/context/sched/quiet.h"
@@ -7,8 +8,6 @@
 /* A wait usually follows a launch at once and brings its own fence, so ours can wait this long. */
 #define FENCE_DELAY (20 * MICROSECOND)
 #define CALLS_PER_FENCE 128
-/* A quarter of the shortest window, so that the window refills before it is empty. */
-#define WORK_PER_FENCE (250 * MICROSECOND)
 /* These are only for clients that have none, so that no client can take them all. */
 #define SPARE_LANES 8
 /* How many ops a stream submits before the loop serves others. */
@@ -38,6 +37,15 @@ bool scheduler_init(struct board *board, void (*on_fault)(const char *cause), st
     list_init(&scheduler.progressed);
     scheduler.on_fault = on_fault;
     return lanes_init(board, error);
+}
+
+/* A handler that has caught up may have seen a later time than the loop's. */
+void scheduler_set_time(uint64_t now) {
+    scheduler.now = MAX(scheduler.now, now);
+}
+
+uint64_t scheduler_time(void) {
+    return scheduler.now;
 }
 
 void scheduler_wake(struct stream *stream) {
@@ -85,6 +93,8 @@ static void cover(struct stream *stream) {
 static void finish(struct stream *stream, struct op *op, bool cancelled) {
     if (!list_linked(&stream->tenant->in_progressed))
         list_append(&scheduler.progressed, &stream->tenant->in_progressed);
+    if (op->cost.model && !cancelled)
+        histogram_note(&stream->tenant->tally->launch, scheduler.now - op->queued_at);
     stream_finish(stream, op, cancelled);
 }
 
@@ -123,28 +133,30 @@ static enum op_step park(struct stream *stream, struct list *list) {
     return OP_NEEDS_WAKE;
 }
 
-static bool must_drain(const struct stream *stream, const struct op *op) {
+static bool must_drain(const struct stream *stream, const struct batch *batch) {
     const struct lane *lane = stream->lane;
     if (!lane || lane_is_drained(lane))
         return false;
-    if (!lane_has_room(lane))
+    if (!lane_has_room(lane, batch->length))
         return true;
-    return op->cost.nanoseconds > 0 &&
+    return batch->cost.nanoseconds > 0 &&
            (lane->work_in_flight >= fairness_window(stream->tenant, scheduler.now) ||
             lane_is_outdated(lane) ||
             (lane->submitted - lane->lent_at >= CALLS_PER_LOAN &&
              !list_empty(&scheduler.laneless)));
 }
 
-static enum op_step submit(struct stream *stream, struct op *op) {
+/* `op` is the first in the queue. Sets `length` if others have gone with it. */
+static enum op_step submit(struct stream *stream, struct op *op, unsigned *length) {
     if (stream->failure)
         return OP_FAILED;
     if (op->type->replies && stream->tenant->backlogged)
         return park(stream, &scheduler.held);
     cost_estimate(&op->cost);
-    if (must_drain(stream, op))
+    struct batch batch = automatic_plan(stream, scheduler.now);
+    if (must_drain(stream, &batch))
         return OP_NEEDS_DRAIN;
-    if (!quiet_admits(&op->cost) || !fairness_admits(stream->tenant, &op->cost, scheduler.now))
+    if (!quiet_admits(&batch.cost) || !fairness_admits(stream->tenant, &batch.cost, scheduler.now))
         return park(stream, &scheduler.held);
     struct tenant *tenant = stream->tenant;
     if (!stream->lane && op->type->uses_lane &&
@@ -155,10 +167,9 @@ static enum op_step submit(struct stream *stream, struct op *op) {
     }
     if (stream->failure)
         return OP_FAILED;
-    /* Before the call, since a fault can end the process at any moment after it. */
-    if (op->cost.nanoseconds > 0)
-        lane_post(stream->lane, op->label);
-    return op->type->submit(op, stream);
+    *length = batch.length;
+    return batch.length > 1 ? automatic_submit(stream, length, scheduler.now)
+                            : lane_submit(stream, op);
 }
 
 static void count_in(struct stream *stream, const struct cost *cost) {
@@ -177,48 +188,55 @@ static void count_out(struct stream *stream, const struct cost *cost) {
     fairness_note_finish(stream->tenant, cost, scheduler.now);
 }
 
-static void take_off(struct stream *stream, struct op *op, bool in_driver) {
+/* Returns whether a fence must follow. */
+static bool take_off(struct stream *stream, struct op *op, bool in_driver) {
     const struct lane *lane = stream->lane;
     if (in_driver)
         count_in(stream, &op->cost);
+    if (op->cost.model)
+        histogram_note(&stream->tenant->tally->queue, scheduler.now - op->queued_at);
     if (is_drained(stream)) {
         finish(stream, op, false);
-        return;
+        return false;
     }
     list_remove(&op->in_stream);
     list_append(&stream->flight, &op->in_stream);
     stream->publishers += op->type->publishes;
     /* A deadline runs from one fence to the next, so under one each kernel has its own. */
-    if (op->type->awaited || lane->submitted - lane->fenced >= CALLS_PER_FENCE ||
-        lane->unfenced_work >= WORK_PER_FENCE || (op->cost.model && stream->tenant->timeout))
-        cover(stream);
+    return op->type->awaited || lane->submitted - lane->fenced >= CALLS_PER_FENCE ||
+           lane->unfenced_work >= WORK_PER_FENCE || (op->cost.model && stream->tenant->timeout);
 }
 
-/* Returns whether the stream can go on. */
-static bool step(struct stream *stream, struct op *op) {
-    enum op_step result = submit(stream, op);
+/* Returns how many ops have left the queue. With none, the stream cannot go on. */
+static unsigned step(struct stream *stream, struct op *op) {
+    unsigned length = 1;
+    enum op_step result = submit(stream, op, &length);
     if (result == OP_SUBMITTED || result == OP_PASSED) {
-        take_off(stream, op, result == OP_SUBMITTED);
-        return true;
+        bool needs_fence = false;
+        for (unsigned i = 0; i < length; i++)
+            needs_fence |= take_off(stream, list_first(&stream->queue, struct op, in_stream),
+                                    result == OP_SUBMITTED);
+        if (needs_fence)
+            cover(stream);
+        return length;
     }
     /* Draining first lets a wait clear the failure before the next op is looked at. */
     if (result == OP_FAILED && is_drained(stream)) {
         finish(stream, op, true);
-        return true;
+        return 1;
     }
     cover(stream);
-    return false;
+    return 0;
 }
 
 static void advance(struct stream *stream) {
-    for (int count = 0; count < OPS_PER_TURN; count++) {
+    unsigned count = 0, taken = 1;
+    for (; taken > 0 && count < OPS_PER_TURN; count += taken) {
         struct op *op = list_first(&stream->queue, struct op, in_stream);
-        if (!op || !step(stream, op)) {
-            return_drained_lane(stream);
-            return;
-        }
+        taken = op ? step(stream, op) : 0;
     }
-    scheduler_wake(stream);
+    if (taken > 0)
+        scheduler_wake(stream);
     return_drained_lane(stream);
 }
 
@@ -311,8 +329,7 @@ static enum device_load device_load(void) {
 }
 
 bool scheduler_run(uint64_t now) {
-    /* A handler that has caught up may have seen a later time than the loop's. */
-    scheduler.now = MAX(scheduler.now, now);
+    scheduler_set_time(now);
     bool worked = false;
     list_for_each(lane, &scheduler.lent, struct lane, in_scheduler)
         worked |= collect(lane);

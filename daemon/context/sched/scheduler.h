@@ -10,6 +10,10 @@
 /* `on_fault` is told that the device is beyond use, and must not return. */
 bool scheduler_init(struct board *board, void (*on_fault)(const char *cause), struct error *error);
 
+/* The time of the loop's present round, which spares each op a look at the clock. */
+void scheduler_set_time(uint64_t now);
+uint64_t scheduler_time(void);
+
 /* Returns whether anything happened. */
 bool scheduler_run(uint64_t now);
 /* For a handler that reports progress: a client may have seen a fence pass before we have. */

@@ -64,6 +64,7 @@ static void update_active(struct stream *stream) {
 void stream_push(struct stream *stream, struct op *op) {
     struct tenant *tenant = stream->tenant;
     op->sequence = ++tenant->last_sequence;
+    op->queued_at = scheduler_time();
     tenant->charged += op->charge;
     if (tenant->op_count++ == 0)
         tenant->burst = 0;

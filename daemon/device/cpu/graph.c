@@ -100,4 +100,5 @@ void cpu_graph_install(void) {
     hip.hipGraphLaunch = launch;
     hip.hipGraphExecDestroy = destroy_instance;
     hip.hipGraphDestroy = destroy;
+    hip.updates_graphs_in_place = true;
 }

@@ -127,8 +127,9 @@ bool cuda_load(unsigned wave_size, struct error *error) {
 
     /* Streams that share a hardware queue wait for each other, and the default is 8. */
     setenv("CUDA_DEVICE_MAX_CONNECTIONS", "32", 0);
-    /* Loading stalls the device, so it must not hide in a kernel's first launch. */
-    setenv("CUDA_MODULE_LOADING", "EAGER", 1);
+    /* Otherwise cuDNN would load all its kernels. Loading stalls the device, but ours still load at
+     * a quiet moment, in cuModuleGetFunction. */
+    setenv("CUDA_MODULE_LOADING", "LAZY", 0);
     void *library = library_open(&(struct library_search){.names = names}, error);
     if (!library || !library_bind(library, symbols, COUNT_OF(symbols), &cuda, error))
         return false;
@@ -177,6 +178,7 @@ bool cuda_load(unsigned wave_size, struct error *error) {
         .hipGraphLaunch = cuda.cuGraphLaunch,
         .hipGraphExecDestroy = cuda.cuGraphExecDestroy,
         .hipGraphDestroy = cuda.cuGraphDestroy,
+        .updates_graphs_in_place = true,
     };
     cuda_green_install(library, &cuda);
     return true;

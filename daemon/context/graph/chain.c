@@ -1,0 +1,113 @@
+#include "daemon/context/graph/chain.h"
+
+#include "daemon/context/ops/launch.h"
+#include "proto/limits.h"
+
+#include <stdlib.h>
+
+/* Where each update takes new memory, which only the instance's end gives back. */
+#define UPDATE_LIMIT 32768
+
+static hipKernelNodeParams node_of(struct launch_op *launch, void **pointers) {
+    const unsigned *grid = launch->shape.grid, *block = launch->shape.block;
+    launch_point_at_arguments(launch, pointers);
+    return (hipKernelNodeParams){.func = launch->function->handle,
+                                 .gridDim = {grid[0], grid[1], grid[2]},
+                                 .blockDim = {block[0], block[1], block[2]},
+                                 .sharedMemBytes = launch->shape.shared_bytes,
+                                 .kernelParams = pointers};
+}
+
+static bool build(struct quiet_job *job, struct error *error) {
+    struct chain *chain = CONTAINER_OF(job, struct chain, building);
+    uint64_t start = clock_now();
+    void *pointers[ARGUMENTS_SIZE_LIMIT];
+    hipKernelNodeParams node = node_of(chain->pattern, pointers);
+    hipError_t result = hip.hipGraphCreate(&chain->graph, 0);
+    for (unsigned i = 0; i < chain->length && result == hipSuccess; i++)
+        result = hip.hipGraphAddKernelNode(&chain->nodes[i], chain->graph,
+                                           i ? &chain->nodes[i - 1] : NULL, i > 0, &node);
+    if (result == hipSuccess)
+        result = hip.hipGraphInstantiateWithFlags(&chain->instance, chain->graph, 0);
+    chain->build_time = clock_now() - start;
+    return hip_check(result, "cannot build a graph", error);
+}
+
+static void finish_build(struct quiet_job *job, const struct error *error) {
+    struct chain *chain = CONTAINER_OF(job, struct chain, building);
+    struct object *module = chain->pattern->function->module;
+    op_free(&chain->pattern->op);
+    chain->modules[chain->length] = module;
+    chain->on_built(chain, !error);
+    object_release(module);
+}
+
+bool chain_build(unsigned length, const struct launch_op *pattern,
+                 void (*on_built)(struct chain *chain, bool ok)) {
+    SCOPED_ERROR(error);
+    struct chain *chain = calloc(1, sizeof *chain);
+    struct op *copy = chain ? op_clone(&pattern->op, &error) : NULL;
+    if (!copy) {
+        free(chain);
+        return false;
+    }
+    list_init(&chain->in_cache);
+    chain->length = length;
+    chain->pattern = launch_op_from(copy);
+    chain->on_built = on_built;
+    chain->building.can_wait = true;
+    object_retain(pattern->function->module);
+    quiet_queue(&chain->building, build, finish_build);
+    return true;
+}
+
+static void destroy(struct chore *chore) {
+    struct chain *chain = CONTAINER_OF(chore, struct chain, release);
+    if (chain->instance)
+        hip.hipGraphExecDestroy(chain->instance);
+    if (chain->graph)
+        hip.hipGraphDestroy(chain->graph);
+    free(chain);
+}
+
+void chain_release(struct chain *chain) {
+    /* About what ROCm keeps for each update, so that the reaper's backlog stays bounded. */
+    size_t size = chain_is_worn_out(chain) ? UPDATE_LIMIT * KIB : 0;
+    reaper_add(&chain->release, size, destroy);
+}
+
+bool chain_is_free_for(const struct chain *chain, const struct lane *lane) {
+    return !chain->lane || chain->lane == lane || !lane_holds_call(chain->lane, chain->last_call);
+}
+
+bool chain_uses(const struct chain *chain, const struct object *module) {
+    for (unsigned i = 0; i <= chain->length; i++)
+        if (chain->modules[i] == module)
+            return true;
+    return false;
+}
+
+bool chain_is_worn_out(const struct chain *chain) {
+    return !hip.updates_graphs_in_place && chain->launches >= UPDATE_LIMIT / chain->length;
+}
+
+bool chain_launch(struct chain *chain, struct stream *stream) {
+    static void *pointers[ARGUMENTS_SIZE_LIMIT];
+    struct lane *lane = stream->lane;
+    unsigned position = 0;
+    list_for_each(op, &stream->queue, struct op, in_stream) {
+        struct launch_op *launch = launch_op_from(op);
+        hipKernelNodeParams node = node_of(launch, pointers);
+        if (hip.hipGraphExecKernelNodeSetParams(chain->instance, chain->nodes[position], &node) !=
+            hipSuccess)
+            return false;
+        chain->modules[position] = launch->function->module;
+        lane_post(lane, op->label, position);
+        if (++position == chain->length)
+            break;
+    }
+    chain->launches++;
+    chain->lane = lane;
+    chain->last_call = lane->submitted + chain->length;
+    return hip.hipGraphLaunch(chain->instance, lane->handle) == hipSuccess;
+}

@@ -1,0 +1,198 @@
+"""Random programs give the same bytes, output and errors with automatic graphs and without.
+
+GPUD_TEST_SEED picks the programs, and GPUD_TEST_LONG=1 runs more of them.
+"""
+
+import contextlib
+import os
+import pathlib
+import random
+import re
+import tempfile
+import unittest
+
+import msgpack
+import numpy
+
+from daemon import DEVICE, NOTIFICATION, Daemon, RpcError, Status, wait_until
+
+SEED = int(os.environ.get("GPUD_TEST_SEED") or 1)
+PROGRAMS = 200 if os.environ.get("GPUD_TEST_LONG") else 8
+SOURCE = pathlib.Path(__file__).with_name("kernels.hip").read_text()
+SAY = '__global__ void say(const unsigned *values) { printf("%u\\n", values[0]); }'
+STREAMS, WORDS = 3, 128
+
+
+@contextlib.contextmanager
+def daemon_with(setting):
+    with tempfile.NamedTemporaryFile("w", suffix=".conf") as file:
+        file.write(f"[daemon]\nautomatic_graphs = {setting}\n")
+        file.flush()
+        with Daemon("--config", file.name) as daemon:
+            yield daemon
+
+
+def graph_launches(daemon):
+    with daemon.connect(control=True) as control:
+        text = control.call("metrics")
+    return sum(map(int, re.findall(r"^gpud_graph_launches_total\S* (\d+)$", text, re.MULTILINE)))
+
+
+class Player:
+    """Each stream has a buffer, and NumPy keeps what that should hold."""
+
+    def __init__(self, client, seed):
+        self.client, self.random = client, random.Random(seed)
+        self.kernels = {}
+        self.load()
+        self.kernels["say"] = client.create("kernel", client.create("compile", SAY), "say")
+        self.streams = [client.create("stream_create", non_blocking=True) for _ in range(STREAMS)]
+        self.buffers = [client.create("alloc", 4 * WORDS) for _ in range(STREAMS)]
+        self.event = client.create("event_create")
+        self.expected = numpy.zeros((STREAMS, WORDS), numpy.uint32)
+        self.unsent, self.errors, self.printed = b"", [], ""
+
+    def load(self):
+        self.module = self.client.create("compile", SOURCE)
+        for name in ("advance", "mix", "mirror"):
+            self.kernels[name] = self.client.create("kernel", self.module, name)
+
+    def queue(self, method, at, *params):
+        self.unsent += msgpack.packb([NOTIFICATION, method, [self.streams[at], *params]])
+
+    def flush(self):
+        """All in one write, so that the daemon finds a backlog."""
+        self.client.socket.sendall(self.unsent)
+        self.unsent = b""
+
+    def launch(self, name, at, *arguments, **options):
+        """Returns the words that it covers, in blocks."""
+        grid, block = self.random.randint(1, 2), self.random.randint(1, WORDS // 2)
+        self.queue("launch", at, self.kernels[name], arguments,
+                   {"grid": grid, "block": block, **options})
+        return self.expected[at, :grid * block].reshape(grid, block)
+
+    def advance(self, at):
+        addend = self.random.getrandbits(32)
+        words = self.launch("advance", at, [self.buffers[at], 0], addend)
+        words[:] = words * numpy.uint32(31) + numpy.uint32(addend)
+
+    def mix(self, at, source=None):
+        source = at if source is None else source
+        factor, shift, addend = (self.random.getrandbits(bits) for bits in (16, 5, 52))
+        words = self.launch("mix", at, factor | 1, [self.buffers[source], 0],
+                            {"shift": shift, "addend": addend}, [self.buffers[at], 0]).reshape(-1)
+        words[:] = (words * numpy.uint32(factor | 1) + (self.expected[source, :words.size] >> shift)
+                    + numpy.uint32(addend >> 20))
+
+    def mirror(self, at):
+        words = self.launch("mirror", at, [self.buffers[at], 0],
+                            shared_bytes=self.random.randint(2 * WORDS, 20000))
+        words[:] = words[:, ::-1].copy()
+
+    def repeat(self, at):
+        pattern = self.random.choices((self.advance, self.mix, self.mirror),
+                                      k=self.random.randint(1, 40))
+        for step in pattern * self.random.randint(1, 5):
+            step(at)
+
+    def fill(self, at):
+        value, count = self.random.getrandbits(32), self.random.randint(1, 8)
+        self.queue("fill", at, [self.buffers[at], 0], value, count, {"bits": 32})
+        self.expected[at, :count] = value
+
+    def follow(self, later, earlier):
+        self.queue("event_record", earlier, self.event)
+        self.queue("stream_wait_event", later, self.event)
+
+    def borrow(self, at):
+        other = (at + 1) % STREAMS
+        self.follow(at, other)
+        for _ in range(self.random.randint(1, 9)):
+            self.mix(at, other)
+        self.follow(other, at)
+
+    def speak(self, _):
+        """On one stream only, which fixes the order of the lines."""
+        for _ in range(self.random.randint(1, 6)):
+            self.advance(0)
+            self.launch("say", 0, [self.buffers[0], 0], grid=1, block=1)
+            self.printed += f"{self.expected[0, 0]}\n"
+
+    def err(self, at):
+        self.repeat(at)
+        before = self.expected.copy()
+        self.launch("advance", at, [self.buffers[at], 4 * WORDS + 4], 1)
+        self.repeat(at)
+        self.expected = before
+        self.flush()
+        try:
+            self.client.call("stream_wait", self.streams[at])
+        except RpcError as error:
+            assert error.status == Status.OUT_OF_RANGE, error
+            self.errors.append(error.message)
+
+    def reload(self, _):
+        self.flush()
+        self.client.call("unload", self.module)
+        self.load()
+
+    def play(self):
+        steps = (self.repeat, self.fill, self.borrow, self.speak, self.err, self.reload)
+        for step in self.random.choices(steps, (20, 3, 4, 3, 2, 0.5), k=40):
+            step(self.random.randrange(STREAMS))
+        self.flush()
+        self.client.call("wait_all")
+        held = b"".join(self.client.call("read", 0, buffer, 4 * WORDS) for buffer in self.buffers)
+        printed = b"".join(params[0] for _, params in self.client.notifications).decode()
+        assert held == self.expected.tobytes(), "the buffers differ from NumPy's"
+        assert printed == self.printed, "the kernels printed something else"
+        return held, printed, self.errors
+
+
+def play(daemon, seed, **options):
+    with daemon.connect(**options) as client:
+        return Player(client, f"{SEED} {seed}").play()
+
+
+class AutomaticGraphs(unittest.TestCase):
+    @classmethod
+    def setUpClass(cls):
+        stack = contextlib.ExitStack()
+        cls.addClassCleanup(stack.close)
+        cls.daemons = {setting: stack.enter_context(daemon_with(setting))
+                       for setting in ("yes", "auto", "no")}
+
+    def test_random_programs_do_the_same_with_them_and_without(self):
+        for seed in range(PROGRAMS):
+            plain = play(self.daemons["no"], seed)
+            self.assertEqual(play(self.daemons["yes"], seed), plain)
+            self.assertEqual(play(self.daemons["auto"], seed), plain)
+        forced = self.daemons["yes"]
+        wait_until(lambda: graph_launches(forced) or not play(forced, 0), "a graph has run")
+        self.assertEqual(graph_launches(self.daemons["no"]), 0)
+
+    def test_a_client_with_a_deadline_gets_none(self):
+        forced = self.daemons["yes"]
+        before = graph_launches(forced)
+        play(forced, "deadline", kernel_timeout_us=600_000_000)
+        self.assertEqual(graph_launches(forced), before)
+
+    @unittest.skipUnless(DEVICE.startswith("cpu"), "an emulator's faults are not a device's")
+    def test_a_fault_among_many_launches_names_its_kernel(self):
+        with self.daemons["yes"].connect(isolate=True) as client:
+            player = Player(client, SEED)
+            player.play()
+            for _ in range(20):
+                player.mirror(0)
+            player.launch("advance", 0, None, 1)
+            for _ in range(20):
+                player.mirror(0)
+            player.flush()
+            client.read_to_end()
+        with self.daemons["yes"].connect(control=True) as control:
+            self.assertIn("'advance'", control.call("context_fate", client.welcome["token"]))
+
+
+if __name__ == "__main__":
+    unittest.main()
