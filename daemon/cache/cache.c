@@ -1,5 +1,6 @@
 #include "daemon/cache/cache.h"
 
+#include "daemon/cache/toolchain.h"
 #include "daemon/common/log.h"
 
 #include <stdlib.h>
@@ -22,6 +23,30 @@ struct digest cache_key(const char *kind, const struct wire_type *type, const vo
     hash_begin(&hash, kind);
     hash_add_value(&hash, type, subject);
     return hash_end(&hash);
+}
+
+static void hash_source(struct errand *errand) {
+    struct cache_keying *keying = CONTAINER_OF(errand, struct cache_keying, errand);
+    struct digest toolchain;
+    keying->ok = toolchain_identify(keying->source->arch, &toolchain);
+    struct hash hash;
+    hash_begin(&hash, "code");
+    hash_add(&hash, &toolchain, sizeof toolchain);
+    hash_add_value(&hash, wire_source_type(), keying->source);
+    keying->key = hash_end(&hash);
+}
+
+static void on_hashed(struct errand *errand) {
+    struct cache_keying *keying = CONTAINER_OF(errand, struct cache_keying, errand);
+    keying->done(keying, keying->ok ? &keying->key : NULL);
+}
+
+void cache_key_code(const struct user *user, struct cache_keying *keying) {
+    struct shelf *shelf = shelf_get(user->uid);
+    if (shelf)
+        errand_add(&shelf->hashing, &keying->errand, hash_source, on_hashed);
+    else
+        keying->done(keying, NULL);
 }
 
 static struct transfer *transfer_start(struct item *item, const struct user *user,
@@ -52,12 +77,11 @@ static void on_touched(struct errand *errand) {
     transfer_free(transfer);
 }
 
-/* `shelf` and `item` may be NULL. */
-static void deliver(struct cache_lookup *lookup, struct shelf *shelf, const struct item *item) {
+/* `item` is NULL on a miss. */
+static void deliver(struct cache_lookup *lookup, const struct item *item) {
     SCOPED_ZONE(zone);
     const void *value = item && zone ? entry_decode(&item->entry, lookup->type, zone) : NULL;
-    if (shelf)
-        ++*(value ? &shelf->usage.hits : &shelf->usage.misses);
+    ++*(value ? &lookup->user->cache_hits : &lookup->user->cache_misses);
     lookup->pending = NULL;
     lookup->done(lookup, value);
 }
@@ -75,25 +99,26 @@ static void on_read(struct errand *errand) {
     if (transfer->ok && !shelf_find_item(item->shelf, &item->key))
         shelf_keep(item->shelf, item, transfer->limit);
     if (transfer->lookup)
-        deliver(transfer->lookup, item->shelf, transfer->ok ? item : NULL);
+        deliver(transfer->lookup, transfer->ok ? item : NULL);
     transfer_free(transfer);
 }
 
-void cache_get(const struct user *user, const struct digest *key, struct cache_lookup *lookup) {
+void cache_get(struct user *user, const struct digest *key, struct cache_lookup *lookup) {
+    lookup->user = user;
     struct shelf *shelf = shelf_get(user->uid);
     bool enabled = shelf && user->limits.cache_size > 0;
     struct item *item = enabled ? shelf_find_item(shelf, key) : NULL;
     if (item) {
         item->references++;
         shelf_keep(shelf, item, user->limits.cache_size);
-        deliver(lookup, shelf, item);
+        deliver(lookup, item);
         if (shelf->disk.root && !item->touching)
             item->touching = transfer_start(item, user, touch_file, on_touched) != NULL;
     } else if (enabled && shelf->disk.root && (item = item_new(shelf, key)) &&
                (lookup->pending = transfer_start(item, user, read_file, on_read))) {
         lookup->pending->lookup = lookup;
     } else {
-        deliver(lookup, shelf, NULL);
+        deliver(lookup, NULL);
     }
     item_release(item);
 }

@@ -7,20 +7,37 @@
 #pragma once
 
 #include "daemon/cache/shelf.h"
+#include "daemon/common/internal.h"
 #include "daemon/supervisor/users.h"
+
+/* Starts to measure what is on disk. */
+void cache_open(void);
 
 /* The key of a small `subject`, which must hold all that the value depends on. */
 struct digest cache_key(const char *kind, const struct wire_type *type, const void *subject);
+
+struct cache_keying {
+    const wire_source *source; /* it must last until `done` */
+    /* `key` is NULL without memory. */
+    void (*done)(struct cache_keying *keying, const struct digest *key);
+    struct errand errand; /* the cache's own, as is the rest */
+    struct digest key;
+    bool ok;
+};
+
+/* Makes the key of what the installed compilers would make of a source. It cannot be cancelled. */
+void cache_key_code(const struct user *user, struct cache_keying *keying);
 
 struct cache_lookup {
     const struct wire_type *type;
     /* `value` is NULL on a miss, and lasts for this call only. */
     void (*done)(struct cache_lookup *lookup, const void *value);
-    struct transfer *pending; /* the cache's own */
+    struct user *user; /* the cache's own, as is the rest */
+    struct transfer *pending;
 };
 
 /* `done` may run before this returns. */
-void cache_get(const struct user *user, const struct digest *key, struct cache_lookup *lookup);
+void cache_get(struct user *user, const struct digest *key, struct cache_lookup *lookup);
 /* Keeps `done` from running, if it has not yet. */
 void cache_cancel(struct cache_lookup *lookup);
 

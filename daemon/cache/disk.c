@@ -47,6 +47,8 @@ static DIR *open_trusted(const char *path, struct error *error) {
 }
 
 static DIR *open_folder(const struct disk *disk, bool create, struct error *error) {
+    if (!disk->root)
+        return NULL;
     SCOPED_TEXT path = text_format("%s/%u", disk->root, disk->uid);
     if (!path) {
         error_set_no_memory(error);
@@ -209,21 +211,23 @@ bool disk_write(struct disk *disk, const struct digest *key, struct bytes *entry
     return true;
 }
 
-bool disk_list(struct disk *disk, disk_visitor *visit, void *argument, struct error *error) {
-    SCOPED_FOLDER folder = open_folder(disk, false, error);
+void disk_list(struct disk *disk, void (*visit)(void *argument, const struct description *found),
+               void *argument) {
+    SCOPED_ERROR(ignored);
+    SCOPED_FOLDER folder = open_folder(disk, false, &ignored);
     struct stat status;
     for (const char *name; (name = next_file(folder, &status));) {
         SCOPED_BYTES(head);
-        struct label label;
+        struct description found = {disk->uid, name, (uint64_t)status.st_size, status.st_mtime};
         if (!is_draft(name) && read_start(folder, name, ENTRY_HEAD_LIMIT, &head) &&
-            entry_read_label(&head, &label))
-            visit(argument, name, label, &status);
+            entry_read_label(&head, &found.label))
+            visit(argument, &found);
     }
-    return error->status == STATUS_OK;
 }
 
-bool disk_find_users(const char *root, struct bytes *uids, struct error *error) {
-    SCOPED_FOLDER folder = open_trusted(root, error);
+bool disk_find_users(const char *root, struct bytes *uids) {
+    SCOPED_ERROR(ignored);
+    SCOPED_FOLDER folder = root ? open_trusted(root, &ignored) : NULL;
     for (const struct dirent *item; folder && (item = readdir(folder));) {
         uid_t uid = (uid_t)strtoul(item->d_name, NULL, 10);
         char name[16];
@@ -231,5 +235,5 @@ bool disk_find_users(const char *root, struct bytes *uids, struct error *error) 
         if (strcmp(name, item->d_name) == 0)
             bytes_append(uids, &uid, sizeof uid);
     }
-    return uids->failed ? fail_no_memory(error) : error->status == STATUS_OK;
+    return !uids->failed;
 }

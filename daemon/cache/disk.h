@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 
 struct disk {
-    const char *root;
+    const char *root; /* NULL for none */
     uid_t uid;
     uint64_t size;           /* of all its files, in whole blocks */
     struct timespec changed; /* the folder's time when `size` was right */
@@ -25,9 +25,17 @@ void disk_touch(struct disk *disk, const struct digest *key);
 /* Brings `size` up to date, and down to `limit`. */
 bool disk_trim(struct disk *disk, uint64_t limit, struct error *error);
 
-typedef void disk_visitor(void *argument, const char *key, struct label label,
-                          const struct stat *status);
-bool disk_list(struct disk *disk, disk_visitor *visit, void *argument, struct error *error);
+struct description {
+    uid_t uid;
+    const char *key;
+    uint64_t size;
+    time_t used;
+    struct label label;
+};
 
-/* Appends the uid_t of each user who has a folder. */
-bool disk_find_users(const char *root, struct bytes *uids, struct error *error);
+/* Leaves out what cannot be read, as that would not be used either. */
+void disk_list(struct disk *disk, void (*visit)(void *argument, const struct description *found),
+               void *argument);
+
+/* Appends the uid_t of each user who has a folder. False without memory. */
+bool disk_find_users(const char *root, struct bytes *uids);

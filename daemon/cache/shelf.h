@@ -5,7 +5,6 @@
 #include "daemon/cache/errand.h"
 
 struct cache_usage {
-    uint64_t hits, misses;
     uint64_t memory_size, disk_size; /* bytes */
 };
 

@@ -1,5 +1,6 @@
 #include "daemon/supervisor/compiles.h"
 
+#include "daemon/cache/cache.h"
 #include "daemon/common/file.h"
 #include "daemon/supervisor/child.h"
 #include "daemon/supervisor/supervisor.h"
@@ -8,20 +9,43 @@
 /* What a compile counts for at least, against the queued work of a user's compiles. */
 #define LEAST_SIZE (256 * KIB)
 
+/* In the order in which a compile passes them. */
+enum stage {
+    STAGE_HASHING,
+    STAGE_FOLLOWING, /* an equal one is further on, and will answer it */
+    STAGE_LOOKING,   /* in the cache */
+    STAGE_WAITING,
+    STAGE_RUNNING,
+    STAGE_ENDING,
+};
+
 struct compile {
-    struct list in_queue;
+    struct list in_all, in_leader;
+    struct list followers;
+    enum stage stage;
     struct compile_order order; /* its requester is NULL once it is answered or gone */
     size_t size;
     msgpack_zone *zone;
     wire_source source;
+    struct cache_keying keying;
+    struct cache_lookup lookup;
     char *folder;
     struct child child;
     struct peer_call call;
 };
 
-static struct list waiting = LIST_INITIALIZER(waiting);
-static struct list running = LIST_INITIALIZER(running);
+static struct list compiles = LIST_INITIALIZER(compiles);
 static long running_count;
+
+static void compile_free(struct compile *compile) {
+    compile->order.user->compiles_size -= compile->size;
+    list_remove(&compile->in_all);
+    list_remove(&compile->in_leader);
+    cache_cancel(&compile->lookup);
+    msgpack_zone_free(compile->zone);
+    free(compile->folder);
+    free(compile);
+}
 
 static void answer(struct compile *compile, const void *program, const struct error *error) {
     void *requester = compile->order.requester;
@@ -30,16 +54,32 @@ static void answer(struct compile *compile, const void *program, const struct er
         compile->order.answer(requester, compile->order.id, program, error);
 }
 
-static void compile_free(struct compile *compile) {
-    compile->order.user->compiles_size -= compile->size;
-    list_remove(&compile->in_queue);
-    msgpack_zone_free(compile->zone);
-    free(compile->folder);
-    free(compile);
+static void answer_all(struct compile *compile, const void *program, const struct error *error) {
+    /* An answer may lead to a cancellation, which leaves this stage alone. */
+    compile->stage = STAGE_ENDING;
+    answer(compile, program, error);
+    for (struct compile *follower;
+         (follower = list_pop(&compile->followers, struct compile, in_leader));) {
+        follower->stage = STAGE_ENDING;
+        answer(follower, program, error);
+        compile_free(follower);
+    }
 }
 
+/* For one that has no process. */
+static void conclude(struct compile *compile, const void *program, const struct error *error) {
+    answer_all(compile, program, error);
+    compile_free(compile);
+}
+
+/* A failure is not kept, since it may be the machine's and not the source's. */
 static void on_reply(struct peer_call *call, const void *program, const struct error *error) {
-    answer(CONTAINER_OF(call, struct compile, call), program, error);
+    struct compile *compile = CONTAINER_OF(call, struct compile, call);
+    if (program)
+        cache_put(compile->order.user, &compile->keying.key,
+                  (struct label){"code", compile->source.name, compile->source.arch},
+                  wire_program_type(), program);
+    answer_all(compile, program, error);
 }
 
 static void run_waiting(void);
@@ -58,7 +98,7 @@ static void on_compiler_exit(struct child *child, const char *how) {
     if (child->signal == SIGABRT || child->signal == SIGSEGV)
         error_append(&error,
                      "; it may need more than compile_memory allows, or not know that target");
-    answer(compile, NULL, &error);
+    answer_all(compile, NULL, &error);
     folder_remove(compile->folder);
     compile->order.user->compiles_running--;
     compile_free(compile);
@@ -75,7 +115,7 @@ static bool run(struct compile *compile, struct error *error) {
     if (!mkdtemp(compile->folder))
         return fail_errno(error, "cannot create %s", compile->folder);
 
-    list_append(&running, &compile->in_queue);
+    compile->stage = STAGE_RUNNING;
     running_count++;
     compile->order.user->compiles_running++;
     const struct daemon_policy *policy = policy_daemon(supervisor_policy());
@@ -94,9 +134,9 @@ static struct compile *next_to_run(void) {
     /* More than the cores, so that a few slow compiles do not hold up the quick ones. */
     bool full = running_count >= sysconf(_SC_NPROCESSORS_ONLN) + 2;
     struct compile *next = NULL;
-    list_for_each(compile, &waiting, struct compile, in_queue) {
+    list_for_each(compile, &compiles, struct compile, in_all) {
         const struct user *user = compile->order.user;
-        if (user->compiles_running < user->limits.compiles &&
+        if (compile->stage == STAGE_WAITING && user->compiles_running < user->limits.compiles &&
             (!next || user->compiles_running < next->order.user->compiles_running))
             next = compile;
     }
@@ -106,13 +146,42 @@ static struct compile *next_to_run(void) {
 
 static void run_waiting(void) {
     for (struct compile *compile; (compile = next_to_run());) {
-        list_remove(&compile->in_queue);
         SCOPED_ERROR(error);
-        if (!run(compile, &error)) {
-            answer(compile, NULL, &error);
-            compile_free(compile);
-        }
+        if (!run(compile, &error))
+            conclude(compile, NULL, &error);
     }
+}
+
+static void on_looked_up(struct cache_lookup *lookup, const void *program) {
+    struct compile *compile = CONTAINER_OF(lookup, struct compile, lookup);
+    if (program) {
+        conclude(compile, program, NULL);
+        return;
+    }
+    compile->stage = STAGE_WAITING;
+    run_waiting();
+}
+
+static struct compile *find_leader(const struct user *user, const struct digest *key) {
+    list_for_each(compile, &compiles, struct compile, in_all)
+        if (compile->stage >= STAGE_LOOKING && compile->stage <= STAGE_RUNNING &&
+            compile->order.user == user && digest_equal(&compile->keying.key, key))
+            return compile;
+    return NULL;
+}
+
+static void on_keyed(struct cache_keying *keying, const struct digest *key) {
+    struct compile *compile = CONTAINER_OF(keying, struct compile, keying);
+    if (!key || !compile->order.requester) {
+        conclude(compile, NULL, &(struct error){STATUS_OUT_OF_MEMORY, NULL});
+        return;
+    }
+    struct compile *leader = find_leader(compile->order.user, key);
+    compile->stage = leader ? STAGE_FOLLOWING : STAGE_LOOKING;
+    if (leader)
+        list_append(&leader->followers, &compile->in_leader);
+    else
+        cache_get(compile->order.user, key, &compile->lookup);
 }
 
 void compiles_start(const wire_source *source, struct compile_order order) {
@@ -128,36 +197,47 @@ void compiles_start(const wire_source *source, struct compile_order order) {
         order.answer(order.requester, order.id, NULL, &error);
         return;
     }
-    *compile = (struct compile){.order = order, .size = size, .zone = msgpack_zone_new(KIB)};
+    *compile = (struct compile){
+        .order = order,
+        .size = size,
+        .zone = msgpack_zone_new(KIB),
+        .keying = {&compile->source, on_keyed},
+        .lookup = {wire_program_type(), on_looked_up},
+    };
     user->compiles_size += size;
-    list_append(&waiting, &compile->in_queue);
+    list_init(&compile->in_leader);
+    list_init(&compile->followers);
+    list_append(&compiles, &compile->in_all);
     if (compile->zone &&
-        wire_clone(wire_source_type(), source, &compile->source, compile->zone, &error)) {
-        run_waiting();
-        return;
+        wire_clone(wire_source_type(), source, &compile->source, compile->zone, &error))
+        cache_key_code(user, &compile->keying);
+    else
+        conclude(compile, NULL, &error);
+}
+
+static void abandon(struct compile *compile) {
+    if (compile->stage == STAGE_RUNNING) {
+        compile->stage = STAGE_ENDING;
+        child_set_deadline(&compile->child, 0, "was cancelled");
+    } else if (compile->stage == STAGE_LOOKING || compile->stage == STAGE_WAITING) {
+        compile_free(compile);
     }
-    answer(compile, NULL, &error);
-    compile_free(compile);
 }
 
 /* With `client` 0 it cancels all the requester's, and answers none. */
-static void cancel_in(struct list *list, const void *requester, uint64_t client) {
-    list_for_each(compile, list, struct compile, in_queue) {
+void compiles_cancel_client(const void *requester, uint64_t client) {
+    list_for_each(compile, &compiles, struct compile, in_all) {
         if (compile->order.requester != requester || (client && compile->order.client != client))
             continue;
         if (client)
             answer(compile, NULL, &(struct error){STATUS_CANCELLED, NULL});
         compile->order.requester = NULL;
-        if (list == &running)
-            child_set_deadline(&compile->child, 0, "was cancelled");
-        else
+        if (compile->stage == STAGE_FOLLOWING)
             compile_free(compile);
     }
-}
-
-void compiles_cancel_client(const void *requester, uint64_t client) {
-    cancel_in(&waiting, requester, client);
-    cancel_in(&running, requester, client);
+    list_for_each(compile, &compiles, struct compile, in_all)
+        if (!compile->order.requester && list_empty(&compile->followers))
+            abandon(compile);
 }
 
 void compiles_cancel(const void *requester) {

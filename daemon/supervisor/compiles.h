@@ -1,4 +1,5 @@
-/* Runs each compile in a process of its own, a few at a time. */
+/* Answers a compile from the cache, or else by a process of its own, a few at a time. A user's
+ * equal compiles share one process, which runs as long as any of them is wanted. */
 #pragma once
 
 #include "daemon/common/peer.h"

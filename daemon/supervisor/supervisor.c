@@ -1,5 +1,6 @@
 #include "daemon/supervisor/supervisor.h"
 
+#include "daemon/cache/cache.h"
 #include "daemon/common/log.h"
 #include "daemon/supervisor/contexts.h"
 #include "daemon/supervisor/devices.h"
@@ -114,6 +115,7 @@ int supervisor_main(const struct settings *settings) {
 
     if (listener_open(&supervisor.listener, settings->socket,
                       policy_daemon(supervisor.policy)->socket_mode, &error)) {
+        cache_open();
         devices_find(settings, on_devices_found);
     } else {
         log_line("%s", error_text(&error));

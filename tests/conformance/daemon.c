@@ -1,7 +1,7 @@
 #include "daemon.h"
 
-#include <dirent.h>
 #include <fcntl.h>
+#include <ftw.h>
 #include <limits.h>
 #include <signal.h>
 #include <stdio.h>
@@ -23,10 +23,20 @@ static bool daemon_listens(const struct daemon *daemon) {
     return listens;
 }
 
+/* Neither the machine's configuration nor the user's cache may take part. */
+static void daemon_isolate(const struct daemon *daemon) {
+    const char *shared = getenv("GPUD_TEST_CACHE");
+    char own[PATH_MAX];
+    snprintf(own, sizeof own, "%s/cache", daemon->folder);
+    setenv("CACHE_DIRECTORY", shared && *shared == '/' ? shared : own, 1);
+    setenv("GPUD_CONFIG", "/dev/null", 1);
+}
+
 static void daemon_exec(const struct daemon *daemon, const char *folder, const char *device) {
     char program[PATH_MAX];
     snprintf(program, sizeof program, "%s/gpud", folder);
     prctl(PR_SET_PDEATHSIG, SIGTERM);
+    daemon_isolate(daemon);
     dup2(open(daemon->log, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600), STDERR_FILENO);
     execl(program, program, "--socket", daemon->socket, "--device", device, NULL);
     perror(program);
@@ -75,14 +85,9 @@ static bool log_scan(const char *path, bool print) {
     return clean;
 }
 
-static void folder_remove(const char *path) {
-    DIR *folder = opendir(path);
-    if (!folder)
-        return;
-    for (struct dirent *entry; (entry = readdir(folder));)
-        unlinkat(dirfd(folder), entry->d_name, 0);
-    closedir(folder);
-    rmdir(path);
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk) {
+    (void)status, (void)type, (void)walk;
+    return remove(path);
 }
 
 bool daemon_stop(struct daemon *daemon, bool show_log) {
@@ -96,6 +101,6 @@ bool daemon_stop(struct daemon *daemon, bool show_log) {
         fprintf(stderr, "gpud %s. Its log:\n", clean ? "stopped cleanly" : "did not run cleanly");
         log_scan(daemon->log, true);
     }
-    folder_remove(daemon->folder);
+    nftw(daemon->folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
     return clean;
 }

@@ -70,8 +70,8 @@ class Calls(SharedDaemonCase):
         api = self.client.call("api_info")
         self.assertEqual(api, self.connect(control=True).call("api_info"))
         methods = {method["name"]: method for method in api["methods"]}
-        table = (ROOT / "proto/protocol.def").read_text()
-        self.assertEqual(list(methods), re.findall(r"^METHOD\((\w+)", table, re.MULTILINE))
+        table = "".join(part.read_text() for part in ROOT.glob("proto/*.def"))
+        self.assertCountEqual(methods, re.findall(r"^METHOD\((\w+)", table, re.MULTILINE))
         self.assertEqual([(field["name"], field["type"], field.get("optional", False))
                           for field in methods["alloc"]["fields"]],
                          [("id", "uint", False), ("size", "uint", False), ("host", "flag", True)])

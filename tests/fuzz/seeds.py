@@ -73,6 +73,12 @@ def code():
     return found
 
 
+def cache():
+    built = samples.ask_compiler("cpu", "seed.hip", SOURCE)
+    label = b"gpud cache 1\n" + bytes(32) + b"code\0seed.hip\0cpu\0"
+    return [label + msgpack.packb({**built, "code": b"short, so that changes fall elsewhere"})]
+
+
 def config():
     return [b"[daemon]\nadmin_group = lab\ncpu_users = ada 7\nkernel_deadline = 1.5s\n"
             b"compile_time = 2min ; why\ncompile_memory = 4G\nsocket_mode = 0660\n",
@@ -113,7 +119,7 @@ def printf():
 
 
 TARGETS = {target.__name__: target
-           for target in (frame, ring, dispatch, code, config, npy, includes, printf)}
+           for target in (frame, ring, dispatch, code, cache, config, npy, includes, printf)}
 
 
 def write(target, folder):

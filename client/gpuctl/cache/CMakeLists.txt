@@ -1,0 +1,1 @@
+target_sources(gpuctl PRIVATE cache.c)

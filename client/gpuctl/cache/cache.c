@@ -1,0 +1,97 @@
+#include "commands/command.h"
+#include "common/failure.h"
+#include "common/number.h"
+#include "common/output.h"
+#include "common/report.h"
+#include "connection.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <time.h>
+
+static bool all_users;
+
+static const struct option cache_options[] = {
+    {"--all-users", NULL, "everyone's entries, for an admin", option_take_flag, &all_users}, {0}};
+
+static uint64_t flags(void) {
+    return all_users ? GPUD_CACHE_ALL_USERS : 0;
+}
+
+static void report_entries(const gpud_cache_list_info *list) {
+    json_t *entries = json_array();
+    for (size_t i = 0; i < list->count; i++) {
+        const gpud_cache_entry *entry = list->entries[i];
+        json_t *json = json_object();
+        json_object_set_new(json, "key", report_text(entry->key));
+        json_object_set_new(json, "kind", report_text(entry->kind));
+        json_object_set_new(json, "name", report_text(entry->name));
+        json_object_set_new(json, "arch", report_text(entry->arch));
+        json_object_set_new(json, "uid", report_count(entry->uid));
+        json_object_set_new(json, "size", report_count(entry->size));
+        json_object_set_new(json, "last_used", report_count(entry->last_used));
+        json_array_append_new(entries, json);
+    }
+    report_add("entries", entries);
+}
+
+static const char *date_text(uint64_t seconds) {
+    struct tm date;
+    char text[32];
+    bool ok = localtime_r(&(time_t){(time_t)seconds}, &date) &&
+              strftime(text, sizeof text, "%Y-%m-%d %H:%M", &date);
+    return ok ? text_format("%s", text) : "?";
+}
+
+static void print_entries(const gpud_cache_list_info *list) {
+    static const char *const titles[] = {"KEY", "UID", "KIND", "ARCH", "SIZE", "LAST USED", "NAME"};
+    struct words cells = {0};
+    for (size_t i = 0; i < list->count; i++) {
+        const gpud_cache_entry *entry = list->entries[i];
+        words_add(&cells, text_format("%.12s", entry->key));
+        words_add(&cells, text_format("%" PRIu64, entry->uid));
+        words_add(&cells, entry->kind);
+        words_add(&cells, entry->arch);
+        words_add(&cells, number_size_text(entry->size));
+        words_add(&cells, date_text(entry->last_used));
+        words_add(&cells, entry->name);
+    }
+    output_table(titles, COUNT_OF(titles), &cells);
+}
+
+static gpud_status request_list(const gpud_connect_options *options, void *list) {
+    return gpud_cache_list(options, flags(), list);
+}
+
+static bool list_all(void) {
+    SCOPED_INFO(gpud_cache_list_info, list);
+    if (!connection_ask(request_list, &list))
+        return false;
+    (report_wanted ? report_entries : print_entries)(list);
+    return true;
+}
+
+static gpud_status request_clearing(const gpud_connect_options *options, void *unused) {
+    (void)unused;
+    return gpud_cache_clear(options, flags());
+}
+
+static bool run(const struct words *operands) {
+    if (strcmp(operands->items[0], "ls") == 0)
+        return list_all();
+    if (strcmp(operands->items[0], "clear") == 0)
+        return connection_ask(request_clearing, NULL);
+    return fail_usage("cache needs %s", command_cache.operands);
+}
+
+const struct command command_cache = {
+    .name = "cache",
+    .operands = "{ls | clear}",
+    .min_operands = 1,
+    .max_operands = 1,
+    .summary = "List or remove the compiled code that the daemon keeps for you",
+    .details = "  ls     lists your entries, the last used first\n"
+               "  clear  removes them; modules that are loaded stay as they are\n",
+    .options = (const struct option *const[]){cache_options, NULL},
+    .run = run,
+};
