@@ -2,75 +2,208 @@
 
 import json
 import os
+import pathlib
+import re
+import shutil
+import signal
 import subprocess
+import tempfile
 import unittest
+from xml.etree import ElementTree
 
-from daemon import DEVICE, program
+from daemon import DEVICE, ROOT, Daemon, program
+
+SPEED = ["launch", "sequence", "rounds", "shuffle", "small", "start", "memory", "jobs", "idle",
+         "jobs32", "streams", "alloc", "use", "upload", "download", "write", "read", "product",
+         "crowd", "clients", "buffers"]
+TENANCY = ["priority", "reserve", "weights", "stalls", "faults"]
 
 
-def bench(*arguments):
-    return subprocess.run([program("gpud-bench"), "--quick", *arguments],
-                          capture_output=True, text=True, check=False)
+def figures(row):
+    return {entrant["name"]: entrant["figures"] for entrant in row["entrants"]}
 
 
 class Bench(unittest.TestCase):
-    def output(self, *arguments):
-        run = bench("--device", DEVICE, *arguments)
-        self.assertEqual(run.returncode, 0, run.stderr)
-        self.assertNotIn("Sanitizer", run.stderr)
-        return run.stdout
+    @classmethod
+    def setUpClass(cls):
+        cls.daemon = Daemon().__enter__()
+        cls.addClassCleanup(cls.daemon.__exit__, None)
 
-    def figures(self, only):
-        document = json.loads(self.output("--json", "--only", only))
-        return {row["name"]: row["figures"] for row in document["rows"]}
+    def setUp(self):
+        self.scratch = pathlib.Path(tempfile.mkdtemp(prefix="gpud-test-"))
+        self.addCleanup(shutil.rmtree, self.scratch)
+        self.temporary = self.scratch / "tmp"
+        self.temporary.mkdir()
+        # The two users of the row "weights" must reach the socket.
+        self.scratch.chmod(0o711)
 
-    def test_every_speed_row_is_measured_and_judged(self):
-        rows = self.figures("speed")
-        self.assertEqual(list(rows), ["launch", "socket", "upload", "download", "jobs", "idle"])
-        for row, figures in rows.items():
-            for name in figures.keys() - {"cpu"}:
-                with self.subTest(row=row, figure=name):
-                    figure = figures[name]
-                    self.assertGreater(figure["gpud"], 0)
-                    ratio = figure["gpud"] / figure["direct"]
-                    self.assertAlmostEqual(figure["ratio"] / ratio, 1, places=3)
-        p50, rate = rows["launch"]["p50"], rows["jobs"]["rate"]
-        self.assertEqual(p50["target"], {"ratio_at_most": 1.25, "met": p50["ratio"] <= 1.25})
-        self.assertEqual(rate["target"], {"ratio_at_least": 15, "met": rate["ratio"] >= 15})
+    def start(self, *arguments, gpuctl=program("gpuctl")):
+        return subprocess.Popen([gpuctl, "bench", *arguments], text=True, stdout=subprocess.PIPE,
+                                stderr=subprocess.PIPE,
+                                env={**self.daemon.env, "TMPDIR": str(self.temporary)})
 
-    def test_every_tenancy_row_is_measured_and_judged(self):
-        rows = self.figures("tenancy")
-        self.assertEqual(list(rows), ["priority", "reserve", "weights", "stalls", "faults"])
-        for row, figures in rows.items():
-            for name, figure in figures.items():
-                with self.subTest(row=row, figure=name):
-                    of_users = name.startswith("users_")
-                    self.assertEqual(figure["gpud"] is None, of_users and os.geteuid() != 0)
-                    self.assertEqual(figure["direct"] is None, of_users)
-        p99, share = rows["priority"]["p99"], rows["weights"]["share"]
-        self.assertEqual(p99["target"]["met"] is None, p99["mps"] is None)
-        self.assertEqual(share["target"], {"within_5_of": 75, "met": 70 <= share["gpud"] <= 80})
-        faults = {name: figure["gpud"] for name, figure in rows["faults"].items()}
+    def finish(self, process, status):
+        output, notes = process.communicate()
+        self.assertEqual(process.returncode, status, notes)
+        self.assertNotIn("Sanitizer", notes)
+        self.assertEqual(list(self.temporary.iterdir()), [])
+        return output, notes
+
+    def bench(self, *arguments, status=0, **options):
+        return self.finish(self.start(*arguments, **options), status)
+
+    def check_targets(self, row):
+        for target in row["targets"]:
+            with self.subTest(row=row["name"], target=target):
+                value = figures(row)[target["of"]][target["metric"]]
+                if target["against"] in ("mps", "mps_yield") or value is None:
+                    self.assertEqual([target["value"], target["met"]], [None, None])
+                    continue
+                if target["against"]:
+                    value /= figures(row)[target["against"]][target["metric"]]
+                self.assertAlmostEqual(target["value"], value, delta=abs(value) / 1000)
+                margin = (target["at_most"] - value if "at_most" in target
+                          else value - target["at_least"])
+                if abs(margin) > abs(value) / 1000:
+                    self.assertEqual(target["met"], margin > 0)
+
+    def test_the_speed_rows_run_through_the_running_daemon(self):
+        saved = self.scratch / "speed.json"
+        output, notes = self.bench("--smoke", "--json", "--save", saved)
+        self.assertNotIn("private", notes)
+        document = json.loads(output)
+        self.assertEqual(json.loads(saved.read_text()), document)
+        self.assertEqual([row["name"] for row in document["rows"]], SPEED)
+        for row in document["rows"]:
+            self.check_targets(row)
+            for entrant, values in figures(row).items():
+                for metric in values.keys() - {"cpu", "memory"}:
+                    self.assertGreater(values[metric], 0, (row["name"], entrant, metric))
+                    self.assertIn(metric, document["units"])
+        self.assertEqual(list(figures(document["rows"][1])),
+                         ["gpud", "socket", "direct", "graph", "gpud_graph"])
+        self.check_page(saved, document)
+
+    def check_page(self, saved, document):
+        page = pathlib.Path(shutil.copy(ROOT / "docs/performance.md", self.scratch))
+        manual = page.read_text().partition("## Tenancy")[2]
+        subprocess.run([ROOT / "scripts/performance-page", saved, "--page", page], check=True)
+        speed, _, rest = page.read_text().partition("## Tenancy")
+        self.assertEqual(rest, manual)
+        self.assertEqual(re.findall(r"^\| `(\w+)`", speed, re.MULTILINE), SPEED)
+        self.assertIn("--smoke", speed)
+        for name in SPEED + TENANCY:
+            self.assertIn(f"`{name}`", manual)
+
+        # A time and a rate both count upward where gpud is the faster.
+        rows = {row["name"]: figures(row) for row in document["rows"]}
+        texts = [element.text for element in ElementTree.parse(page.with_suffix(".svg")).iter()
+                 if element.text]
+        for label, gain in [
+                ("launch + wait, against direct",
+                 rows["launch"]["direct"]["p50"] / rows["launch"]["gpud"]["p50"]),
+                ("allocate + free 1 MiB, against direct",
+                 rows["alloc"]["direct"]["p50"] / rows["alloc"]["gpud"]["p50"]),
+                ("8 processes looping a 50 µs job, against direct",
+                 rows["jobs"]["gpud"]["rate"] / rows["jobs"]["direct"]["rate"])]:
+            shown = texts[texts.index(label) + 1].rstrip("×").replace(",", "")
+            self.assertAlmostEqual(float(shown), gain, delta=0.01 + gain / 100)
+
+    def test_the_tenancy_rows_run_on_a_private_daemon(self):
+        output, notes = self.bench("--smoke", "--json", "--only", "tenancy", "--private",
+                                   "--device", DEVICE)
+        self.assertIn("starting a private gpud", notes)
+        rows = json.loads(output)["rows"]
+        self.assertEqual([row["name"] for row in rows], TENANCY)
+        for row in rows:
+            self.check_targets(row)
+            self.assertEqual(list(figures(row)), ["gpud", "direct"])
+            for entrant, values in figures(row).items():
+                for metric, value in values.items():
+                    lacking = metric.startswith("users_") and (entrant != "gpud" or os.geteuid())
+                    self.assertEqual(value is None, bool(lacking), (row["name"], entrant, metric))
+        faults = figures(rows[-1])["gpud"]
         self.assertEqual([faults["faults"], faults["failed_calls"], faults["wrong_bytes"]],
                          [4, 0, 0])
         self.assertGreater(faults["checks"], 0)
         self.assertGreater(faults["recovery_worst"], faults["error_worst"])
 
     def test_the_table_holds_only_the_chosen_rows(self):
-        table = self.output("--only", "download,launch")
-        self.assertRegex(table, r"\nlaunch: .*\n +p50 +us +[\d.]+ +[\d.]+ +[\d.]+x +<= 1.25x, ")
-        self.assertIn("\ndownload: ", table)
-        self.assertNotIn("upload", table)
+        table, _ = self.bench("--smoke", "--only", "download,launch", "--only", "idle")
+        self.assertRegex(table, r"\nlaunch: .*\n +gpud +socket +direct\n +p50 +us( +[\d.]+){3}\n")
+        self.assertRegex(table, r"\n  reach (met|MISSED) +p50 of gpud / direct is [\d.]+, .* 1.1\n")
+        self.assertEqual([line.split(":")[0] for line in table.splitlines() if ": " in line],
+                         ["launch", "idle", "download"])
 
-    def test_an_unknown_row_is_wrong_usage(self):
-        run = bench("--device", DEVICE, "--only", "launch,lunch")
-        self.assertEqual(run.returncode, 2)
-        self.assertIn("'lunch'", run.stderr)
+    def install_without_direct_side(self):
+        for name in "gpuctl", "gpud-bench", "gpud-bench-client":
+            folder = self.scratch / ("bin" if name == "gpuctl" else "libexec/gpud")
+            folder.mkdir(parents=True, exist_ok=True)
+            shutil.copy(program(name), folder)
+        for folder in self.scratch, self.scratch / "libexec":
+            (folder / "lib").symlink_to(pathlib.Path(program("../lib")).resolve())
+        return self.scratch / "bin/gpuctl"
 
-    def test_a_device_that_gpud_refuses_fails_the_run(self):
-        run = bench("--device", "abacus")
-        self.assertEqual((run.returncode, run.stdout), (1, ""))
-        self.assertIn("'abacus'", run.stderr)
+    def test_a_side_that_hangs_is_given_up(self):
+        gpuctl = self.install_without_direct_side()
+        direct = self.scratch / "libexec/gpud/gpud-bench-direct"
+        direct.write_text("#!/bin/sh\nexec sleep 1000\n")
+        direct.chmod(0o755)
+        saved = self.scratch / "saved.json"
+        _, notes = self.bench("--smoke", "--only", "launch,buffers", "--patience", "3", "--save",
+                              saved, status=1, gpuctl=gpuctl)
+        self.assertIn("on the direct side, a worker has not answered in 12 seconds", notes)
+        self.assertEqual([[entrant["failed"] for entrant in row["entrants"]]
+                          for row in json.loads(saved.read_text())["rows"]],
+                         [[False, False, True], [False, False]])
+
+    def test_a_side_that_fails_spoils_no_other(self):
+        output, notes = self.bench("--smoke", "--json", "--only", "launch,small", status=1,
+                                   gpuctl=self.install_without_direct_side())
+        self.assertEqual(notes.count("libexec/gpud/gpud-bench-direct"), 1)
+        document = json.loads(output)
+        self.assertIn("launch (direct), small (direct)", document["error"]["message"])
+        for row in document["rows"]:
+            self.assertEqual([entrant["failed"] for entrant in row["entrants"]],
+                             [False, False, True])
+            self.assertGreater(figures(row)["gpud"]["p50"], 0)
+            self.assertIsNone(figures(row)["direct"]["p50"])
+            self.assertIsNone(row["targets"][0]["met"])
+
+    def test_an_interrupted_run_tidies_up_and_reports_what_it_has(self):
+        process = self.start("--json")
+        while not process.stderr.readline().startswith("launch:"):
+            self.assertIsNone(process.poll())
+        process.send_signal(signal.SIGINT)
+        document = json.loads(self.finish(process, 1)[0])
+        self.assertEqual(document["rows"][0]["name"], "launch")
+        self.assertIn("interrupted", document["error"]["message"])
+
+    def test_the_list_names_each_row_and_its_set(self):
+        rows = json.loads(self.bench("--list", "--json")[0])["rows"]
+        self.assertEqual([(row["set"], row["name"]) for row in rows],
+                         [("speed", name) for name in SPEED]
+                         + [("tenancy", name) for name in TENANCY])
+
+    def test_mistakes_are_named(self):
+        for arguments, status, words in [
+                (["--only", "launch,lunch"], 2, "no row 'lunch'"),
+                (["--only", "launch,"], 2, "no row ''"),
+                (["--only", "faults"], 2, "add --private"),
+                (["--quick", "--smoke"], 2, "exclude"),
+                (["--private", "--socket", self.daemon.socket], 2, "no --socket"),
+                (["--patience", "long"], 2, "--patience"),
+                (["--save", self.scratch / "absent/speed.json"], 1, "cannot write"),
+                (["--device", "abacus"], 1, "abacus"),
+                (["--private", "--device", "abacus"], 1, "does not start"),
+                (["--socket", str(self.scratch / "absent")], 1, "absent")]:
+            with self.subTest(arguments=arguments):
+                output, _ = self.bench("--json", *arguments, status=status)
+                self.assertIn(words, json.loads(output)["error"]["message"])
+
+    @unittest.skipIf(DEVICE.startswith("cuda"), "the device is NVIDIA's")
+    def test_mps_is_refused_on_another_device(self):
+        self.assertIn("MPS is NVIDIA's", self.bench("--mps", status=1)[1])
 
 
 if __name__ == "__main__":

@@ -1,0 +1,203 @@
+#include "bench/rows.h"
+
+#include "bench/arrivals.h"
+#include "bench/faults.h"
+#include "bench/tenancy.h"
+
+/* Chains of kernels before a wait: so many that the wait hardly counts. */
+#define MANY 200
+
+/* clang-format off */
+#define THREE_WAYS(...)                                                                            \
+    {"gpud", SIDE_GPUD, __VA_ARGS__}, {"socket", SIDE_SOCKET, __VA_ARGS__},                        \
+        {"direct", SIDE_DIRECT, __VA_ARGS__}
+#define BESIDE_MPS(...)                                                                            \
+    {"gpud", SIDE_GPUD, __VA_ARGS__}, {"direct", SIDE_DIRECT, __VA_ARGS__},                        \
+        {"mps", SIDE_MPS, __VA_ARGS__}
+#define LATENCY {METRIC_P50, METRIC_P99, METRIC_CPU}
+#define THROUGHPUT {METRIC_RATE, METRIC_CPU}
+#define BOTH {METRIC_RATE, METRIC_P50, METRIC_P99, METRIC_CPU}
+#define BANDWIDTH {METRIC_BANDWIDTH, METRIC_CPU}
+
+const struct row rows[] = {
+    {"launch", "launch + wait", 0,
+     {THREE_WAYS(WORKLOAD_LAUNCH)},
+     LATENCY,
+     {{REACH, METRIC_P50, "gpud", "direct", AT_MOST, 1.1},
+      {AIM, METRIC_P50, "gpud", "direct", AT_MOST, 1},
+      {REACH, METRIC_P99, "gpud", "direct", AT_MOST, 1.5}}},
+
+    {"sequence", "32 small kernels, repeated with new arguments; one wait at the end", 0,
+     {THREE_WAYS(WORKLOAD_SEQUENCE, .amount = MANY),
+      {"graph", SIDE_DIRECT, WORKLOAD_GRAPH, .amount = MANY},
+      {"gpud_graph", SIDE_GPUD, WORKLOAD_GRAPH, .amount = MANY}},
+     THROUGHPUT,
+     {{REACH, METRIC_RATE, "gpud", "direct", AT_LEAST, 3},
+      {REACH, METRIC_RATE, "gpud", "graph", AT_LEAST, 0.8},
+      {AIM, METRIC_RATE, "gpud", "graph", AT_LEAST, 1}}},
+
+    {"rounds", "32 small kernels, repeated with new arguments; a wait each round", 0,
+     {THREE_WAYS(WORKLOAD_SEQUENCE, .amount = 1),
+      {"graph", SIDE_DIRECT, WORKLOAD_GRAPH, .amount = 1}},
+     THROUGHPUT},
+
+    {"shuffle", "small kernels in an order that never repeats", 0,
+     {THREE_WAYS(WORKLOAD_SHUFFLE, .amount = MANY)},
+     THROUGHPUT,
+     {{REACH, METRIC_RATE, "gpud", "direct", AT_LEAST, 0.95},
+      {AIM, METRIC_RATE, "gpud", "direct", AT_LEAST, 1}}},
+
+    {"small", "upload 4 KiB, launch, download", 0,
+     {THREE_WAYS(WORKLOAD_ROUND_TRIP)},
+     LATENCY,
+     {{REACH, METRIC_P50, "gpud", "direct", AT_MOST, 1},
+      {AIM, METRIC_P50, "gpud", "direct", AT_MOST, 0.7}}},
+
+    {"start", "a new process to its first result", 0,
+     {THREE_WAYS(.scene = arrivals_start),
+      {"empty", SIDE_GPUD, .scene = arrivals_start_empty}},
+     {METRIC_START},
+     {{REACH, METRIC_START, "direct", "gpud", AT_LEAST, 30},
+      {AIM, METRIC_START, "direct", "gpud", AT_LEAST, 100}}},
+
+    {"memory", "device memory for each extra client", 0,
+     {BESIDE_MPS(.scene = arrivals_memory)},
+     {METRIC_MEMORY},
+     {{REACH, METRIC_MEMORY, "gpud", NULL, AT_MOST, 4},
+      {AIM, METRIC_MEMORY, "gpud", NULL, AT_MOST, 1}}},
+
+    {"jobs", "8 processes looping a 50 us job", ROW_SLOW,
+     {THREE_WAYS(WORKLOAD_JOB, 8), {"mps", SIDE_MPS, WORKLOAD_JOB, 8}},
+     BOTH,
+     {{REACH, METRIC_RATE, "gpud", "direct", AT_LEAST, 20},
+      {REACH, METRIC_RATE, "gpud", "mps", AT_LEAST, 0.9},
+      {AIM, METRIC_RATE, "gpud", "mps", AT_LEAST, 1}}},
+
+    /* Not 0, because a vendor's runtime has threads that wake by themselves. */
+    {"idle", "8 processes connected and idle", ROW_SLOW,
+     {{"gpud", SIDE_GPUD, WORKLOAD_IDLE, 8}, {"direct", SIDE_DIRECT, WORKLOAD_IDLE, 8}},
+     {METRIC_CPU},
+     {{REACH, METRIC_CPU, "gpud", NULL, AT_MOST, 0.1}}},
+
+    {"jobs32", "32 processes looping a 50 us job", 0,
+     {{"gpud", SIDE_GPUD, WORKLOAD_JOB, 32},
+      {"socket", SIDE_SOCKET, WORKLOAD_JOB, 32},
+      {"mps", SIDE_MPS, WORKLOAD_JOB, 32},
+      {"mps_yield", SIDE_MPS, WORKLOAD_POLITE_JOB, 32}},
+     BOTH,
+     {{REACH, METRIC_RATE, "gpud", "mps", AT_LEAST, 0.9},
+      {AIM, METRIC_RATE, "gpud", "mps", AT_LEAST, 1},
+      {REACH, METRIC_RATE, "gpud", "mps_yield", AT_LEAST, 0.9},
+      {AIM, METRIC_RATE, "gpud", "mps_yield", AT_LEAST, 1}}},
+
+    {"streams", "one process keeping 32 streams full of 50 us jobs", 0,
+     {{"gpud", SIDE_GPUD, WORKLOAD_STREAMS, .amount = 1},
+      {"direct", SIDE_WIDE, WORKLOAD_STREAMS, .amount = 1},
+      {"four_threads", SIDE_WIDE, WORKLOAD_STREAMS, .amount = 4}},
+     THROUGHPUT},
+
+    /* A driver takes small buffers from a larger block, which a held one keeps from being freed. */
+    {"alloc", "allocate + free 1 MiB", ROW_FRESH,
+     {THREE_WAYS(WORKLOAD_ALLOC), {"direct_held", SIDE_DIRECT, WORKLOAD_ALLOC, .amount = 1}},
+     {METRIC_P50, METRIC_CPU},
+     {{REACH, METRIC_P50, "direct", "gpud", AT_LEAST, 10},
+      {AIM, METRIC_P50, "direct", "gpud", AT_LEAST, 50}}},
+
+    {"use", "allocate 1 MiB, launch on it, free", 0,
+     {THREE_WAYS(WORKLOAD_ALLOC_AND_USE)},
+     {METRIC_P50, METRIC_CPU}},
+
+    {"upload", "a host buffer to the device", ROW_COPIES,
+     {{"gpud", SIDE_GPUD, WORKLOAD_UPLOAD}, {"direct", SIDE_DIRECT, WORKLOAD_UPLOAD}},
+     BANDWIDTH,
+     {{REACH, METRIC_BANDWIDTH, "gpud", "direct", AT_LEAST, 0.97},
+      {AIM, METRIC_BANDWIDTH, "gpud", "direct", AT_LEAST, 1}}},
+
+    {"download", "the device to a host buffer", ROW_COPIES,
+     {{"gpud", SIDE_GPUD, WORKLOAD_DOWNLOAD}, {"direct", SIDE_DIRECT, WORKLOAD_DOWNLOAD}},
+     BANDWIDTH,
+     {{REACH, METRIC_BANDWIDTH, "gpud", "direct", AT_LEAST, 0.97},
+      {AIM, METRIC_BANDWIDTH, "gpud", "direct", AT_LEAST, 1}}},
+
+    {"write", "ordinary memory to the device", ROW_COPIES,
+     {THREE_WAYS(WORKLOAD_ORDINARY_UPLOAD),
+      {"pinned", SIDE_DIRECT, WORKLOAD_UPLOAD},
+      {"memcpy", SIDE_DIRECT, WORKLOAD_STAGE, .amount = 8}},
+     BANDWIDTH,
+     {{REACH, METRIC_BANDWIDTH, "gpud", "direct", AT_LEAST, 2.5},
+      {AIM, METRIC_BANDWIDTH, "gpud", "pinned", AT_LEAST, 0.8}}},
+
+    {"read", "the device to ordinary memory", ROW_COPIES,
+     {THREE_WAYS(WORKLOAD_ORDINARY_DOWNLOAD),
+      {"pinned", SIDE_DIRECT, WORKLOAD_DOWNLOAD},
+      {"memcpy", SIDE_DIRECT, WORKLOAD_UNSTAGE, .amount = 8}},
+     BANDWIDTH,
+     {{REACH, METRIC_BANDWIDTH, "gpud", "direct", AT_LEAST, 2},
+      {AIM, METRIC_BANDWIDTH, "gpud", "pinned", AT_LEAST, 0.8}}},
+
+    {"product", "a large matrix product", 0,
+     {{"gpud", SIDE_GPUD, WORKLOAD_PRODUCT}, {"direct", SIDE_DIRECT, WORKLOAD_PRODUCT}},
+     {METRIC_P50, METRIC_CPU},
+     {{REACH, METRIC_P50, "gpud", "direct", AT_MOST, 1.01}}},
+
+    {"crowd", "launch + wait in twice as many processes as cores", 0,
+     {{"gpud", SIDE_GPUD, WORKLOAD_LAUNCH, CROWD}, {"socket", SIDE_SOCKET, WORKLOAD_LAUNCH, CROWD}},
+     BOTH,
+     {{REACH, METRIC_RATE, "gpud", "socket", AT_LEAST, 1}}},
+
+    {"clients", "allocate, free, launch + wait beside idle clients", ROW_FRESH,
+     {{"10", SIDE_GPUD, WORKLOAD_AMID_CLIENTS, .amount = 10},
+      {"1000", SIDE_GPUD, WORKLOAD_AMID_CLIENTS, .amount = 1000}},
+     LATENCY,
+     {{REACH, METRIC_P50, "1000", "10", AT_MOST, 1.1}}},
+
+    {"buffers", "allocate, free, launch + wait among live buffers", ROW_FRESH,
+     {{"1000", SIDE_GPUD, WORKLOAD_AMID_BUFFERS, .amount = 1000},
+      {"100000", SIDE_GPUD, WORKLOAD_AMID_BUFFERS, .amount = 100000}},
+     LATENCY,
+     {{REACH, METRIC_P50, "100000", "1000", AT_MOST, 1.1}}},
+
+    {"priority", "a 50 us job at high priority beside a hog", ROW_DISTURBS | ROW_FRESH,
+     {BESIDE_MPS(.scene = tenancy_priority)},
+     {METRIC_P99, METRIC_P50, METRIC_P99_ALONE, METRIC_SLOWDOWN, METRIC_HOG_ALONE, METRIC_HOG_KEEPS},
+     {{REACH, METRIC_P99, "gpud", "mps", AT_MOST, 1.1}}},
+
+    {"reserve", "the same, and under gpud on reserved compute units", ROW_DISTURBS | ROW_FRESH,
+     {BESIDE_MPS(.scene = tenancy_reserve)},
+     {METRIC_RESERVED, METRIC_P99, METRIC_P50, METRIC_P99_ALONE, METRIC_SLOWDOWN, METRIC_HOG_ALONE,
+      METRIC_HOG_KEEPS},
+     {{REACH, METRIC_SLOWDOWN, "gpud", NULL, AT_MOST, 1.3},
+      {REACH, METRIC_HOG_KEEPS, "gpud", NULL, AT_LEAST, 85}}},
+
+    {"weights", "two hogs weighted 3:1, in one context and (needs root) as two users",
+     ROW_DISTURBS | ROW_FRESH,
+     {BESIDE_MPS(.scene = tenancy_weights)},
+     {METRIC_HOG_ALONE, METRIC_SHARE, METRIC_TOTAL, METRIC_USERS_SHARE, METRIC_USERS_TOTAL},
+     {{REACH, METRIC_SHARE, "gpud", NULL, AT_LEAST, 70},
+      {REACH, METRIC_SHARE, "gpud", NULL, AT_MOST, 80},
+      {REACH, METRIC_TOTAL, "gpud", NULL, AT_LEAST, 90},
+      {REACH, METRIC_USERS_SHARE, "gpud", NULL, AT_LEAST, 70},
+      {REACH, METRIC_USERS_SHARE, "gpud", NULL, AT_MOST, 80},
+      {REACH, METRIC_USERS_TOTAL, "gpud", NULL, AT_LEAST, 90}}},
+
+    {"stalls", "launch + wait beside long kernels and a neighbour that churns",
+     ROW_DISTURBS | ROW_FRESH,
+     {BESIDE_MPS(.scene = tenancy_stalls)},
+     {METRIC_WORST, METRIC_P99, METRIC_P50, METRIC_WATCHED, METRIC_LONG_KERNELS, METRIC_CHURN,
+      METRIC_CHURN_WORST},
+     {{REACH, METRIC_WORST, "gpud", NULL, AT_MOST, 10},
+      {REACH, METRIC_CHURN, "gpud", NULL, AT_LEAST, 1}}},
+
+    {"faults", "checked work while other contexts fault", ROW_DISTURBS | ROW_FRESH,
+     {BESIDE_MPS(.scene = faults_scene)},
+     {METRIC_FAULTS, METRIC_CHECKS, METRIC_FAILED_CALLS, METRIC_WRONG_BYTES, METRIC_WORST,
+      METRIC_ERROR_P50, METRIC_ERROR_WORST, METRIC_RECOVERY_P50, METRIC_RECOVERY_WORST},
+     {{REACH, METRIC_FAULTS, "gpud", NULL, AT_LEAST, FAULT_LIMIT},
+      {REACH, METRIC_FAILED_CALLS, "gpud", NULL, AT_MOST, 0},
+      {REACH, METRIC_WRONG_BYTES, "gpud", NULL, AT_MOST, 0},
+      {REACH, METRIC_ERROR_WORST, "gpud", NULL, AT_MOST, 1000},
+      {REACH, METRIC_RECOVERY_WORST, "gpud", NULL, AT_MOST, 2000}}},
+};
+/* clang-format on */
+
+const size_t row_count = COUNT_OF(rows);

@@ -1,0 +1,124 @@
+#include "bench/worker/worker.h"
+
+#include "bench/worker/statistics.h"
+#include "proto/clock.h"
+
+#include <err.h>
+#include <errno.h>
+#include <grp.h>
+#include <poll.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+static double step_times[1 << 18];
+
+static void become_user(uid_t uid) {
+    /* A change of user clears the last two; a leak checker needs the process to be dumpable. */
+    if (setgroups(0, NULL) < 0 || setgid(uid) < 0 || setuid(uid) < 0 ||
+        prctl(PR_SET_PDEATHSIG, SIGTERM) < 0 || prctl(PR_SET_DUMPABLE, 1) < 0)
+        err(1, "cannot become user %u", uid);
+}
+
+static bool is_over(const struct order *order, uint64_t now) {
+    if (order->stop == UNTIL_TOLD)
+        return poll(&(struct pollfd){STDIN_FILENO, POLLIN}, 1, 0) > 0;
+    return now >= order->stop;
+}
+
+static struct answer run(const struct workload *workload, const struct order *order) {
+    struct answer answer = {0};
+    uint64_t now = clock_now();
+    do {
+        uint64_t before = now;
+        uint64_t items = workload->step();
+        now = clock_now();
+        if (now < order->start)
+            continue;
+        /* A stall counts even if it began in the warm-up. */
+        answer.worst = MAX(answer.worst, (double)(now - before));
+        answer.steps_in_time += now <= order->stop;
+        if (before < order->start)
+            continue;
+        if (!answer.steps)
+            answer.began = before;
+        answer.ended = now;
+        answer.items += items;
+        step_times[answer.steps++ % COUNT_OF(step_times)] = (double)(now - before) / (double)items;
+    } while (!side_failures.count && !(answer.steps && is_over(order, now)));
+    return answer;
+}
+
+static void open_side(const struct order *order) {
+    static struct venue venue;
+    venue = order->venue;
+    if (order->tenant.uid)
+        become_user(order->tenant.uid);
+    side_open(&venue, &order->tenant);
+}
+
+static struct workload_sizes calibrate(struct workload_sizes sizes) {
+    sizes.job_ticks = workload_ticks_in(JOB_MICROSECONDS * MICROSECOND);
+    if (sizes.hog_blocks)
+        sizes.hog_rounds = workload_hog_rounds_in(HOG_MICROSECONDS * MICROSECOND);
+    return sizes;
+}
+
+int main(void) {
+    struct order order;
+    struct answer answer = {0};
+    ssize_t size;
+    while ((size = recv(STDIN_FILENO, &order, sizeof order, 0)) == sizeof order) {
+        const struct workload *workload = workloads[order.workload];
+        workload_sizes = order.sizes;
+        switch (order.kind) {
+        case ORDER_GREET:
+            break;
+        case ORDER_OPEN:
+            open_side(&order);
+            continue;
+        case ORDER_CALIBRATE:
+            answer.sizes = calibrate(order.sizes);
+            break;
+        case ORDER_SURVEY:
+            answer.free_memory = side_free_memory();
+            break;
+        case ORDER_ONCE:
+            workload->prepare();
+            workload->step();
+            workload->check();
+            break;
+        case ORDER_PREPARE:
+            answer = (struct answer){0};
+            /* Takes the page faults before the timing. */
+            memset(step_times, 0, sizeof step_times);
+            workload->prepare();
+            break;
+        case ORDER_RUN:
+            if (workload->step)
+                answer = run(workload, &order);
+            continue;
+        case ORDER_REPORT:
+            workload->check();
+            answer.p50 = quantile(step_times, MIN(answer.steps, COUNT_OF(step_times)), 0.5);
+            answer.p99 = quantile(step_times, MIN(answer.steps, COUNT_OF(step_times)), 0.99);
+            answer.failed_calls = side_failures.count;
+            answer.wrong_bytes = workload_wrong_bytes();
+            break;
+        case ORDER_FAULT:
+            workload_fault();
+            break;
+        case ORDER_RECOVER:
+            workload_recover();
+            continue;
+        }
+        answer.sent = clock_now();
+        if (send(STDIN_FILENO, &answer, sizeof answer, MSG_NOSIGNAL) < 0)
+            err(1, "cannot answer gpud-bench");
+    }
+    if (size < 0 && errno == ENOTSOCK)
+        errx(2, "this is a part of 'gpuctl bench'; run that");
+    return 0;
+}
