@@ -5,6 +5,7 @@
 #include "daemon/context/client.h"
 #include "daemon/context/loop.h"
 #include "daemon/context/memory/pool.h"
+#include "daemon/context/memory/reclaim.h"
 #include "daemon/context/rpc/tenancy.h"
 #include "daemon/context/sched/fairness.h"
 #include "daemon/context/sched/scheduler.h"
@@ -109,6 +110,9 @@ static void on_call(struct peer *peer, uint32_t id, const struct method *method,
         break;
     case METHOD_turn:
         fairness_set_turn(params->turn.granted, params->turn.contested);
+        break;
+    case METHOD_spare_memory:
+        reclaim_for_others();
         break;
     default:
         break;

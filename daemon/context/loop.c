@@ -47,7 +47,7 @@ static void before_sleep(uv_prepare_t *prepare) {
         uint64_t nap = MIN(MAX(silence / NAP_FRACTION, SHORTEST_NAP), LONGEST_NAP);
         timerfd_settime(timer_fd, 0, &(struct itimerspec){.it_value.tv_nsec = (long)nap}, NULL);
     } else {
-        reaper_use_idle_time();
+        reaper_hurry();
         if (quiet_is_pending())
             uv_stop(prepare->loop);
     }

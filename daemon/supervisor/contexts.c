@@ -297,3 +297,9 @@ void contexts_stop(void) {
     list_for_each(context, &contexts, struct context, in_all)
         stop(context);
 }
+
+CALL_HANDLER(spare_memory) {
+    list_for_each(other, &contexts, struct context, in_all)
+        if (other != context && other->ready && other->key.device == context->key.device)
+            peer_notify(&other->child.peer, method_spare_memory(), params);
+}

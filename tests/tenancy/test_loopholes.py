@@ -8,10 +8,10 @@ import time
 import unittest
 
 import msgpack
-from daemon import NOTIFICATION, RpcError, Status, wait_until
+from daemon import DEVICE, NOTIFICATION, RpcError, Status, wait_until
 from fixtures import is_running
 from tenants import (ALICE, BOB, KIB, LONG, ME, MIB, Gate, TenancyCase, Words, check_a_launch,
-                     launch, once_allowed, with_users)
+                     launch, once_allowed, resident, with_users)
 
 MILLISECOND = 1_000_000
 # A million instances, each with a loop to evaluate.
@@ -65,6 +65,26 @@ class FreedMemory(TenancyCase):
         self.assertGreaterEqual(os.fstat(kept).st_blocks * 512, 6 * MIB)
         client.call("free", buffer)
         wait_until(lambda: os.fstat(kept).st_blocks == 0, "the pages are gone")
+
+
+class Pool(TenancyCase):
+    @unittest.skipUnless(DEVICE == "cpu", "it reads the device's memory as the context's own")
+    def test_it_gives_way_to_a_context_that_runs_short(self):
+        self.start()
+        keeper, needy = self.connect(context="keeper"), self.connect(context="needy")
+
+        def held():
+            # A pool that is in use keeps what it has.
+            keeper.call("free", keeper.create("alloc", 1))
+            return resident(keeper.welcome["pid"])
+
+        before = held()
+        keeper.call("free", keeper.create("alloc", 64 * MIB))
+        needy.create("alloc", 64 * MIB)
+        self.assertGreater(held(), before + 32 * MIB)
+        with self.assert_fails(Status.OUT_OF_MEMORY):
+            needy.create("alloc", needy.call("device_info")["total_memory"] - 32 * MIB)
+        wait_until(lambda: held() < before + 32 * MIB, "the pool has given it back")
 
 
 class HostBuffers(TenancyCase):
@@ -171,13 +191,13 @@ class Scheduling(TenancyCase):
             gate.open()
         greedy.call("wait_all")
 
-    def test_a_neighbours_free_holds_no_long_work_back(self):
+    def assert_long_work_flows_after(self, disturb):
         """Work that is held back is overtaken by short launches without end."""
         self.start("device_memory = 8M")
         slow, quick = self.worker(), self.worker()
         launches, place = Words(slow, 1), Words(quick, 1).place(0)
         # More than the pool keeps, and so many that they are due to go back to the driver at once.
-        freed = [quick.create("alloc", 4 * KIB) for _ in range(1500)]
+        buffers = [quick.create("alloc", 4 * KIB) for _ in range(1500)]
 
         def overtakers():
             before, count = launches[0], 0
@@ -191,10 +211,24 @@ class Scheduling(TenancyCase):
 
         overtakers()
         with Gate(self.worker()) as gate:
-            for buffer in freed:
-                quick.call("free", buffer)
+            disturb(quick, buffers)
             self.assertLess(max(overtakers() for _ in range(3)), 500)
             gate.open()
+
+    def test_a_neighbours_free_holds_no_long_work_back(self):
+        def free_all(client, buffers):
+            for buffer in buffers:
+                client.call("free", buffer)
+
+        self.assert_long_work_flows_after(free_all)
+
+    def test_nor_does_a_request_over_the_quota(self):
+        def ask_too_much(client, buffers):
+            client.call("free", buffers[0])
+            greedy = self.connect()
+            greedy.request("alloc", greedy.new_id(), 4 * MIB)
+
+        self.assert_long_work_flows_after(ask_too_much)
 
 
 class Names(TenancyCase):

@@ -79,9 +79,23 @@ void reaper_add(struct chore *chore, size_t size, void (*run)(struct chore *chor
         start();
 }
 
-void reaper_use_idle_time(void) {
+void reaper_hurry(void) {
     if (reaper.count > 0)
         start();
+}
+
+static bool holds_charge(const struct list *chores, const struct account *account) {
+    list_for_each(chore, chores, struct chore, in_reaper)
+        if (chore->charge.account == account && chore->charge.amount > 0)
+            return true;
+    return false;
+}
+
+bool reaper_owes(const struct account *account) {
+    /* A running batch is the worker's, and about to end. */
+    bool running = reaper.working && !list_linked(&reaper.job.in_waiting);
+    return running || holds_charge(&reaper.batch, account) ||
+           holds_charge(&reaper.backlog, account);
 }
 
 void reaper_flush(struct chore *waiter, void (*done)(struct chore *waiter)) {

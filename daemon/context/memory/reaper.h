@@ -16,8 +16,10 @@ struct chore {
 void reaper_init(uv_loop_t *loop);
 /* `run` is called on the worker's thread, and frees what holds the chore. */
 void reaper_add(struct chore *chore, size_t size, void (*run)(struct chore *chore));
-/* The device is idle. */
-void reaper_use_idle_time(void);
+/* Starts at the next quiet moment, without the usual delay. */
+void reaper_hurry(void);
+/* Whether a flush may refund anything to that account. */
+bool reaper_owes(const struct account *account);
 /* Calls `done`, on the loop's thread, when all chores so far are done. Until then long
  * work is held back for them. */
 void reaper_flush(struct chore *waiter, void (*done)(struct chore *waiter));

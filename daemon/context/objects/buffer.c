@@ -45,16 +45,21 @@ static void on_reclaimed(struct reclaim *reclaim) {
     attempt(CONTAINER_OF(reclaim, struct buffer_request, reclaim));
 }
 
+static enum shortage shortage_of(const struct buffer_request *request, const struct error *error) {
+    if (error->status == STATUS_OVER_LIMIT)
+        return SHORT_OF_QUOTA;
+    return error->status == STATUS_OUT_OF_MEMORY && !(request->flags & BUFFER_HOST)
+               ? SHORT_OF_DEVICE_MEMORY
+               : SHORT_OF_SOMETHING_ELSE;
+}
+
 static void complete(struct buffer_request *request, const struct error *error) {
     struct buffer *buffer = request->buffer;
     if (error) {
         object_release(&buffer->object);
-        if (request->retried) {
+        if (!reclaim_start(&request->reclaim, shortage_of(request, error), request->retries++,
+                           request->owner, on_reclaimed))
             request->done(request, NULL, error);
-            return;
-        }
-        request->retried = true;
-        reclaim_start(&request->reclaim, context.loop, request->owner->tenant, on_reclaimed);
         return;
     }
     buffer->address = request->start + buffer->guard;
@@ -142,7 +147,7 @@ void buffer_create(struct buffer_request *request, const struct table *owner, si
     request->owner = owner;
     request->size = size;
     request->flags = flags;
-    request->retried = false;
+    request->retries = 0;
     /* What no quota could grant is out of memory, and not over the quota. */
     size_t installed = flags & BUFFER_HOST ? host_memory_installed() : context.device.total_memory;
     if (size <= installed) {

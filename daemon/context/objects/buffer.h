@@ -40,7 +40,7 @@ struct buffer_request {
     const struct table *owner;
     size_t size;
     unsigned flags;
-    bool retried;
+    unsigned retries;
     union {
         struct reclaim reclaim;
         struct pool_request pool;

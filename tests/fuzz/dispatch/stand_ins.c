@@ -184,6 +184,6 @@ void stand_ins_turn(bool patient) {
     if (worked || !patient)
         return;
     if (!scheduler_prepare_sleep())
-        reaper_use_idle_time();
+        reaper_hurry();
     nanosleep(&(struct timespec){.tv_nsec = 10 * MICROSECOND}, NULL);
 }
