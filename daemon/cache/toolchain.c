@@ -164,7 +164,7 @@ static void add_libraries(struct search *search, const struct toolchain *toolcha
     split(FRONT_END_LIBRARIES, " ", &search->libraries);
     split(toolchain->libraries, " ", &search->libraries);
     const char *chosen = getenv("GPUD_LIBCLANG");
-    if (text_is_set(chosen))
+    if (chosen)
         add_file(search, chosen);
     list_installation(getenv(toolchain->root_variable), &folders);
     list_loader_folders(&folders);

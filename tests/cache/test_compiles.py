@@ -190,7 +190,7 @@ class Crowds(CacheCase):
     def test_all_learn_of_a_compilers_death(self):
         clients = self.crowd(self.source, 3)
         wait_until(self.compile_count, "it compiles")
-        [compiler] = wait_until(lambda: len(found := self.compilers()) == 1 and found, "one is left")
+        [compiler] = wait_until(lambda: len(left := self.compilers()) == 1 and left, "one is left")
         os.kill(compiler, signal.SIGKILL)
         for client in clients:
             with self.assert_fails(Status.COMPILE_FAILED, "signal 9"):

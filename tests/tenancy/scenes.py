@@ -140,6 +140,14 @@ def administration(client, connect):
     assert connect(isolate=True).welcome["pid"] != client.welcome["pid"]
 
 
+def caching(client, connect):
+    control = connect(control=True)
+    client.create("load", code())
+    assert {entry["kind"] for entry in control.call("cache_list")["entries"]} == {"code"}
+    control.call("cache_clear", all_users=True)
+    assert control.call("cache_list")["entries"] == []
+
+
 def fault(client, connect):
     client.call("launch", 0, client.kernels["store"], [None], grid=1, block=1)
     client.call("stream_wait", 0)
@@ -147,4 +155,4 @@ def fault(client, connect):
 
 
 SCENES = (memory, streams, runs, graphs, sharing, fast_path, modules, compiling, building,
-          administration, fault)
+          administration, caching, fault)
