@@ -132,7 +132,9 @@ static bool decode_map(const msgpack_object *map, const struct wire_type *type, 
         size_t index = find_field(type, first, name);
         if (index == type->field_count) {
             if (strict)
-                return fail(error, STATUS_UNSUPPORTED, "this daemon knows no option '%.*s'",
+                return fail(error, STATUS_UNSUPPORTED,
+                            "gpud " GPUD_RELEASE
+                            " knows no option '%.*s'; it may need a later release",
                             (int)MIN(name.size, 64), name.ptr);
             continue;
         }

@@ -49,7 +49,8 @@ bool message_decode_call(const struct message *message, const struct schema *sch
                          struct error *error) {
     *method = schema_find(schema, message->method.ptr, message->method.size);
     if (!*method)
-        return fail(error, STATUS_UNSUPPORTED, "this daemon knows no method '%.*s'",
+        return fail(error, STATUS_UNSUPPORTED,
+                    "gpud " GPUD_RELEASE " knows no method '%.*s'; it may need a later release",
                     (int)MIN(message->method.size, 64), message->method.ptr);
     return decode_params(message->body, *method, params, zone, error) ||
            fail_within(error, "%s: ", (*method)->params.name);
