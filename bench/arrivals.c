@@ -4,6 +4,7 @@
 #include "proto/clock.h"
 
 #define STARTS_PER_ROUND 5
+#define TIME_FOR_STARTS (3 * SECOND / 2)
 
 /* A driver hands out memory in large pieces, so a small cost shows only over many clients. */
 #define GPUD_CLIENTS 32
@@ -32,9 +33,10 @@ static double typical_start(struct team *team, const struct effort *effort, bool
         time_start(team, empty);
     }
     double times[STARTS_PER_ROUND * ROUND_LIMIT];
-    for (size_t i = 0; i < count; i++)
-        times[i] = time_start(team, empty);
-    return quantile(times, count, 0.5);
+    size_t timed = 0;
+    for (uint64_t end = clock_now() + TIME_FOR_STARTS; timed < count && clock_now() < end;)
+        times[timed++] = time_start(team, empty);
+    return quantile(times, timed, 0.5);
 }
 
 void arrivals_start(struct team *team, const struct effort *effort, double *metrics) {

@@ -23,7 +23,9 @@ static double run_metered(struct team *team, struct crew crew, uint64_t warm_up,
     bool visible = cpu_meter_start(&meter) && (server.pid || !with_daemon);
     sleep_until(stop);
     uint64_t used = cpu_meter_read(&meter);
-    return visible ? (double)used / (double)(clock_now() - began) : NAN;
+    /* On a crowded machine, this process can wake when the run is all but over. */
+    return visible && began < start + duration / 2 ? (double)used / (double)(clock_now() - began)
+                                                   : NAN;
 }
 
 /* All the steps, over the time from the first to the last, with the worst worker's latencies. */
@@ -53,6 +55,7 @@ void loops_run(struct team *team, const struct entrant *entrant, uint64_t warm_u
     metrics[METRIC_CPU] = 100 * run_metered(team, crew, warm_up, duration);
     team_ask(team, crew, ORDER_REPORT);
     struct answer all = sum_up(crew);
+    metrics[METRIC_AMOUNT] = (double)entrant->amount;
     metrics[METRIC_P50] = all.p50 / MICROSECOND;
     metrics[METRIC_P99] = all.p99 / MICROSECOND;
     metrics[METRIC_RATE] = answer_rate(&all);

@@ -15,6 +15,7 @@
     {"gpud", SIDE_GPUD, __VA_ARGS__}, {"direct", SIDE_DIRECT, __VA_ARGS__},                        \
         {"mps", SIDE_MPS, __VA_ARGS__}
 #define LATENCY {METRIC_P50, METRIC_P99, METRIC_CPU}
+#define AMID {METRIC_P50, METRIC_P99, METRIC_CPU, METRIC_AMOUNT}
 #define THROUGHPUT {METRIC_RATE, METRIC_CPU}
 #define BOTH {METRIC_RATE, METRIC_P50, METRIC_P99, METRIC_CPU}
 #define BANDWIDTH {METRIC_BANDWIDTH, METRIC_CPU}
@@ -107,6 +108,11 @@ const struct row rows[] = {
      {THREE_WAYS(WORKLOAD_ALLOC_AND_USE)},
      {METRIC_P50, METRIC_CPU}},
 
+    {"product", "a large matrix product", 0,
+     {{"gpud", SIDE_GPUD, WORKLOAD_PRODUCT}, {"direct", SIDE_DIRECT, WORKLOAD_PRODUCT}},
+     {METRIC_P50, METRIC_CPU},
+     {{REACH, METRIC_P50, "gpud", "direct", AT_MOST, 1.01}}},
+
     {"upload", "a host buffer to the device", ROW_COPIES,
      {{"gpud", SIDE_GPUD, WORKLOAD_UPLOAD}, {"direct", SIDE_DIRECT, WORKLOAD_UPLOAD}},
      BANDWIDTH,
@@ -135,27 +141,22 @@ const struct row rows[] = {
      {{REACH, METRIC_BANDWIDTH, "gpud", "direct", AT_LEAST, 2},
       {AIM, METRIC_BANDWIDTH, "gpud", "pinned", AT_LEAST, 0.8}}},
 
-    {"product", "a large matrix product", 0,
-     {{"gpud", SIDE_GPUD, WORKLOAD_PRODUCT}, {"direct", SIDE_DIRECT, WORKLOAD_PRODUCT}},
-     {METRIC_P50, METRIC_CPU},
-     {{REACH, METRIC_P50, "gpud", "direct", AT_MOST, 1.01}}},
-
     {"crowd", "launch + wait in twice as many processes as cores", 0,
      {{"gpud", SIDE_GPUD, WORKLOAD_LAUNCH, CROWD}, {"socket", SIDE_SOCKET, WORKLOAD_LAUNCH, CROWD}},
      BOTH,
      {{REACH, METRIC_RATE, "gpud", "socket", AT_LEAST, 1}}},
 
     {"clients", "allocate, free, launch + wait beside idle clients", ROW_FRESH,
-     {{"10", SIDE_GPUD, WORKLOAD_AMID_CLIENTS, .amount = 10},
-      {"1000", SIDE_GPUD, WORKLOAD_AMID_CLIENTS, .amount = 1000}},
-     LATENCY,
-     {{REACH, METRIC_P50, "1000", "10", AT_MOST, 1.1}}},
+     {{"few", SIDE_GPUD, WORKLOAD_AMID_CLIENTS, .amount = 10},
+      {"many", SIDE_GPUD, WORKLOAD_AMID_CLIENTS, .amount = 1000}},
+     AMID,
+     {{REACH, METRIC_P50, "many", "few", AT_MOST, 1.1}}},
 
     {"buffers", "allocate, free, launch + wait among live buffers", ROW_FRESH,
-     {{"1000", SIDE_GPUD, WORKLOAD_AMID_BUFFERS, .amount = 1000},
-      {"100000", SIDE_GPUD, WORKLOAD_AMID_BUFFERS, .amount = 100000}},
-     LATENCY,
-     {{REACH, METRIC_P50, "100000", "1000", AT_MOST, 1.1}}},
+     {{"few", SIDE_GPUD, WORKLOAD_AMID_BUFFERS, .amount = 1000},
+      {"many", SIDE_GPUD, WORKLOAD_AMID_BUFFERS, .amount = 100000}},
+     AMID,
+     {{REACH, METRIC_P50, "many", "few", AT_MOST, 1.1}}},
 
     {"priority", "a 50 us job at high priority beside a hog", ROW_DISTURBS | ROW_FRESH,
      {BESIDE_MPS(.scene = tenancy_priority)},

@@ -5,6 +5,7 @@
 
 #define ROUND_LIMIT 5
 #define ENTRANT_LIMIT 6
+#define METRIC_LIMIT 9
 #define TARGET_LIMIT 6
 
 enum metric {
@@ -69,7 +70,7 @@ struct row {
     const char *name, *title;
     unsigned flags;
     struct entrant entrants[ENTRANT_LIMIT + 1];
-    enum metric metrics[METRIC_COUNT];
+    enum metric metrics[METRIC_LIMIT + 1];
     struct target targets[TARGET_LIMIT + 1];
 };
 

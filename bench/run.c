@@ -13,11 +13,17 @@
 #include <string.h>
 
 #define CPU_MATRIX_ORDER 128
+/* Each of the CPU device's buffers takes two of the 65,530 mappings that Linux allows a process. */
+#define CPU_AMOUNT_LIMIT 20000
 
 static char *client_program, *direct_program;
 
 static bool is_chosen(const struct run *run, size_t row) {
     return run->chosen >> row & 1;
+}
+
+static bool on_cpu(void) {
+    return strcmp(server.device->arch, "cpu") == 0;
 }
 
 static bool will_disturb(const struct run *run) {
@@ -48,10 +54,10 @@ bool run_begin(struct run *run) {
     }
 
     struct team *team = &run->teams[SIDE_GPUD];
-    bool is_cpu = strncmp(server.device->id, "cpu:", strlen("cpu:")) == 0;
     team->sizes = (struct workload_sizes){
         .copy_bytes = effort->copy_bytes,
-        .matrix_order = is_cpu ? MIN(effort->matrix_order, CPU_MATRIX_ORDER) : effort->matrix_order,
+        .matrix_order =
+            on_cpu() ? MIN(effort->matrix_order, CPU_MATRIX_ORDER) : effort->matrix_order,
         .streams = MIN(STREAM_LIMIT, 2 * effort->process_limit),
         .hog_blocks = will_disturb(run) ? tenancy_hog_blocks(server.device) : 0,
     };
@@ -150,9 +156,11 @@ static void run_loops(struct run *run, const struct row *row, struct outcome *ou
         confirm_mps(run, &outcomes[i]);
         for (const enum metric *metric = row->metrics; *metric; metric++) {
             double values[ROUND_LIMIT];
+            size_t known = 0;
             for (size_t round = 0; round < round_count; round++)
-                values[round] = rounds[i][round][*metric];
-            outcomes[i].metrics[*metric] = quantile(values, round_count, 0.5);
+                if (!isnan(rounds[i][round][*metric]))
+                    values[known++] = rounds[i][round][*metric];
+            outcomes[i].metrics[*metric] = known ? quantile(values, known, 0.5) : NAN;
         }
     }
 }
@@ -170,6 +178,8 @@ static void enter(const struct run *run, struct entrant entrant, struct result *
     size_t processes = entrant.processes == CROWD ? 2 * process_count_cores() : entrant.processes;
     entrant.processes = MIN(MAX(processes, 1), run->effort->process_limit);
     entrant.amount = MIN(entrant.amount, run->effort->amount_limit);
+    if (on_cpu())
+        entrant.amount = MIN(entrant.amount, CPU_AMOUNT_LIMIT);
     struct outcome *outcome = &result->outcomes[result->count++];
     outcome->entrant = entrant;
     forget_metrics(outcome);

@@ -14,7 +14,7 @@ from xml.etree import ElementTree
 from daemon import DEVICE, ROOT, Daemon, program
 
 SPEED = ["launch", "sequence", "rounds", "shuffle", "small", "start", "memory", "jobs", "idle",
-         "jobs32", "streams", "alloc", "use", "upload", "download", "write", "read", "product",
+         "jobs32", "streams", "alloc", "use", "product", "upload", "download", "write", "read",
          "crowd", "clients", "buffers"]
 TENANCY = ["priority", "reserve", "weights", "stalls", "faults"]
 
