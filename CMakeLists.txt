@@ -6,8 +6,8 @@ set(GPUD_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,und
 option(BUILD_TESTING "Build the tests, examples and benchmarks" ON)
 
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
-include(GNUInstallDirs)
 include(Compiler)
+include(Install)
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
@@ -18,6 +18,7 @@ add_subdirectory(proto)
 add_subdirectory(daemon)
 add_subdirectory(client)
 add_subdirectory(systemd)
+add_subdirectory(docs)
 if(BUILD_TESTING)
   enable_testing()
   add_subdirectory(examples)

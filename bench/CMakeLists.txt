@@ -28,4 +28,5 @@ foreach(worker gpud-bench-client gpud-bench-direct)
 endforeach()
 
 # Where gpuctl looks, seen from its own folder.
-install(TARGETS gpud-bench gpud-bench-client gpud-bench-direct DESTINATION libexec/gpud)
+gpud_install_programs(libexec/gpud gpud-bench gpud-bench-client)
+install(TARGETS gpud-bench-direct DESTINATION libexec/gpud)

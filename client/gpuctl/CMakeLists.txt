@@ -49,7 +49,7 @@ set_source_files_properties(health/probe.c PROPERTIES
 # Not the top of the tree: gpuctl sees the project through gpud.h alone.
 target_include_directories(gpuctl PRIVATE .)
 target_link_libraries(gpuctl PRIVATE gpud_shared PkgConfig::JANSSON m)
-install(TARGETS gpuctl)
+gpud_install_programs(${CMAKE_INSTALL_BINDIR} gpuctl)
 
 add_subdirectory(admin)
 add_subdirectory(bench)

@@ -3,6 +3,7 @@
 import os
 import pathlib
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -13,15 +14,6 @@ from daemon import ROOT, Daemon
 CMAKE, BUILD, CC, *SANITIZERS = sys.argv[1:]
 FLAGS = [f"-fsanitize={names}" for names in SANITIZERS if names]
 EXAMPLE = ROOT / "examples/saxpy.c"
-PROJECT = f"""
-cmake_minimum_required(VERSION 3.22)
-project(consumer C)
-find_package(gpud 0.1 REQUIRED)
-foreach(library gpud gpud_static)
-  add_executable(with_${{library}} "{EXAMPLE}")
-  target_link_libraries(with_${{library}} gpud::${{library}})
-endforeach()
-"""
 
 
 def run(*command, **options):
@@ -85,7 +77,8 @@ class Installed(unittest.TestCase):
                 self.check_example(self.folder / "saxpy", not static)
 
     def test_find_package(self):
-        (self.folder / "CMakeLists.txt").write_text(PROJECT)
+        shutil.copy(ROOT / "tests/package/consumer.cmake", self.folder / "CMakeLists.txt")
+        shutil.copy(EXAMPLE, self.folder)
         build = self.folder / "build"
         run(CMAKE, "-S", self.folder, "-B", build, f"-DCMAKE_PREFIX_PATH={self.prefix}",
             f"-DCMAKE_C_COMPILER={CC}", f"-DCMAKE_C_FLAGS={' '.join(FLAGS)}")
