@@ -13,8 +13,6 @@
 #include <string.h>
 
 #define CPU_MATRIX_ORDER 128
-/* Each of the CPU device's buffers takes two of the 65,530 mappings that Linux allows a process. */
-#define CPU_AMOUNT_LIMIT 20000
 
 static char *client_program, *direct_program;
 
@@ -178,8 +176,6 @@ static void enter(const struct run *run, struct entrant entrant, struct result *
     size_t processes = entrant.processes == CROWD ? 2 * process_count_cores() : entrant.processes;
     entrant.processes = MIN(MAX(processes, 1), run->effort->process_limit);
     entrant.amount = MIN(entrant.amount, run->effort->amount_limit);
-    if (on_cpu())
-        entrant.amount = MIN(entrant.amount, CPU_AMOUNT_LIMIT);
     struct outcome *outcome = &result->outcomes[result->count++];
     outcome->entrant = entrant;
     forget_metrics(outcome);

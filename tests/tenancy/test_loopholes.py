@@ -86,6 +86,14 @@ class Pool(TenancyCase):
             needy.create("alloc", needy.call("device_info")["total_memory"] - 32 * MIB)
         wait_until(lambda: held() < before + 32 * MIB, "the pool has given it back")
 
+    def test_40000_small_buffers_do_not_use_up_the_mappings(self):
+        self.start()
+        client = self.connect()
+        for _ in range(80):
+            for request in [client.request("alloc", client.new_id(), 8) for _ in range(500)]:
+                client.result(request)
+        self.assert_usable(client)
+
 
 class HostBuffers(TenancyCase):
     def test_each_is_charged_whole_pages(self):

@@ -6,7 +6,11 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-static _Atomic size_t allocated;
+/* A guard splits a mapping in two, and Linux allows a process about 65,000. */
+#define GUARDED_BLOCKS 4096
+#define HUGE_PAGE (2 * MIB)
+
+static _Atomic size_t allocated, blocks;
 
 static size_t page_size(void) {
     return (size_t)sysconf(_SC_PAGESIZE);
@@ -27,7 +31,7 @@ static hipError_t get_info(size_t *free, size_t *total) {
     return hipSuccess;
 }
 
-/* The size is kept in a read-only page in front, which also catches writes before the start. */
+/* The size is kept in a page in front. Read-only, that also catches writes before the start. */
 static hipError_t allocate(void **address, size_t size) {
     /* The kernel would promise any amount, and kill a process when it is used. */
     if (size > total_memory() - MIN(allocated, total_memory()))
@@ -37,8 +41,10 @@ static hipError_t allocate(void **address, size_t size) {
     if (mapping == MAP_FAILED)
         return hipErrorOutOfMemory;
     memcpy(mapping, &size, sizeof size);
-    mprotect(mapping, page_size(), PROT_READ);
-    madvise(mapping + page_size(), size, MADV_HUGEPAGE);
+    if (size >= HUGE_PAGE)
+        madvise(mapping, page_size() + size, MADV_HUGEPAGE);
+    if (blocks++ < GUARDED_BLOCKS)
+        mprotect(mapping, page_size(), PROT_READ);
     allocated += size;
     *address = mapping + page_size();
     return hipSuccess;
@@ -49,6 +55,7 @@ static hipError_t release(void *address) {
     size_t size;
     memcpy(&size, mapping, sizeof size);
     allocated -= size;
+    blocks--;
     return munmap(mapping, page_size() + size) == 0 ? hipSuccess : hipErrorInvalidValue;
 }
 
