@@ -1,6 +1,7 @@
 #include "command_line.h"
 
 #include "common/failure.h"
+#include "common/nearest.h"
 #include "common/number.h"
 #include "common/report.h"
 #include "connection.h"
@@ -19,19 +20,14 @@ static const struct option general_options[] = {
 
 const struct option *const common_options[] = {connection_options, general_options, NULL};
 
-static const struct option *find_option(const struct option *const *tables, const char *name) {
-    for (; tables && *tables; tables++)
-        for (const struct option *option = *tables; option->name; option++)
-            if (strcmp(option->name, name) == 0)
-                return option;
-    return NULL;
-}
-
 static bool fail_unknown_option(const char *name) {
     for (size_t i = 0; !line.command && commands[i]; i++)
-        if (find_option(commands[i]->options, name))
+        if (option_find(commands[i]->options, name))
             return fail_usage("%s belongs after a command, such as '%s'", name, commands[i]->name);
-    return fail_usage("there is no option '%s'", name);
+    struct words names = {0};
+    option_list_names(line.command ? line.command->options : NULL, &names);
+    option_list_names(common_options, &names);
+    return fail_usage("there is no option '%s'%s", name, nearest_hint(name, &names));
 }
 
 /* -2.5, -1,2 and -inf are values. */
@@ -47,9 +43,9 @@ static bool parse_option(const char *word, char *const **rest) {
     const char *name = text_copy(word, length);
     const char *value = word[length] ? word + length + is_long : NULL;
 
-    const struct option *option = find_option(common_options, name);
+    const struct option *option = option_find(common_options, name);
     if (!option && line.command)
-        option = find_option(line.command->options, name);
+        option = option_find(line.command->options, name);
     if (!option)
         return fail_unknown_option(is_long ? name : word);
     if (!option->value_name)

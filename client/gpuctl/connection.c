@@ -44,7 +44,7 @@ const struct option connection_run_options[] = {
     {"--timeout", "SECONDS", "end the kernel after this long, and its context with it",
      option_take_seconds, &connection_settings.kernel_timeout_microseconds},
     {"--priority", "CLASS", "high, if the admin allows it, normal or low", take_priority,
-     &connection_settings.priority},
+     &connection_settings.priority, "high normal low"},
     {"--weight", "N", "its share of GPU time beside your other clients; 100 by default",
      option_take_positive, &connection_settings.weight},
     {"--reserve", "UNITS", "compute units that the context's other clients stay off",

@@ -3,19 +3,32 @@
  * commands/  one file for each command
  * launch/    from the words of a launch to buffers on the device, and back to results
  * health/    the test of a device, under a time limit
+ * shell/     completion, and manual/ the man page: both read the tables of commands and options
  * formats/   arrays in files
  * common/    failures, text, numbers and output */
 #include "command_line.h"
 #include "common/failure.h"
+#include "common/nearest.h"
 #include "common/output.h"
 #include "common/report.h"
 #include "help.h"
+#include "manual/manual.h"
+#include "shell/complete.h"
+
+#include <string.h>
 
 static void show(const char *key, const char *json_text, const char *plain_text) {
     if (report_wanted)
         report_add(key, report_text(json_text));
     else
         fputs(plain_text, stdout);
+}
+
+static bool check_action(const struct command *command, const char *word) {
+    struct words actions = command_actions(command);
+    return actions.count == 0 || words_contain(&actions, word) ||
+           fail_usage("%s has no action '%s'%s", command->name, word,
+                      nearest_hint_or_list(word, &actions, "it has"));
 }
 
 static bool run(const struct command *command, const struct words *operands) {
@@ -26,7 +39,8 @@ static bool run(const struct command *command, const struct words *operands) {
     if (operands->count > command->max_operands)
         return fail_usage("%s does not expect '%s'", command->name,
                           operands->items[command->max_operands]);
-    return command->run(operands);
+    return (operands->count == 0 || check_action(command, operands->items[0])) &&
+           command->run(operands);
 }
 
 static void dispatch(const struct command_line *line) {
@@ -40,8 +54,21 @@ static void dispatch(const struct command_line *line) {
     }
 }
 
+/* What the shells' scripts and the build ask for. */
+static bool serves_tool(char *const *words) {
+    if (strcmp(words[0], "--complete") == 0)
+        complete(words + 1);
+    else if (strcmp(words[0], "--man") == 0)
+        manual_print();
+    else
+        return false;
+    return true;
+}
+
 int main(int argc, char **argv) {
     output_prepare();
+    if (argc > 1 && serves_tool(argv + 1))
+        return output_flush() ? EXIT_DONE : EXIT_FAILED;
     const struct failure *failure = failure_get();
     const struct command_line *line = command_line_parse(argv + (argc > 0));
     if (!failure->message)
@@ -51,7 +78,7 @@ int main(int argc, char **argv) {
     output_flush();
 
     if (failure->message)
-        output_note("gpuctl: %s", failure->message);
+        output_failure(failure->message);
     if (failure->exit_status == EXIT_USAGE)
         output_note("See 'gpuctl %s--help'.",
                     line->command ? text_format("%s ", line->command->name) : "");

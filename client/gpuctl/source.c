@@ -6,6 +6,7 @@
 #include "connection.h"
 
 #include <stdio.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -25,9 +26,13 @@ bool source_check(const char *path) {
     return access(path, R_OK) == 0 || fail_errno("cannot read %s", path);
 }
 
-bool source_is_code(const char *path) {
+bool source_is_file(const char *path) {
     struct stat status;
-    FILE *file = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? fopen(path, "re") : NULL;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode);
+}
+
+bool source_is_code(const char *path) {
+    FILE *file = source_is_file(path) ? fopen(path, "re") : NULL;
     if (!file)
         return false;
     char start[1 << 16]; /* PTX may open with long comments */
@@ -36,32 +41,51 @@ bool source_is_code(const char *path) {
     return gpud_is_code(start, size);
 }
 
-static gpud_compile_options options_for(const char *const *kernels, size_t count) {
+static bool is_overridden(const char *flag, const struct words *defines) {
+    size_t length = strcspn(flag, "=");
+    for (size_t i = 0; defines && i < defines->count; i++)
+        if (strncmp(defines->items[i], flag, length) == 0 && defines->items[i][length] == '=')
+            return true;
+    return false;
+}
+
+struct words source_flags(const struct words *defines) {
+    struct words flags = {0};
+    for (size_t i = 0; i < compiler_options.count; i++)
+        if (!is_overridden(compiler_options.items[i], defines))
+            words_add(&flags, compiler_options.items[i]);
+    for (size_t i = 0; defines && i < defines->count; i++)
+        words_add(&flags, defines->items[i]);
+    return flags;
+}
+
+static gpud_compile_options options_for(const struct words *flags, const char *const *kernels,
+                                        size_t count) {
     return (gpud_compile_options){.struct_size = sizeof(gpud_compile_options),
-                                  .options = compiler_options.items,
-                                  .option_count = compiler_options.count,
+                                  .options = flags->items,
+                                  .option_count = flags->count,
                                   .kernels = kernels,
                                   .kernel_count = count};
 }
 
 static bool create_module(gpud_connection *connection, const char *path, const char *kernel,
-                          gpud_module *module) {
+                          const struct words *flags, gpud_module *module) {
     if (!source_is_code(path)) {
-        gpud_compile_options options = options_for(&kernel, kernel ? 1 : 0);
+        gpud_compile_options options = options_for(flags, &kernel, kernel ? 1 : 0);
         return succeeds(gpud_compile_file(connection, path, &options, module));
     }
-    if (compiler_options.count)
+    if (flags->count)
         return fail("%s is compiled already, so %s cannot change it; give that to 'gpuctl compile'",
-                    path, compiler_options.items[0]);
+                    path, flags->items[0]);
     return succeeds(gpud_module_load_file(connection, path, module));
 }
 
 bool source_load(gpud_connection *connection, const char *path, const char *kernel,
-                 gpud_module *module, const gpud_module_info **info) {
-    if (!create_module(connection, path, kernel, module) ||
+                 const struct words *flags, gpud_module *module, const gpud_module_info **info) {
+    if (!create_module(connection, path, kernel, flags, module) ||
         !succeeds(gpud_module_describe(connection, *module, info)))
         return false;
-    output_note("%s", (*info)->log);
+    output_note_once((*info)->log);
     return true;
 }
 
@@ -78,7 +102,8 @@ static gpud_status request_build(const gpud_connect_options *daemon, void *conte
 
 bool source_build(const char *path, const char *arch, const struct words *kernels,
                   const gpud_code_info **code) {
-    struct build build = {path, arch, options_for(kernels->items, kernels->count), code};
+    struct build build = {path, arch,
+                          options_for(&compiler_options, kernels->items, kernels->count), code};
     if (!connection_ask(request_build, &build))
         return false;
     output_note("%s", (*code)->log);

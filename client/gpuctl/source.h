@@ -11,12 +11,18 @@ extern const struct option source_options[];
 /* Spares a mistyped name the start of a daemon. */
 bool source_check(const char *path);
 
-/* False for a pipe, which could not be read a second time. */
+/* False for a pipe, which cannot be read a second time. */
+bool source_is_file(const char *path);
+
 bool source_is_code(const char *path);
+
+/* The -D and -I that were given, with `defines` ("-DTILE=8") in place of those of the same name.
+ * `defines` may be NULL. */
+struct words source_flags(const struct words *defines);
 
 /* `kernel` is the name that will be looked up, or NULL. Warnings go to stderr. */
 bool source_load(gpud_connection *connection, const char *path, const char *kernel,
-                 gpud_module *module, const gpud_module_info **info);
+                 const struct words *flags, gpud_module *module, const gpud_module_info **info);
 
 /* Needs no device. `kernels` are the template instances to build. */
 bool source_build(const char *path, const char *arch, const struct words *kernels,

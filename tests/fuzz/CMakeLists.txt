@@ -14,6 +14,7 @@ endfunction()
 
 set(client ${PROJECT_SOURCE_DIR}/client)
 set(formats ${client}/gpuctl/formats)
+set(common ${client}/gpuctl/common)
 
 gpud_add_fuzz_target(frame RUNS 5000 SOURCES frame.c LIBRARIES gpud_proto)
 gpud_add_fuzz_target(ring RUNS 5000 SOURCES ring.c LIBRARIES gpud_proto)
@@ -27,5 +28,6 @@ gpud_add_fuzz_target(includes RUNS 5000 SOURCES includes.c ${client}/lib/directi
 gpud_add_fuzz_target(printf RUNS 5000 SOURCES printf.c LIBRARIES gpud_context gpud_proto)
 gpud_add_fuzz_target(npy RUNS 5000
   SOURCES npy.c ${formats}/array.c ${formats}/input.c ${formats}/npy_header.c
-  LIBRARIES gpud_shared)
+    ${common}/escape.c ${common}/number.c ${common}/terminal.c
+  LIBRARIES gpud_shared m)
 target_include_directories(fuzz-npy PRIVATE ${client}/gpuctl)

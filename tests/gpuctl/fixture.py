@@ -4,8 +4,11 @@ import contextlib
 import json
 import os
 import pathlib
+import pty
 import subprocess
 import tempfile
+import threading
+import tty
 import unittest
 
 import numpy as np
@@ -25,9 +28,32 @@ class GpuctlTest(unittest.TestCase):
         self.random = np.random.default_rng()
 
     def execute(self, *words, **options):
-        options = {"env": self.env, "stdout": subprocess.PIPE, **options}
-        return subprocess.run([GPUCTL, *words], cwd=self.folder, stderr=subprocess.PIPE,
-                              encoding="utf-8", timeout=PATIENCE, check=False, **options)
+        options = {"env": self.env, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE,
+                   "encoding": "utf-8", **options}
+        return subprocess.run([GPUCTL, *words], cwd=self.folder, timeout=PATIENCE, check=False,
+                              **options)
+
+    def on_terminal(self, *words, **variables):
+        """What a terminal that is stdout and stderr receives."""
+        screen, terminal = pty.openpty()
+        tty.setraw(terminal)
+        shown = bytearray()
+
+        def watch():
+            with contextlib.suppress(OSError):
+                while data := os.read(screen, 4096):
+                    shown.extend(data)
+
+        watcher = threading.Thread(target=watch)
+        watcher.start()
+        try:
+            self.execute(*words, stdout=terminal, stderr=terminal,
+                         env={**self.env, "TERM": "xterm", "NO_COLOR": "", **variables})
+        finally:
+            os.close(terminal)
+            watcher.join()
+            os.close(screen)
+        return shown.decode()
 
     def gpuctl(self, *words, status=0, **options):
         done = self.execute(*words, **options)

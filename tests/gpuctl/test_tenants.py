@@ -4,6 +4,7 @@ import concurrent.futures
 import os
 import pwd
 import signal
+import struct
 import subprocess
 import unittest
 
@@ -101,18 +102,18 @@ class Tenants(DaemonTest):
         self.assertEqual(self.printed("saxpy --threads 2 n=2 a=2 x=1,2 y=3,4 --print y"),
                          ["5", "8"])
 
-    def test_a_launch_that_has_emptied_a_pipe_does_not_start_again(self):
+    def test_a_launch_that_starts_again_keeps_what_a_pipe_gave(self):
         os.mkfifo(self.folder / "x.bin")
         with self.daemon.connect(context="doomed") as neighbour, \
                 concurrent.futures.ThreadPoolExecutor() as pool:
-            run = pool.submit(self.launch, "keep_f32 @x.bin --context=doomed", status=1)
+            run = pool.submit(self.launch, "keep_f32 @x.bin --context=doomed --print x")
             # gpuctl has connected by the time it opens the pipe.
             with open(self.folder / "x.bin", "wb") as pipe:
                 os.kill(neighbour.welcome["pid"], signal.SIGKILL)
                 neighbour.read_to_end()
-                pipe.write(bytes(4))
-        self.assertIn("context", run.result().stderr)
-        self.assertNotIn("starting again", run.result().stderr)
+                pipe.write(struct.pack("f", 2.5))
+        self.assertIn("starting again", run.result().stderr)
+        self.assertEqual(run.result().stdout, "2.5\n")
 
 
 class Health(GpuctlTest):

@@ -7,6 +7,7 @@
 #include "common/report.h"
 #include "connection.h"
 #include "formats/label.h"
+#include "formats/text/text.h"
 #include "launch/results.h"
 #include "launch/slot_data.h"
 #include "launch/transfer.h"
@@ -27,7 +28,7 @@ static const struct option buffer_options[] = {
     {"--replace", NULL, "put: take the name over if it is in use", option_take_flag, &replace},
     {"--seed", "N", "put: picks the numbers of rand:; 0 by default", option_take_count, &seed},
     {"--type", "TYPE", "get: what a buffer holds whose label does not say; u8 by default",
-     take_type, &unlabelled_type},
+     take_type, &unlabelled_type, "bool i8 u8 i16 u16 i32 u32 i64 u64 f16 bf16 f32 f64"},
     {0}};
 
 /* Like a `void *` for what is put, and like a pointer to bytes for what is fetched. */
@@ -47,7 +48,8 @@ static bool parse_contents(const char *word, struct argument *argument) {
         return fail_usage("a buffer is filled from numbers, @FILE, zeros:N, range:N or rand:N, not "
                           "from '%s'",
                           word);
-    return value->type || (value->format && value->format->states_type) ||
+    const struct format *format = value->file.format;
+    return value->type || (value->kind == VALUE_FILE && (!format || format->states_type)) ||
            fail_usage("'%s' names no number type; write one, as in f32:%s", word, word);
 }
 
@@ -182,14 +184,14 @@ const struct command command_buffer = {
     .max_operands = 3,
     .summary = "Keep named buffers on the device, for launches and other programs",
     .details =
-        "  put    makes one from @x.npy, or with a type: f32:@x.bin, i32:1,2,3, f32:rand:64x64\n"
-        "  get    prints one, or saves it as .npy, .bin, .txt or .csv\n"
+        "  put    makes one from @x.npy, or with a type: f32:@x.csv, i32:1,2,3, f32:rand:64x64\n"
+        "  get    prints one, or saves it as .npy, .bin, .txt, .csv, .tsv or .png\n"
         "  ls     lists what is published in all your contexts\n"
         "  rm     frees the name, and the memory once nobody holds it\n"
         "\nExample:\n"
         "  gpuctl buffer put y f32:zeros:8\n"
         "  gpuctl launch saxpy.hip --threads 8 n=8 a=2.5 x=range:8 y=shared:y\n"
         "  gpuctl buffer get y y.npy\n",
-    .options = (const struct option *const[]){buffer_options, NULL},
+    .options = (const struct option *const[]){buffer_options, text_options, NULL},
     .run = run,
 };

@@ -1,7 +1,9 @@
 #include "commands/command.h"
 
 #include "common/failure.h"
+#include "common/nearest.h"
 
+#include <ctype.h>
 #include <string.h>
 
 const struct command *const commands[] = {
@@ -11,9 +13,22 @@ const struct command *const commands[] = {
     NULL};
 
 const struct command *command_find(const char *name) {
-    for (size_t i = 0; commands[i]; i++)
+    struct words names = {0};
+    for (size_t i = 0; commands[i]; i++) {
         if (strcmp(commands[i]->name, name) == 0)
             return commands[i];
-    failure_set(EXIT_USAGE, "there is no command '%s'", name);
+        words_add(&names, commands[i]->name);
+    }
+    failure_set(EXIT_USAGE, "there is no command '%s'%s", name, nearest_hint(name, &names));
     return NULL;
+}
+
+struct words command_actions(const struct command *command) {
+    struct words forms = words_split(command->operands, '|'), actions = {0};
+    for (size_t i = 0; i < forms.count; i++) {
+        const char *form = forms.items[i] + strspn(forms.items[i], "{[ ");
+        if (islower((unsigned char)*form))
+            words_add(&actions, text_copy(form, strcspn(form, " ]}")));
+    }
+    return actions;
 }

@@ -8,7 +8,7 @@ struct command {
     const char *name;
     const char *operands; /* as the usage line shows them */
     size_t min_operands, max_operands;
-    const char *summary;
+    const char *summary;                 /* NULL for one that is taken but not listed */
     const char *details;                 /* ends its --help; may be NULL */
     const struct option *const *options; /* its own tables, up to a NULL; may be NULL */
     bool (*run)(const struct words *operands);
@@ -23,3 +23,6 @@ extern const struct command *const commands[];
 
 /* Fails when there is none. */
 const struct command *command_find(const char *name);
+
+/* The words that may come first among its operands: ls and rm for "{ls | rm NAME}". */
+struct words command_actions(const struct command *command);

@@ -49,6 +49,7 @@ static void report_kernels(const gpud_module_info *info) {
                                         params_json(kernel->params, kernel->param_count)));
     }
     report_add("kernels", kernels);
+    report_add("variables", params_json(info->globals, info->global_count));
     report_add("log", report_text(info->log));
 }
 
@@ -62,8 +63,9 @@ static bool run(const struct words *operands) {
     SCOPED_CONNECTION(connection);
     SCOPED_INFO(gpud_module_info, info);
     gpud_module module;
+    struct words flags = source_flags(NULL);
     if (!source_check(path) || !connection_open(&connection) ||
-        !source_load(connection, path, NULL, &module, &info))
+        !source_load(connection, path, NULL, &flags, &module, &info))
         return false;
     if (info->kernel_count == 0)
         output_note("gpuctl: %s defines no __global__ function", path);

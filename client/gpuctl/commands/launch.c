@@ -1,179 +1,110 @@
-/* Each step checks all it can before the next, dearer one: the words, then the source, then the
- * arguments against the signature, then the data. The kernel runs only when all of them hold. */
 #include "commands/command.h"
 #include "common/failure.h"
 #include "common/output.h"
 #include "common/report.h"
 #include "connection.h"
+#include "formats/text/text.h"
+#include "launch/geometry.h"
 #include "launch/kernel_output.h"
 #include "launch/results.h"
-#include "launch/run.h"
-#include "launch/slot_data.h"
-#include "launch/transfer.h"
+#include "launch/sweep_table.h"
 #include "source.h"
 
-#include <string.h>
-#include <sys/stat.h>
-
-static gpud_launch_options shape = {.struct_size = sizeof shape};
-static uint64_t seed;
-
-static const struct option launch_options[] = {
-    {"--grid", "X[,Y,Z]", "the size in blocks", option_take_dim3, &shape.grid},
-    {"--threads", "X[,Y,Z]", "or the size in threads, rounded up to whole blocks", option_take_dim3,
-     &shape.threads},
-    {"--block", "X[,Y,Z]", "the threads in a block; up to 256 by default", option_take_dim3,
-     &shape.block},
-    {"--shared", "BYTES", "dynamic shared memory", option_take_count, &shape.shared_bytes},
-    {"--seed", "N", "picks the numbers of rand:; 0 by default", option_take_count, &seed},
-    {0}};
-
-struct launch {
-    const char *source;
-    const char *kernel_name; /* NULL for the source's only kernel */
-    struct argument *arguments;
-    size_t argument_count;
-
-    gpud_connection *connection;
-    const gpud_module_info *module_info;
-    gpud_kernel kernel;
-    const gpud_kernel_info *kernel_info;
-    struct binding binding;
+enum {
+    SWEEP_RUNS = 10,
+    MAX_RUNS = 1000000
 };
 
-static void launch_release(struct launch *launch) {
-    gpud_info_free(launch->kernel_info);
-    gpud_info_free(launch->module_info);
-    gpud_disconnect(launch->connection);
-    *launch = (struct launch){0};
+static uint64_t repeat;
+
+static bool take_repeat(const struct option *option, const char *value) {
+    return option_take_positive(option, value) &&
+           (repeat <= MAX_RUNS || fail_usage("%s takes at most %d", option->name, MAX_RUNS));
 }
 
-static bool parse_operands(struct launch *launch, const struct words *operands) {
-    size_t next = 0;
-    launch->source = operands->items[next++];
-    if (next < operands->count && word_is_kernel_name(operands->items[next]))
-        launch->kernel_name = operands->items[next++];
-    launch->arguments = allocate(operands->count, sizeof *launch->arguments);
-    while (next < operands->count)
-        if (!argument_parse(operands->items[next++], &launch->arguments[launch->argument_count++]))
-            return false;
+static const struct option repeat_options[] = {
+    {"--repeat", "N", "time N runs on the same inputs, after a warm-up", take_repeat, &repeat},
+    {0}};
 
-    if (shape.grid.x && shape.threads.x)
-        return fail_usage("--grid and --threads both give the size; keep one of them");
-    return shape.grid.x || shape.threads.x ||
-           fail_usage("the size is missing; add --threads X[,Y,Z], or --grid X[,Y,Z] in blocks");
+static FILE *side_stream(void) {
+    return results_use_stdout() ? stderr : stdout;
 }
 
-/* A kernel called null or inf has passed for a value until now. */
-static void reclaim_kernel_name(struct launch *launch) {
-    const gpud_module_info *info = launch->module_info;
-    for (size_t i = 0; !launch->kernel_name && launch->argument_count && i < info->kernel_count;
-         i++)
-        if (strcmp(info->kernels[i]->name, launch->arguments->word) == 0) {
-            launch->kernel_name = launch->arguments++->word;
-            launch->argument_count--;
-        }
-}
-
-static bool load_kernel(struct launch *launch) {
-    gpud_module module;
-    if (!source_check(launch->source) || !connection_open(&launch->connection) ||
-        !source_load(launch->connection, launch->source, launch->kernel_name, &module,
-                     &launch->module_info))
-        return false;
-    reclaim_kernel_name(launch);
-    return succeeds(gpud_kernel_find(launch->connection, module, launch->kernel_name,
-                                     &launch->kernel)) &&
-           succeeds(gpud_kernel_describe(launch->connection, launch->kernel, &launch->kernel_info));
-}
-
-static struct words list_input_paths(const struct launch *launch) {
-    struct words paths = {0};
-    words_add(&paths, launch->source);
-    for (size_t i = 0; i < launch->module_info->header_count; i++)
-        words_add(&paths, launch->module_info->headers[i]);
-    for (size_t i = 0; i < launch->binding.slot_count; i++)
-        if (launch->binding.slots[i].values->path)
-            words_add(&paths, launch->binding.slots[i].values->path);
-    return paths;
-}
-
-static bool prepare_data(struct launch *launch) {
-    struct binding *binding = &launch->binding;
-    if (!binding_create(binding, launch->kernel_info->signature, launch->arguments,
-                        launch->argument_count))
-        return false;
-    for (size_t i = 0; i < binding->slot_count; i++)
-        if (!slot_open(&binding->slots[i], launch->connection, (struct random_source){seed, i}))
-            return false;
-    struct words input_paths = list_input_paths(launch);
-    if (!results_plan(binding, &input_paths))
-        return false;
-    for (size_t i = 0; i < binding->slot_count; i++)
-        if (!transfer_upload(launch->connection, &binding->slots[i]))
-            return slot_blame(&binding->slots[i]);
-    return true;
-}
-
-static bool prepare(struct launch *launch, const struct words *operands) {
-    if (!parse_operands(launch, operands) || !load_kernel(launch))
-        return false;
-    if (!prepare_data(launch))
-        return fail_within("%s: ", launch->kernel_info->signature->name);
-    return run_prepare(launch->connection, &shape);
-}
-
-static bool is_plain_file(const char *path) {
-    struct stat status;
-    return stat(path, &status) == 0 && S_ISREG(status.st_mode);
-}
-
-/* A pipe can be read only once, and shared buffers have gone with their context. */
-static bool inputs_remain(const struct launch *launch) {
-    bool data_was_read = launch->binding.slot_count > 0;
-    for (size_t i = 0; i < launch->argument_count; i++)
-        for (size_t j = 0; j < launch->arguments[i].value_count; j++) {
-            const struct value *value = &launch->arguments[i].values[j];
-            if (value->kind == VALUE_SHARED ||
-                (data_was_read && value->path && !is_plain_file(value->path)))
-                return false;
-        }
-    return is_plain_file(launch->source);
-}
-
-/* A context that is lost this early was ended by another's kernel: one left by Ctrl-C, say. */
-static bool prepare_again(struct launch *launch, const struct words *operands) {
-    if (failure_get()->status != GPUD_CONTEXT_LOST || !inputs_remain(launch))
-        return false;
-    output_note("another kernel ended the context; starting again in a new one");
-    failure_forget();
-    launch_release(launch);
-    return prepare(launch, operands);
-}
-
-static bool announce(const struct launch *launch, double milliseconds) {
-    SCOPED_INFO(gpud_device_info, device);
-    if (!succeeds(gpud_device_describe(launch->connection, &device)))
-        return false;
-    const char *name = launch->kernel_info->signature->name;
-    output_note("%s ran in %.3f ms on %s (%s)", name, milliseconds, device->id, device->name);
+static void announce(const struct run *run, const char *how, double milliseconds) {
+    const char *name = run->kernel_info->signature->name;
+    output_note("%s ran %s on %s (%s)", name, how, run->device->id, run->device->name);
     if (report_wanted) {
         report_add("kernel", report_text(name));
-        report_add("device", report_text(device->id));
+        report_add("device", report_text(run->device->id));
         report_add("milliseconds", json_real(milliseconds));
-        report_add("log", report_text(launch->module_info->log));
+        report_add("log", report_text(run->module_info->log));
     }
+}
+
+static bool run_single(struct run *run, const gpud_launch_options *shape) {
+    double milliseconds = 0;
+    bool ran = run_once(run, shape, &milliseconds);
+    if (!kernel_output_relay(run->connection, side_stream()) || !ran)
+        return false;
+    announce(run, text_format("in %.3f ms", milliseconds), milliseconds);
     return true;
 }
 
-static bool run(const struct words *operands) {
-    CLEANUP(launch_release) struct launch launch = {0};
-    if (!prepare(&launch, operands) && !prepare_again(&launch, operands))
+static bool run_repeated(struct run *run, const gpud_launch_options *shape) {
+    struct timing timing;
+    bool ran = timing_measure(run, shape, repeat, &timing);
+    if (!kernel_output_relay(run->connection, side_stream()) || !ran)
         return false;
+    announce(run, repeat == 1 ? "once" : text_format("%zu times", timing.runs), timing.median);
+    if (report_wanted)
+        report_add("timing", timing_json(&timing));
+    else
+        fprintf(side_stream(), "%s\n", timing_text(&timing));
+    return output_flush();
+}
+
+/* Wrong results are delivered too, so that they can be looked at. */
+static bool conclude(const struct run *run) {
+    struct verdict verdict;
+    if (!expect_check(run->connection, &verdict))
+        return false;
+    if (report_wanted && expect_is_wanted())
+        report_add("expected", verdict_json(&verdict));
+    if (!results_deliver(run->connection))
+        return false;
+    output_note("%s", words_join(&verdict.right, "\n"));
+    return !verdict.mismatches || fail("%s", words_join(&verdict.wrong, "\n"));
+}
+
+/* The best variant runs once more, for the results. */
+static bool run_sweep(struct run *run, const struct request *request,
+                      const struct variants *variants) {
+    struct sweep sweep = {variants};
+    if (!sweep_measure(&sweep, run, request, repeat ? repeat : SWEEP_RUNS))
+        return false;
+    sweep_table_show(&sweep, side_stream());
+    const struct entry *best = sweep.entries;
     double milliseconds;
-    bool ran = run_kernel(launch.connection, launch.kernel, &shape, &launch.binding, &milliseconds);
-    return kernel_output_relay(launch.connection, results_use_stdout() ? stderr : stdout) && ran &&
-           announce(&launch, milliseconds) && results_deliver(launch.connection);
+    if (!sweep_load_best(&sweep, run, request) ||
+        !run_once(run, &best->variant->shape, &milliseconds) ||
+        !kernel_output_relay(run->connection, stderr))
+        return false;
+    announce(run, text_format("fastest with %s", variant_text(variants, best->variant)),
+             best->timing.median);
+    return conclude(run) && sweep_judge(&sweep);
+}
+
+static bool launch(const struct words *operands) {
+    struct request request = {0};
+    struct variants variants;
+    if (!request_parse(&request, operands) || !variants_list(&variants) || !expect_check_options())
+        return false;
+    request.is_repeated = repeat || variants.axes.count;
+    CLEANUP(run_release) struct run run = {0};
+    if (variants.axes.count)
+        return run_sweep(&run, &request, &variants);
+    return run_load(&run, &request, &variants.items->flags) &&
+           (repeat ? run_repeated : run_single)(&run, &variants.items->shape) && conclude(&run);
 }
 
 const struct command command_launch = {
@@ -186,7 +117,9 @@ const struct command command_launch = {
         "KERNEL may be left out when the file has one. An ARGUMENT is [NAME=][TYPE:]VALUE, by\n"
         "name or in order; the signature decides its type, and whether it is a buffer.\n"
         "  2.5  1,2,3  null    a number, a list, a null pointer\n"
-        "  @x.npy  @x.bin      a NumPy file, or raw numbers\n"
+        "  @x.npy  @all.npz:x  a NumPy file, or an array in an archive\n"
+        "  @x.csv  @x.csv:t    text with commas, semicolons or blanks, or one column of it\n"
+        "  @x.bin  @-  @bin:-  raw numbers; stdin, known by its contents or in a named format\n"
         "  zeros:N  range:N    N elements; N may be a shape, such as 64x64\n"
         "  rand:N              reals in [0, 1) or integers in [0, 100), the same in each run\n"
         "  shared:NAME         a published buffer, in place; see 'gpuctl buffer --help'\n"
@@ -195,9 +128,15 @@ const struct command command_launch = {
         "                      i16, u16, i32, u32, i64, u64, f16, bf16, f32, f64\n"
         "A parameter of which a code object tells only the size needs TYPE:. One number is then\n"
         "a scalar, and anything else a buffer.\n"
-        "\nExample:\n"
-        "  gpuctl launch saxpy.hip --threads 8 n=8 a=2.5 x=range:8 y=zeros:8 --print y\n",
-    .options = (const struct option *const[]){launch_options, result_options,
-                                              connection_run_options, source_options, NULL},
-    .run = run,
+        "\nA size may be a product and name macros, as in --block TILE,TILE or --shared "
+        "'4*block'.\n"
+        "\nExamples:\n"
+        "  gpuctl launch saxpy.hip --threads 8 n=8 a=2.5 x=range:8 y=zeros:8 --print y\n"
+        "  gpuctl launch saxpy.hip --threads 4096 n=4096 a=2.5 x=@x.npy y=@y.npy \\\n"
+        "      --expect y=right.npy --sweep block=64,128,256\n",
+    .options =
+        (const struct option *const[]){geometry_options, data_options, text_options, result_options,
+                                       expect_options, repeat_options, variant_options,
+                                       connection_run_options, source_options, NULL},
+    .run = launch,
 };

@@ -68,3 +68,30 @@ void words_add(struct words *words, const char *word) {
     }
     words->items[words->count++] = word;
 }
+
+bool words_contain(const struct words *words, const char *word) {
+    for (size_t i = 0; i < words->count; i++)
+        if (strcmp(words->items[i], word) == 0)
+            return true;
+    return false;
+}
+
+char *words_join(const struct words *words, const char *separator) {
+    size_t size = 1;
+    for (size_t i = 0; i < words->count; i++)
+        size += strlen(words->items[i]) + strlen(separator);
+    char *text = allocate(size, 1), *end = text;
+    for (size_t i = 0; i < words->count; i++)
+        end = stpcpy(stpcpy(end, i ? separator : ""), words->items[i]);
+    return text;
+}
+
+struct words words_split(const char *text, char separator) {
+    struct words parts = {0};
+    do {
+        const char *end = strchrnul(text, separator);
+        words_add(&parts, text_copy(text, (size_t)(end - text)));
+        text = end;
+    } while (*text++);
+    return parts;
+}

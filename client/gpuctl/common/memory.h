@@ -5,6 +5,7 @@
 #include "common/macros.h"
 
 #include <stdarg.h>
+#include <stdbool.h>
 #include <stddef.h>
 
 /* Zeroed. Ends the program when there is no memory. */
@@ -27,3 +28,7 @@ struct words {
 };
 
 void words_add(struct words *words, const char *word);
+bool words_contain(const struct words *words, const char *word);
+char *words_join(const struct words *words, const char *separator);
+/* Empty parts count too. */
+struct words words_split(const char *text, char separator);

@@ -6,6 +6,21 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
+
+const struct option *option_find(const struct option *const *tables, const char *name) {
+    for (; tables && *tables; tables++)
+        for (const struct option *option = *tables; option->name; option++)
+            if (strcmp(option->name, name) == 0)
+                return option;
+    return NULL;
+}
+
+void option_list_names(const struct option *const *tables, struct words *names) {
+    for (; tables && *tables; tables++)
+        for (const struct option *option = *tables; option->name; option++)
+            words_add(names, option->name);
+}
 
 bool option_take_flag(const struct option *option, const char *value) {
     (void)value;

@@ -23,23 +23,59 @@ bool output_flush(void) {
     return (fflush(stdout) == 0 && !ferror(stdout)) || fail_errno("cannot write to stdout");
 }
 
+static void write_marked(const char *text) {
+    static const struct {
+        const char *word;
+        enum style style;
+    } marks[] = {{"error:", STYLE_BAD}, {"warning:", STYLE_WARNING}};
+    const char *plain = text;
+    for (const char *at = text; *at; at++)
+        for (size_t i = 0; i < COUNT_OF(marks); i++)
+            if (strncmp(at, marks[i].word, strlen(marks[i].word)) == 0) {
+                fprintf(stderr, "%.*s%s", (int)(at - plain), plain,
+                        terminal_paint(stderr, marks[i].style, marks[i].word));
+                plain = at + strlen(marks[i].word);
+            }
+    fputs(plain, stderr);
+}
+
 void output_note(const char *format, ...) {
     va_list list;
     va_start(list, format);
     const char *text = escape_lines(text_format_list(format, list));
     va_end(list);
     size_t length = strlen(text);
-    if (length)
-        fprintf(stderr, "%s%s", text, text[length - 1] == '\n' ? "" : "\n");
+    if (length == 0)
+        return;
+    progress_end();
+    write_marked(text[length - 1] == '\n' ? text : text_format("%s\n", text));
 }
 
-static void print_row(const char *const *row, const int *widths, size_t columns) {
-    for (size_t i = 0; i + 1 < columns; i++)
-        printf("%-*s  ", widths[i], escape_line(row[i]));
-    puts(escape_line(row[columns - 1]));
+void output_note_once(const char *text) {
+    static struct words said;
+    if (words_contain(&said, text))
+        return;
+    words_add(&said, text_format("%s", text));
+    output_note("%s", text);
 }
 
-void output_table(const char *const *titles, size_t columns, const struct words *cells) {
+void output_failure(const char *message) {
+    progress_end();
+    fputs(terminal_paint(stderr, STYLE_BAD, "gpuctl:"), stderr);
+    output_note(" %s", message);
+}
+
+static void print_row(FILE *stream, enum style style, const char *const *row, const int *widths,
+                      size_t columns) {
+    struct words padded = {0};
+    for (size_t i = 0; i < columns; i++)
+        words_add(&padded,
+                  text_format("%-*s", i + 1 < columns ? widths[i] : 0, escape_line(row[i])));
+    fprintf(stream, "%s\n", terminal_paint(stream, style, words_join(&padded, "  ")));
+}
+
+void output_table_to(FILE *stream, const char *const *titles, size_t columns,
+                     const struct words *cells, const enum style *styles) {
     int *widths = allocate(columns, sizeof *widths);
     for (size_t column = 0; column < columns; column++) {
         widths[column] = (int)strlen(titles[column]);
@@ -48,7 +84,12 @@ void output_table(const char *const *titles, size_t columns, const struct words 
             widths[column] = MAX(widths[column], width);
         }
     }
-    print_row(titles, widths, columns);
-    for (size_t i = 0; i < cells->count; i += columns)
-        print_row(cells->items + i, widths, columns);
+    progress_end();
+    print_row(stream, STYLE_TITLE, titles, widths, columns);
+    for (size_t i = 0, row = 0; i < cells->count; i += columns, row++)
+        print_row(stream, styles ? styles[row] : STYLE_PLAIN, cells->items + i, widths, columns);
+}
+
+void output_table(const char *const *titles, size_t columns, const struct words *cells) {
+    output_table_to(stdout, titles, columns, cells, NULL);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/memory.h"
+#include "common/terminal.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -12,8 +13,14 @@ void output_prepare(void);
 /* Fails if anything written to stdout so far was lost. */
 bool output_flush(void);
 
-/* Escaped lines on stderr. */
+/* Escaped lines on stderr, with colour for a compiler's "error:" and "warning:". */
 PRINTF_LIKE(1) void output_note(const char *format, ...);
+/* For a step that may be repeated. */
+void output_note_once(const char *text);
+void output_failure(const char *message);
 
 /* Aligned columns on stdout; `cells` holds one row after another. */
 void output_table(const char *const *titles, size_t columns, const struct words *cells);
+/* The same anywhere, with a style for each row. `styles` may be NULL. */
+void output_table_to(FILE *stream, const char *const *titles, size_t columns,
+                     const struct words *cells, const enum style *styles);

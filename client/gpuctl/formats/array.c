@@ -2,8 +2,16 @@
 
 #include "common/failure.h"
 #include "common/memory.h"
+#include "common/number.h"
+#include "common/terminal.h"
 
 #include <inttypes.h>
+#include <stdalign.h>
+#include <string.h>
+
+enum {
+    CONVERTED_AT_ONCE = 1 << 12
+};
 
 bool array_measure(struct array *array) {
     array->count = 1;
@@ -20,25 +28,39 @@ struct shape shape_of_elements(uint64_t count, uint64_t lanes) {
     return (struct shape){1, {count}};
 }
 
+const char *shape_text(const struct shape *shape) {
+    const char *text = "";
+    for (size_t axis = 0; axis < shape->rank; axis++)
+        text = text_format("%s%s%" PRIu64, text, axis ? "x" : "", shape->sizes[axis]);
+    return text;
+}
+
 struct converter {
     struct reader reader;
     struct reader *source;
-    char *chunk;
 };
 
-static bool read_converted(struct reader *reader, void *to, uint64_t first, size_t count) {
-    struct converter *converter = (struct converter *)reader;
-    gpud_type type = reader->array.type, source_type = converter->source->array.type;
-    if (!converter->source->read(converter->source, converter->chunk, first, count))
+static bool convert_piece(struct converter *converter, char *to, uint64_t first, size_t count) {
+    gpud_type type = converter->reader.array.type, source_type = converter->source->array.type;
+    alignas(max_align_t) char piece[CONVERTED_AT_ONCE * NUMBER_MAX_SIZE];
+    if (!converter->source->read(converter->source, piece, first, count))
         return false;
-    if (gpud_convert(to, type, converter->chunk, source_type, count) == GPUD_OK)
+    if (gpud_convert(to, type, piece, source_type, count) == GPUD_OK)
         return true;
     /* Once more, singly, to tell where in the whole array the culprit is. */
     for (size_t i = 0; i < count; i++)
-        if (!succeeds(gpud_convert((char *)to + i * gpud_type_size(type), type,
-                                   converter->chunk + i * gpud_type_size(source_type), source_type,
-                                   1)))
+        if (!succeeds(gpud_convert(to + i * gpud_type_size(type), type,
+                                   piece + i * gpud_type_size(source_type), source_type, 1)))
             return fail_within("at index %" PRIu64 ", ", first + i);
+    return true;
+}
+
+static bool read_converted(struct reader *reader, void *to, uint64_t first, size_t count) {
+    size_t size = gpud_type_size(reader->array.type);
+    for (size_t done = 0; done < count; done += CONVERTED_AT_ONCE)
+        if (!convert_piece((struct converter *)reader, (char *)to + done * size, first + done,
+                           MIN(count - done, CONVERTED_AT_ONCE)))
+            return false;
     return true;
 }
 
@@ -50,7 +72,27 @@ struct reader *reader_convert(struct reader *source, gpud_type type) {
     converter->reader.array.type = type;
     converter->reader.read = source->read ? read_converted : NULL;
     converter->source = source;
-    converter->chunk =
-        allocate(MIN(source->array.count, CHUNK_NUMBERS), gpud_type_size(source->array.type));
     return &converter->reader;
+}
+
+bool reader_read(struct reader *reader, void *to, uint64_t first, size_t count) {
+    if (reader->read)
+        return reader->read(reader, to, first, count);
+    memset(to, 0, count * gpud_type_size(reader->array.type));
+    return true;
+}
+
+bool reader_walk(struct reader *reader, const char *activity,
+                 bool (*consume)(void *context, const struct chunk *chunk), void *context) {
+    static alignas(max_align_t) char numbers[CHUNK_NUMBERS * NUMBER_MAX_SIZE];
+    uint64_t total = reader->array.count, size = gpud_type_size(reader->array.type);
+    bool ok = true;
+    for (uint64_t first = 0; ok && first < total; first += CHUNK_NUMBERS) {
+        if (activity)
+            progress_show(activity, first * size, total * size);
+        struct chunk chunk = {&reader->array, numbers, first, MIN(CHUNK_NUMBERS, total - first)};
+        ok = reader_read(reader, numbers, first, chunk.count) && consume(context, &chunk);
+    }
+    progress_end();
+    return ok;
 }

@@ -27,15 +27,33 @@ bool array_measure(struct array *array);
 /* The shape of `count` numbers that make up elements of `lanes` numbers each. */
 struct shape shape_of_elements(uint64_t count, uint64_t lanes);
 
+/* Such as "64x64", or "" for no axes. */
+const char *shape_text(const struct shape *shape);
+
 /* The first member of each kind of reader. */
 struct reader {
     struct array array;
     /* NumPy's name for the type in a file that states one, such as "float64". */
     const char *stored_type;
     bool is_rounded; /* the file's type is wider than any gpud_type */
-    /* Yields numbers in C order, up to CHUNK_NUMBERS. NULL when all are zero. */
+    /* Yields numbers in C order, up to CHUNK_NUMBERS, from 0 or from where the last call
+     * ended. NULL when all are zero. */
     bool (*read)(struct reader *reader, void *to, uint64_t first, size_t count);
 };
 
 /* The same numbers in another type. Reading fails at one that this cannot hold. */
 struct reader *reader_convert(struct reader *source, gpud_type type);
+
+/* Like `read`, for zeros too. */
+bool reader_read(struct reader *reader, void *to, uint64_t first, size_t count);
+
+struct chunk {
+    const struct array *array;
+    const char *numbers;
+    uint64_t first;
+    size_t count;
+};
+
+/* Hands over all the numbers, and shows the progress of `activity` unless that is NULL. */
+bool reader_walk(struct reader *reader, const char *activity,
+                 bool (*consume)(void *context, const struct chunk *chunk), void *context);

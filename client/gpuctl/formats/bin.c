@@ -15,7 +15,9 @@ static bool bin_read(struct reader *reader, void *to, uint64_t first, size_t cou
     return input_read(&((struct bin_reader *)reader)->input, to, first * size, count * size);
 }
 
-static bool bin_open(const struct input *input, struct element element, struct reader **reader) {
+static bool bin_open(const struct input *input, const char *part, struct element element,
+                     struct reader **reader) {
+    (void)part;
     size_t size = gpud_type_size(element.type);
     if (input->size % size)
         return fail("%s has %" PRIu64 " bytes, which is no whole number of %s values; say what it "
@@ -31,10 +33,14 @@ static bool bin_open(const struct input *input, struct element element, struct r
     return true;
 }
 
-static void bin_write(FILE *file, const struct array *array, const void *numbers, uint64_t first,
-                      size_t count) {
-    (void)first;
-    fwrite(numbers, gpud_type_size(array->type), count, file);
+static bool write_chunk(void *context, const struct chunk *chunk) {
+    struct sink *sink = context;
+    fwrite(chunk->numbers, gpud_type_size(chunk->array->type), chunk->count, sink->stream);
+    return sink_is_intact(sink);
 }
 
-const struct format format_bin = {.extension = ".bin", .open = bin_open, .write = bin_write};
+static bool bin_save(struct sink *sink, struct reader *reader) {
+    return reader_walk(reader, sink->activity, write_chunk, sink);
+}
+
+const struct format format_bin = {.name = "bin", .open = bin_open, .save = bin_save};

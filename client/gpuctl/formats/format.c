@@ -6,35 +6,50 @@
 #include <string.h>
 #include <strings.h>
 
-static const struct format *const formats[] = {&format_npy, &format_bin, &format_txt, &format_csv};
+static const struct format *const formats[] = {&format_npy, &format_npz, &format_bin, &format_txt,
+                                               &format_csv, &format_tsv, &format_png};
 
-const struct format *format_find(const char *path) {
-    const char *extension = strrchr(basename(path), '.');
-    for (size_t i = 0; extension && i < COUNT_OF(formats); i++)
-        if (strcasecmp(formats[i]->extension, extension) == 0)
+bool sink_is_intact(const struct sink *sink) {
+    return !ferror(sink->stream) || fail_errno("cannot write %s", sink->path);
+}
+
+const struct format *format_named(const char *name) {
+    for (size_t i = 0; i < COUNT_OF(formats); i++)
+        if (strcasecmp(formats[i]->name, name) == 0)
             return formats[i];
     return NULL;
 }
 
-static const char *list_extensions(bool only_readable) {
-    const char *list = "";
+const struct format *format_find(const char *path) {
+    const char *dot = strrchr(basename(path), '.');
+    return dot ? format_named(dot + 1) : NULL;
+}
+
+bool format_recognise(const struct input *input, const struct format **format) {
+    char start[16] = {0};
+    if (!input_read(input, start, 0, MIN(sizeof start, input->size)))
+        return false;
+    *format = &format_txt;
+    for (size_t i = 0; i < COUNT_OF(formats); i++) {
+        const char *magic = formats[i]->magic;
+        if (magic && strncmp(start, magic, strlen(magic)) == 0)
+            *format = formats[i];
+    }
+    return true;
+}
+
+static const char *list_extensions(bool for_reading) {
+    struct words extensions = {0};
     for (size_t i = 0; i < COUNT_OF(formats); i++)
-        if (formats[i]->open || !only_readable)
-            list = text_format("%s%s%s", list, *list ? ", " : "", formats[i]->extension);
-    return list;
+        if (for_reading ? formats[i]->open != NULL : formats[i]->save != NULL)
+            words_add(&extensions, text_format(".%s", formats[i]->name));
+    return words_join(&extensions, ", ");
 }
 
-bool format_for_reading(const char *path, const struct format **format) {
-    /* Pipes such as /dev/stdin have no extension, and .npy is the format that proves itself. */
-    *format = strchr(basename(path), '.') ? format_find(path) : &format_npy;
-    return (*format && (*format)->open) ||
-           fail_usage("cannot read %s: the extension picks the format, and must be one of %s", path,
-                      list_extensions(true));
+const char *format_list_readable(void) {
+    return list_extensions(true);
 }
 
-bool format_for_writing(const char *path, const struct format **format) {
-    *format = format_find(path);
-    return *format ||
-           fail_usage("cannot save %s: the extension picks the format, and must be one of %s", path,
-                      list_extensions(false));
+const char *format_list_writable(void) {
+    return list_extensions(false);
 }

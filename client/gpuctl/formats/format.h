@@ -12,22 +12,38 @@ struct element {
     uint64_t lanes; /* the numbers in one element: 4 for a float4 */
 };
 
-struct format {
-    const char *extension;
-    bool states_type;
-    /* NULL when the format is only written. */
-    bool (*open)(const struct input *input, struct element element, struct reader **reader);
-    /* These leave errors in the stream. `write_header` may be NULL. */
-    void (*write_header)(FILE *file, const struct array *array);
-    void (*write)(FILE *file, const struct array *array, const void *numbers, uint64_t first,
-                  size_t count);
+struct sink {
+    FILE *stream;
+    const char *path;
+    const char *activity; /* for the line of progress; may be NULL */
 };
 
-extern const struct format format_npy, format_bin, format_txt, format_csv;
+/* Fails if anything written so far was lost. */
+bool sink_is_intact(const struct sink *sink);
 
-/* By the extension, in any case. NULL when there is no such format. */
+struct format {
+    const char *name;  /* which is its extension too */
+    const char *magic; /* what such a file starts with; may be NULL */
+    bool states_type, is_text, has_parts;
+    /* NULL when the format is only written. `part` is an array's or a column's name, or NULL. */
+    bool (*open)(const struct input *input, const char *part, struct element element,
+                 struct reader **reader);
+    /* Fails when the format cannot hold such an array. NULL if it holds all. */
+    bool (*holds)(const struct array *array);
+    /* NULL when the format is only read. */
+    bool (*save)(struct sink *sink, struct reader *reader);
+};
+
+extern const struct format format_npy, format_npz, format_bin, format_txt, format_csv, format_tsv,
+    format_png;
+
+/* By name or by the extension, in any case. NULL when there is no such format. */
+const struct format *format_named(const char *name);
 const struct format *format_find(const char *path);
 
-/* These fail as wrong usage, and list the formats. */
-bool format_for_reading(const char *path, const struct format **format);
-bool format_for_writing(const char *path, const struct format **format);
+/* By the first bytes. What starts like no other format is taken for text. */
+bool format_recognise(const struct input *input, const struct format **format);
+
+/* Such as ".npy, .bin" */
+const char *format_list_readable(void);
+const char *format_list_writable(void);

@@ -2,57 +2,98 @@
 
 #include "common/failure.h"
 #include "common/memory.h"
+#include "common/terminal.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-static bool write_all(int fd, const char *data, size_t size) {
-    while (size) {
-        ssize_t written = write(fd, data, size);
+enum {
+    BLOCK_SIZE = 1 << 16
+};
+
+static struct opened {
+    struct input input;
+    struct opened *next;
+} * opened;
+
+static const char *temporary_folder(void) {
+    const char *folder = getenv("TMPDIR");
+    return folder && *folder ? folder : "/tmp";
+}
+
+static bool fail_to_copy(const struct input *copy) {
+    return fail_errno("cannot keep a copy of %s in %s", copy->path, temporary_folder());
+}
+
+static bool copy_create(struct input *copy, const char *path) {
+    char *name = text_format("%s/gpuctl-XXXXXX", temporary_folder());
+    *copy = (struct input){path, mkostemp(name, O_CLOEXEC)};
+    return (copy->fd >= 0 && unlink(name) == 0) || fail_to_copy(copy);
+}
+
+static bool copy_append(struct input *copy, const char *data, size_t size, uint64_t total) {
+    progress_show(copy->path, copy->size, total);
+    for (size_t done = 0; done < size;) {
+        ssize_t written = write(copy->fd, data + done, size - done);
         if (written < 0)
-            return false;
-        data += written;
-        size -= (size_t)written;
+            return fail_to_copy(copy);
+        done += (size_t)written;
     }
+    copy->size += size;
     return true;
 }
 
-static bool spool(struct input *input, int pipe) {
-    const char *folder = getenv("TMPDIR");
-    if (!folder || !*folder)
-        folder = "/tmp";
-    char *name = text_format("%s/gpuctl-XXXXXX", folder);
-    input->fd = mkostemp(name, O_CLOEXEC);
-    if (input->fd < 0 || unlink(name) < 0)
-        return fail_errno("cannot keep a copy of %s in %s", input->path, folder);
-
-    char block[1 << 16];
+static bool copy_pipe(struct input *copy, const char *path, int pipe) {
+    if (!copy_create(copy, path))
+        return false;
+    char block[BLOCK_SIZE];
     ssize_t size;
-    for (; (size = read(pipe, block, sizeof block)) > 0; input->size += (uint64_t)size)
-        if (!write_all(input->fd, block, (size_t)size))
-            return fail_errno("cannot keep a copy of %s in %s", input->path, folder);
-    return size == 0 || fail_errno("cannot read %s", input->path);
+    while ((size = read(pipe, block, sizeof block)) > 0)
+        if (!copy_append(copy, block, (size_t)size, 0))
+            return false;
+    progress_end();
+    return size == 0 || fail_errno("cannot read %s", path);
+}
+
+static bool open_anew(struct input *input, const char *path) {
+    /* Opening /dev/stdin fails for a socket and for another user's pipe. */
+    bool is_stdin = strcmp(path, STDIN_PATH) == 0;
+    struct stat status;
+    int fd = is_stdin ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0 || fstat(fd, &status) < 0)
+        return fail_errno("cannot read %s", path);
+    if (S_ISREG(status.st_mode) && lseek(fd, 0, SEEK_CUR) == 0) {
+        *input = (struct input){path, fd, (uint64_t)status.st_size};
+        return true;
+    }
+    if (is_stdin)
+        return copy_pipe(input, path, fd);
+    bool copied = S_ISFIFO(status.st_mode) ? copy_pipe(input, path, fd)
+                                           : fail("%s is not a file or a pipe", path);
+    close(fd);
+    return copied;
 }
 
 bool input_open(struct input *input, const char *path) {
-    struct stat status;
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0 || fstat(fd, &status) < 0)
-        return fail_errno("cannot read %s", path);
-    *input = (struct input){.path = path, .fd = fd};
-    if (S_ISREG(status.st_mode)) {
-        input->size = (uint64_t)status.st_size;
-        return true;
-    }
-    bool spooled =
-        S_ISFIFO(status.st_mode) ? spool(input, fd) : fail("%s is not a file or a pipe", path);
-    close(fd);
-    return spooled;
+    for (const struct opened *earlier = opened; earlier; earlier = earlier->next)
+        if (strcmp(earlier->input.path, path) == 0) {
+            *input = earlier->input;
+            return true;
+        }
+    if (!open_anew(input, path))
+        return false;
+    struct opened *entry = NEW(struct opened);
+    *entry = (struct opened){*input, opened};
+    opened = entry;
+    return true;
 }
 
 bool input_read(const struct input *input, void *to, uint64_t offset, size_t size) {
+    if (input->unpacker)
+        return input->unpacker->read(input->unpacker, to, offset, size);
     for (size_t done = 0; done < size;) {
         ssize_t got = pread(input->fd, (char *)to + done, size - done, (off_t)(offset + done));
         if (got < 0)
@@ -61,5 +102,25 @@ bool input_read(const struct input *input, void *to, uint64_t offset, size_t siz
             return fail("%s is cut short; save or copy it again", input->path);
         done += (size_t)got;
     }
+    return true;
+}
+
+bool input_allow_jumps(struct input *input) {
+    if (!input->unpacker)
+        return true;
+    struct input copy;
+    if (!copy_create(&copy, input->path))
+        return false;
+    while (copy.size < input->size) {
+        char block[BLOCK_SIZE];
+        size_t size = MIN(sizeof block, input->size - copy.size);
+        if (!input_read(input, block, copy.size, size) ||
+            !copy_append(&copy, block, size, input->size)) {
+            close(copy.fd);
+            return false;
+        }
+    }
+    progress_end();
+    *input = copy;
     return true;
 }

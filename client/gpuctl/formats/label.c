@@ -3,13 +3,10 @@
 #include "common/memory.h"
 #include "common/number.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 const char *label_from_array(const struct array *array) {
-    const char *shape = array->shape.rank ? "" : "scalar";
-    for (size_t axis = 0; axis < array->shape.rank; axis++)
-        shape = text_format("%s%s%" PRIu64, shape, axis ? "x" : "", array->shape.sizes[axis]);
+    const char *shape = array->shape.rank ? shape_text(&array->shape) : "scalar";
     return text_format("%s %s%s", gpud_type_name(array->type), shape,
                        array->is_complex ? " complex" : "");
 }

@@ -50,20 +50,24 @@ static bool npy_read(struct reader *reader, void *to, uint64_t first, size_t cou
     return !npy->wide_chunk || round_to_doubles(to, npy->wide_chunk, count);
 }
 
-static struct transposer *create_transposer(const struct input *input,
-                                            const struct npy_header *header) {
+static bool add_transposer(struct npy_reader *npy) {
+    const struct npy_header *header = &npy->header;
     /* The two parts of a complex value lie together in either order. */
     bool is_complex = header->array.is_complex;
     struct shape shape = header->array.shape;
     shape.rank -= is_complex;
     if (!header->is_fortran_order || shape.rank < 2 || header->array.count == 0)
-        return NULL;
-    return transposer_create(input, header->data_offset, &shape,
-                             header->number_size * (is_complex ? 2 : 1));
+        return true;
+    if (!input_allow_jumps(&npy->input))
+        return false;
+    npy->transposer = transposer_create(&npy->input, header->data_offset, &shape,
+                                        header->number_size * (is_complex ? 2 : 1));
+    return true;
 }
 
-static bool npy_open(const struct input *input, struct element element, struct reader **reader) {
-    (void)element;
+static bool npy_open(const struct input *input, const char *part, struct element element,
+                     struct reader **reader) {
+    (void)part, (void)element;
     struct npy_reader *npy = NEW(struct npy_reader);
     const struct npy_header *header = &npy->header;
     if (!npy_header_read(input, &npy->header))
@@ -81,44 +85,19 @@ static bool npy_open(const struct input *input, struct element element, struct r
         .read = npy_read,
     };
     npy->input = *input;
-    npy->transposer = create_transposer(input, header);
     if (npy->reader.is_rounded)
         npy->wide_chunk = allocate(MIN(header->array.count, CHUNK_NUMBERS), sizeof(long double));
     *reader = &npy->reader;
-    return true;
+    return add_transposer(npy);
 }
 
-/* NumPy has no bfloat16, but float32 holds each such value exactly. */
-static gpud_type saved_type(gpud_type type) {
-    return type == GPUD_TYPE_BF16 ? GPUD_TYPE_F32 : type;
-}
-
-static void npy_write_header(FILE *file, const struct array *array) {
-    struct array saved = *array;
-    saved.type = saved_type(array->type);
-    npy_header_write(file, &saved);
-}
-
-static void npy_write(FILE *file, const struct array *array, const void *numbers, uint64_t first,
-                      size_t count) {
-    (void)first;
-    gpud_type type = saved_type(array->type);
-    if (type == array->type) {
-        fwrite(numbers, gpud_type_size(type), count, file);
-        return;
-    }
-    for (size_t i = 0; i < count; i++) {
-        float wide = 0;
-        gpud_convert(&wide, type, (const char *)numbers + i * gpud_type_size(array->type),
-                     array->type, 1);
-        fwrite(&wide, sizeof wide, 1, file);
-    }
+static bool npy_save(struct sink *sink, struct reader *reader) {
+    /* NumPy has no bfloat16, but float32 holds each such value exactly. */
+    if (reader->array.type == GPUD_TYPE_BF16)
+        reader = reader_convert(reader, GPUD_TYPE_F32);
+    npy_header_write(sink->stream, &reader->array);
+    return format_bin.save(sink, reader);
 }
 
 const struct format format_npy = {
-    .extension = ".npy",
-    .states_type = true,
-    .open = npy_open,
-    .write_header = npy_write_header,
-    .write = npy_write,
-};
+    .name = "npy", .magic = NPY_MAGIC, .states_type = true, .open = npy_open, .save = npy_save};

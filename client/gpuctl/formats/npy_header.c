@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char magic[] = "\x93NUMPY";
+static const char magic[] = NPY_MAGIC;
 
 enum {
     MAGIC_SIZE = sizeof magic - 1,

@@ -6,6 +6,8 @@
 
 #include <stdio.h>
 
+#define NPY_MAGIC "\x93NUMPY"
+
 struct npy_header {
     struct array array;
     const char *type_name; /* "float64" */

@@ -24,8 +24,13 @@ struct transposer {
     size_t item_size;
     uint64_t c_strides[SHAPE_MAX_RANK], file_strides[SHAPE_MAX_RANK]; /* in bytes */
     size_t slab_axis;
-    struct stretch slab, window;
+    struct stretch window;
 };
+
+/* Arrays are read one after another, so one slab serves them all. */
+static char slab_bytes[SLAB_BYTES];
+static struct stretch slab = {slab_bytes};
+static const struct transposer *slab_owner;
 
 struct transposer *transposer_create(const struct input *input, uint64_t data_offset,
                                      const struct shape *shape, size_t item_size) {
@@ -41,7 +46,6 @@ struct transposer *transposer_create(const struct input *input, uint64_t data_of
         c_stride *= shape->sizes[mirrored];
         file_stride *= shape->sizes[axis];
     }
-    self->slab.bytes = allocate(MIN(c_stride, SLAB_BYTES), 1);
     self->window.bytes = allocate(WINDOW_BYTES, 1);
     return self;
 }
@@ -83,18 +87,19 @@ static bool load_slab(struct transposer *self, uint64_t offset) {
     }
     uint64_t row_size = self->c_strides[self->slab_axis];
     uint64_t rows = MIN(SLAB_BYTES / row_size, self->shape.sizes[self->slab_axis] - row);
-    self->slab.offset = offset - offset % row_size;
-    self->slab.size = rows * row_size;
-    return read_box(self, self->shape.rank - 1, rows, self->slab.bytes, file_offset);
+    slab_owner = self;
+    slab.offset = offset - offset % row_size;
+    slab.size = rows * row_size;
+    return read_box(self, self->shape.rank - 1, rows, slab.bytes, file_offset);
 }
 
 bool transposer_read(struct transposer *transposer, void *to, uint64_t offset, size_t size) {
-    const struct stretch *slab = &transposer->slab;
     for (uint64_t end = offset + size; offset < end;) {
-        if (!stretch_holds(slab, offset, 1) && !load_slab(transposer, offset))
+        bool is_loaded = slab_owner == transposer && stretch_holds(&slab, offset, 1);
+        if (!is_loaded && !load_slab(transposer, offset))
             return false;
-        size_t part = MIN(end, slab->offset + slab->size) - offset;
-        to = mempcpy(to, slab->bytes + (offset - slab->offset), part);
+        size_t part = MIN(end, slab.offset + slab.size) - offset;
+        to = mempcpy(to, slab.bytes + (offset - slab.offset), part);
         offset += part;
     }
     return true;

@@ -2,6 +2,7 @@
 
 #include "common/failure.h"
 #include "common/memory.h"
+#include "common/nearest.h"
 #include "common/number.h"
 #include "launch/generator.h"
 
@@ -36,7 +37,7 @@ static gpud_type take_type(const char **at) {
 /* A value ends at a comma, but a file's name only at one that follows its extension. */
 static size_t value_length(const char *text) {
     size_t length = strcspn(text, ",");
-    while (*text == '@' && text[length] && !format_find(text_copy(text, length)))
+    while (*text == '@' && text[length] && !file_name_is_whole(text_copy(text + 1, length - 1)))
         length += 1 + strcspn(text + length + 1, ",");
     return length;
 }
@@ -45,11 +46,12 @@ static bool parse_generated(struct value *value, const char *name, const char *s
     value->kind = VALUE_GENERATED;
     value->generator = generator_find(name);
     if (!value->generator) {
-        failure_set(EXIT_USAGE, "'%s:' is not zeros:, range:, rand:, shared: or one of the types",
-                    name);
+        struct words leads = words_split("zeros: range: rand: shared:", ' ');
         for (gpud_type type = GPUD_TYPE_BOOL; gpud_type_name(type); type++)
-            failure_append(" %s", gpud_type_name(type));
-        return false;
+            words_add(&leads, text_format("%s:", gpud_type_name(type)));
+        const char *lead = text_format("%s:", name);
+        return fail_usage("no value starts with '%s'%s", lead,
+                          nearest_hint_or_list(lead, &leads, "there are"));
     }
     struct shape *shape = NEW(struct shape);
     shape->rank = number_parse_counts(sizes, "x", shape->sizes, SHAPE_MAX_RANK);
@@ -71,32 +73,24 @@ static bool parse_value(struct value *value) {
     }
     if (*text == '@' && text[1]) {
         value->kind = VALUE_FILE;
-        value->path = text + 1;
-        return format_for_reading(value->path, &value->format);
+        return file_name_for_reading(text + 1, &value->file);
     }
     if (strncmp(text, "shared:", strlen("shared:")) == 0) {
         value->kind = VALUE_SHARED;
         value->shared_name = text + strlen("shared:");
         return *value->shared_name || fail_usage("shared: takes a published buffer's name");
     }
+    if (file_name_is_whole(text))
+        return fail_usage("a file is written with an @, as @%s", text);
     if (text[length] == ':')
         return parse_generated(value, text_copy(text, length), text + length + 1);
-    if (format_find(text))
-        return fail_usage("a file is written with an @, as @%s", text);
     return fail_usage(
         "%s; write a number, a list, null, @FILE, zeros:N, range:N, rand:N or shared:NAME",
         *text ? text_format("'%s' is not a value", text) : "a value is missing");
 }
 
-bool argument_parse(const char *word, struct argument *argument) {
-    *argument = (struct argument){.word = word};
-    const char *at = word;
-    size_t length = name_length(word, ".[]");
-    if (length && word[length] == '=') {
-        argument->name = text_copy(word, length);
-        at += length + 1;
-    }
-
+bool argument_parse_values(const char *text, struct argument *argument) {
+    const char *at = text;
     size_t capacity = 1;
     for (const char *c = at; *c; c++)
         capacity += *c == ',';
@@ -107,10 +101,37 @@ bool argument_parse(const char *word, struct argument *argument) {
         value->type = take_type(&at);
         value->text = text_copy(at, value_length(at));
         if (!parse_value(value))
-            return fail_within("argument '%s': ", word);
+            return false;
         if (value->kind == VALUE_NUMBER)
             list_type = value->type = value->type ? value->type : list_type;
         at += strlen(value->text);
     } while (*at++);
     return true;
+}
+
+bool argument_parse(const char *word, struct argument *argument) {
+    size_t length = name_length(word, ".[]");
+    bool is_named = length && word[length] == '=';
+    *argument = (struct argument){word, is_named ? text_copy(word, length) : NULL};
+    return argument_parse_values(is_named ? word + length + 1 : word, argument) ||
+           fail_within("argument '%s': ", word);
+}
+
+bool argument_split(const struct option *option, const char *text, const char *example,
+                    const char **name, const char **rest) {
+    const char *equals = strchr(text, '=');
+    if (!equals || equals == text || !equals[1])
+        return fail_usage("%s takes %s, such as %s, not '%s'", option->name, option->value_name,
+                          example, text);
+    *name = text_copy(text, (size_t)(equals - text));
+    *rest = equals + 1;
+    return true;
+}
+
+bool arguments_name_shared_buffer(const struct argument *arguments, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        for (size_t j = 0; j < arguments[i].value_count; j++)
+            if (arguments[i].values[j].kind == VALUE_SHARED)
+                return true;
+    return false;
 }

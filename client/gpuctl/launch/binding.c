@@ -2,6 +2,7 @@
 
 #include "common/failure.h"
 #include "common/memory.h"
+#include "common/nearest.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -11,26 +12,38 @@ static const char *param_name(const gpud_signature *signature, size_t position) 
     return *name ? name : text_format("%zu", position + 1);
 }
 
-static const char *label(size_t position, const char *name) {
+static const char *label(const struct slot *slot, const char *name) {
+    if (slot->is_variable)
+        return text_format("variable '%s'", name);
     if (name[strspn(name, "0123456789")] == '\0')
-        return text_format("parameter %zu", position + 1);
-    return text_format("parameter %zu '%s'", position + 1, name);
+        return text_format("parameter %zu", slot->position + 1);
+    return text_format("parameter %zu '%s'", slot->position + 1, name);
 }
 
 const char *slot_label(const struct slot *slot) {
-    return label(slot->position, slot->name);
+    return label(slot, slot->name);
+}
+
+static void add_slot(struct binding *binding, const char *name, size_t position,
+                     const gpud_param *param, uint64_t offset) {
+    struct slot *slot = &binding->slots[binding->slot_count++];
+    *slot = (struct slot){name, position, param, .is_variable = binding->of_variables};
+    if (slot->is_variable)
+        slot->place.offset = offset;
+    else
+        slot->bytes = binding->param_bytes[position] + offset;
 }
 
 static void add_slots(struct binding *binding, size_t position) {
     const gpud_param *param = binding->signature->params[position];
     const char *name = param_name(binding->signature, position);
-    char *bytes = binding->param_bytes[position] = allocate(param->size, 1);
+    if (!binding->of_variables)
+        binding->param_bytes[position] = allocate(param->size, 1);
     if (param->kind != GPUD_PARAM_STRUCT)
-        binding->slots[binding->slot_count++] = (struct slot){name, position, param, bytes};
+        add_slot(binding, name, position, param, 0);
     for (size_t i = 0; i < param->field_count; i++) {
         const gpud_param *field = param->fields[i];
-        binding->slots[binding->slot_count++] = (struct slot){
-            text_format("%s.%s", name, field->name), position, field, bytes + field->offset};
+        add_slot(binding, text_format("%s.%s", name, field->name), position, field, field->offset);
     }
 }
 
@@ -45,7 +58,7 @@ static const char *without_brackets(const char *name) {
 
 static bool slot_is_within(const struct slot *slot, const char *name) {
     const char *own = without_brackets(slot->name);
-    if (isdigit((unsigned char)*name))
+    if (isdigit((unsigned char)*name) && !slot->is_variable)
         own = text_format("%zu%s", slot->position + 1, strchrnul(own, '.'));
     size_t length = strlen(name);
     return strncmp(own, name, length) == 0 && (own[length] == '\0' || own[length] == '.');
@@ -63,19 +76,27 @@ static struct slot_range find_slots(const struct binding *binding, const char *n
     return range;
 }
 
-static const char *list_names(struct slot_range range) {
-    const char *names = "";
+static struct words list_names(struct slot_range range) {
+    struct words names = {0};
     for (size_t i = 0; i < range.count; i++)
-        names = text_format("%s%s%s", names, i ? ", " : "", range.first[i].name);
+        words_add(&names, range.first[i].name);
     return names;
+}
+
+bool binding_has(const struct binding *binding, const char *name) {
+    return find_slots(binding, name).first;
 }
 
 bool binding_find(const struct binding *binding, const char *name, struct slot_range *range) {
     *range = find_slots(binding, name);
     if (range->first)
         return true;
-    const char *names = list_names((struct slot_range){binding->slots, binding->slot_count});
-    return fail("there is no parameter '%s'; the kernel takes %s", name, *names ? names : "none");
+    struct words names = list_names((struct slot_range){binding->slots, binding->slot_count});
+    if (binding->of_variables)
+        return fail("there is no __device__ or __constant__ variable '%s' that is not const%s",
+                    name, nearest_hint_or_list(name, &names, "the file has"));
+    return fail("there is no parameter '%s'%s", name,
+                nearest_hint_or_list(name, &names, "the kernel takes"));
 }
 
 static bool give_values(struct slot *slot, const struct value *values, size_t count) {
@@ -100,9 +121,10 @@ static bool give_argument(struct slot_range range, const char *name,
             return false;
         used += count;
     }
+    struct words names = list_names(range);
     return used == argument->value_count ||
-           fail("%s takes %zu values, for %s, but '%s' has %zu", label(range.first->position, name),
-                used, list_names(range), argument->word, argument->value_count);
+           fail("%s takes %zu values, for %s, but '%s' has %zu", label(range.first, name), used,
+                words_join(&names, ", "), argument->word, argument->value_count);
 }
 
 static bool give_named(struct binding *binding, const struct argument *arguments, size_t count) {
@@ -165,15 +187,28 @@ static bool check_complete(const struct binding *binding) {
     return !missing || fail("an argument is missing for %s; add%s", missing, cure);
 }
 
-bool binding_create(struct binding *binding, const gpud_signature *signature,
-                    const struct argument *arguments, size_t count) {
+static void lay_out(struct binding *binding, const gpud_signature *signature, bool of_variables) {
     size_t capacity = signature->param_count;
     for (size_t i = 0; i < signature->param_count; i++)
         capacity += signature->params[i]->field_count;
-    *binding = (struct binding){signature, allocate(signature->param_count, sizeof(char *)),
-                                allocate(capacity, sizeof(struct slot))};
+    *binding =
+        (struct binding){signature, allocate(signature->param_count, sizeof(char *)),
+                         allocate(capacity, sizeof(struct slot)), .of_variables = of_variables};
     for (size_t i = 0; i < signature->param_count; i++)
         add_slots(binding, i);
+}
+
+bool binding_create(struct binding *binding, const gpud_signature *signature,
+                    const struct argument *arguments, size_t count) {
+    lay_out(binding, signature, false);
     return give_named(binding, arguments, count) && give_in_order(binding, arguments, count) &&
            check_complete(binding);
+}
+
+bool binding_create_variables(struct binding *binding, const gpud_module_info *module,
+                              const struct argument *arguments, size_t count) {
+    gpud_signature *all = NEW(gpud_signature);
+    *all = (gpud_signature){.param_count = module->global_count, .params = module->globals};
+    lay_out(binding, all, true);
+    return give_named(binding, arguments, count);
 }

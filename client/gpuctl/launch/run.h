@@ -1,11 +1,42 @@
-/* Runs a kernel once on the data of its slots. */
+/* A kernel with its data on the device, ready to be run.
+ *
+ * Each step checks all it can before the next, dearer one: the words, then the source, then the
+ * arguments against the signature, then the data. The kernel runs only when all of them hold. */
 #pragma once
 
-#include "launch/binding.h"
+#include "launch/snapshot.h"
 
-/* Adds the events that time the kernel, and that `run_kernel` destroys. */
-bool run_prepare(gpud_connection *connection, gpud_launch_options *options);
+struct request {
+    const char *source;
+    const char *kernel_name; /* NULL for the source's only kernel */
+    struct argument *arguments;
+    size_t argument_count;
+    bool is_repeated;
+};
 
-/* Waits for the kernel, and tells how long it took. */
-bool run_kernel(gpud_connection *connection, gpud_kernel kernel, const gpud_launch_options *options,
-                const struct binding *binding, double *milliseconds);
+/* Fails as wrong usage. */
+bool request_parse(struct request *request, const struct words *operands);
+
+struct run {
+    gpud_connection *connection; /* NULL while nothing is loaded */
+    const gpud_device_info *device;
+    const gpud_module_info *module_info;
+    gpud_kernel kernel;
+    const gpud_kernel_info *kernel_info;
+    struct data data;
+    const gpud_arg *args;
+    gpud_event start, stop;
+    struct snapshot snapshot;
+    bool has_run; /* since the data was as it was given */
+};
+
+/* Replaces what was loaded before. `flags` are for the compiler. */
+bool run_load(struct run *run, const struct request *request, const struct words *flags);
+void run_release(struct run *run);
+
+/* Runs the kernel on its data as it was given, waits for it, and tells how long it took. Only the
+ * output of this last run is left to take. */
+bool run_once(struct run *run, const gpud_launch_options *shape, double *milliseconds);
+
+/* Undoes the last run, in shared buffers too. */
+bool run_undo(struct run *run);

@@ -5,6 +5,7 @@
 #include "common/failure.h"
 #include "common/memory.h"
 #include "common/number.h"
+#include "common/output.h"
 #include "connection.h"
 #include "formats/label.h"
 
@@ -26,6 +27,8 @@ bool slot_blame(const struct slot *slot) {
 
 static bool fail_untyped(const struct slot *slot) {
     const struct value *value = slot->values;
+    if (!slot->name)
+        return fail("%s names no number type; write one, as in f32:%s", value->text, value->text);
     return fail_slot(slot,
                      "neither that nor the value names a number type; write one, as in "
                      "%s=f32:%s%s",
@@ -117,18 +120,20 @@ static bool file_fits(const struct reader *file, const gpud_param *param) {
 
 static bool open_file(struct slot *slot) {
     const struct value *value = slot->values;
-    struct element element = element_of(slot, true);
-    if (!element.type && !value->format->states_type)
+    const struct format *format;
+    if (!file_format(&value->file, &format))
+        return slot_blame(slot);
+    struct element element = element_of(slot, !format->is_text);
+    if (!element.type && !format->states_type)
         return fail_untyped(slot);
-    struct input input;
     struct reader *file;
-    if (!input_open(&input, value->path) || !value->format->open(&input, element, &file))
+    if (!file_open(&value->file, element, &file))
         return slot_blame(slot);
     if (!value->type && !file_fits(file, slot->param))
-        return fail_slot(slot, "%s holds %s; write %s%s:%s to convert it", value->path,
-                         file->stored_type, slot->name ? text_format("%s=", slot->name) : "",
-                         gpud_type_name(slot->param->type ? slot->param->type : file->array.type),
-                         value->text);
+        return fail_slot(
+            slot, "%s holds %s; write %s%s:%s to convert it", value->text + strlen("@"),
+            file->stored_type, slot->name ? text_format("%s=", slot->name) : "",
+            gpud_type_name(slot->param->type ? slot->param->type : file->array.type), value->text);
     slot->reader = value->type ? reader_convert(file, value->type) : file;
     return true;
 }
@@ -168,8 +173,14 @@ static bool check_size(const struct slot *slot) {
     const struct array *array = &slot->reader->array;
     const char *given = slot->value_count > 1 ? "the list" : slot->values->text;
     uint64_t size = gpud_type_size(array->type), bytes = array->count * size;
-    if (!slot->is_buffer && bytes != param->size)
-        return fail_slot(slot, "%s has %" PRIu64 " %s values where %g would fit", given,
+    /* A table is often declared with room to spare. */
+    bool is_start_of_table = slot->is_variable && param->count > 1 && bytes && bytes < param->size;
+    if (is_start_of_table)
+        output_note_once(text_format("%s gets %" PRIu64 " of its %" PRIu64
+                                     " values; the rest stay as they are",
+                                     slot_label(slot), array->count, param->count));
+    else if (!slot->is_buffer && bytes != param->size)
+        return fail_slot(slot, "%s has %" PRIu64 " %s values where %.15g would fit", given,
                          array->count, gpud_type_name(array->type),
                          (double)param->size / (double)size);
     if (slot->is_buffer && param->element_size && bytes % param->element_size)
@@ -215,4 +226,14 @@ bool slot_open(struct slot *slot, gpud_connection *connection, struct random_sou
     if (opened && param->type)
         slot->reader = reader_convert(slot->reader, param->type);
     return opened && check_size(slot);
+}
+
+struct array slot_array(const struct slot *slot) {
+    const gpud_param *param = slot->param;
+    const struct array *given = slot->reader ? &slot->reader->array : NULL;
+    if (given && (slot->is_buffer || given->count * gpud_type_size(given->type) == param->size))
+        return *given;
+    gpud_type type = param->type ? param->type : GPUD_TYPE_U8;
+    uint64_t count = param->size / gpud_type_size(type);
+    return (struct array){type, shape_of_elements(count, 1), count};
 }

@@ -8,5 +8,8 @@
  * which is opened too, needs the connection. */
 bool slot_open(struct slot *slot, gpud_connection *connection, struct random_source random);
 
+/* What there is to fetch from a buffer, or from a variable whether or not it was given values. */
+struct array slot_array(const struct slot *slot);
+
 /* Puts the slot's name and type before the failure that is recorded, and returns false. */
 bool slot_blame(const struct slot *slot);

@@ -1,55 +1,74 @@
 #include "launch/transfer.h"
 
 #include "common/failure.h"
-#include "common/number.h"
+#include "common/memory.h"
+#include "launch/slot_data.h"
 
-#include <stdalign.h>
 #include <string.h>
 
-static alignas(max_align_t) char chunk[CHUNK_NUMBERS * NUMBER_MAX_SIZE];
+struct upload {
+    gpud_connection *connection;
+    const struct slot *slot;
+};
 
-/* Buffers and parameters start as zeros, so data that is all zeros needs no copy. */
-static bool copy_data(gpud_connection *connection, struct slot *slot) {
-    struct reader *reader = slot->reader;
-    size_t size = gpud_type_size(reader->array.type);
-    for (uint64_t first = 0; reader->read && first < reader->array.count; first += CHUNK_NUMBERS) {
-        size_t count = MIN(CHUNK_NUMBERS, reader->array.count - first);
-        if (!reader->read(reader, chunk, first, count))
-            return false;
-        if (!slot->is_buffer)
-            memcpy(slot->bytes + first * size, chunk, count * size);
-        else if (!succeeds(gpud_write(connection, slot->buffer, first * size, chunk, count * size)))
-            return false;
-    }
+static bool store_in_place(const struct upload *upload, uint64_t offset, const void *data,
+                           size_t size) {
+    const struct slot *slot = upload->slot;
+    if (slot->is_variable)
+        return succeeds(gpud_write(upload->connection, slot->place.buffer,
+                                   slot->place.offset + offset, data, size));
+    memcpy(slot->bytes + offset, data, size);
     return true;
 }
 
-/* A shared buffer exists already. */
-static bool provide_buffer(gpud_connection *connection, struct slot *slot) {
+static bool upload_chunk(void *context, const struct chunk *chunk) {
+    const struct upload *upload = context;
+    size_t size = gpud_type_size(chunk->array->type);
+    if (!upload->slot->is_buffer)
+        return store_in_place(upload, chunk->first * size, chunk->numbers, chunk->count * size);
+    return succeeds(gpud_write(upload->connection, upload->slot->buffer, chunk->first * size,
+                               chunk->numbers, chunk->count * size));
+}
+
+static bool provide_buffer(gpud_connection *connection, struct slot *slot, uint64_t *address) {
     const struct array *array = &slot->reader->array;
-    uint64_t address, size = array->count * gpud_type_size(array->type);
-    if ((!slot->buffer && !succeeds(gpud_alloc(connection, size, &slot->buffer))) ||
-        !succeeds(gpud_buffer_address(connection, gpud_at(slot->buffer, 0), &address)))
-        return false;
-    memcpy(slot->bytes, &address, sizeof address);
-    return true;
+    uint64_t size = array->count * gpud_type_size(array->type);
+    return (slot->buffer || succeeds(gpud_alloc(connection, size, &slot->buffer))) &&
+           succeeds(gpud_buffer_address(connection, gpud_at(slot->buffer, 0), address));
 }
 
 bool transfer_upload(gpud_connection *connection, struct slot *slot) {
-    if (!slot->reader)
-        return true;
-    return (!slot->is_buffer || provide_buffer(connection, slot)) && copy_data(connection, slot);
+    struct upload upload = {connection, slot};
+    if (slot->is_buffer) {
+        uint64_t address = 0;
+        if ((slot->reader && !provide_buffer(connection, slot, &address)) ||
+            !store_in_place(&upload, 0, &address, sizeof address))
+            return false;
+        /* A new buffer holds zeros already, and a shared one its data. */
+        if (!slot->reader || !slot->reader->read)
+            return true;
+    }
+    return reader_walk(slot->reader, slot->values->text, upload_chunk, &upload);
 }
 
-bool transfer_download(gpud_connection *connection, const struct slot *slot,
-                       chunk_consumer *consume, void *context) {
-    const struct array *array = &slot->reader->array;
-    size_t size = gpud_type_size(array->type);
-    for (uint64_t first = 0; first < array->count; first += CHUNK_NUMBERS) {
-        size_t count = MIN(CHUNK_NUMBERS, array->count - first);
-        if (!succeeds(gpud_read(connection, chunk, slot->buffer, first * size, count * size)) ||
-            !consume(context, array, chunk, first, count))
-            return false;
-    }
-    return true;
+struct download {
+    struct reader reader;
+    gpud_connection *connection;
+    gpud_ref from;
+};
+
+static bool download_read(struct reader *reader, void *to, uint64_t first, size_t count) {
+    const struct download *download = (struct download *)reader;
+    size_t size = gpud_type_size(reader->array.type);
+    return succeeds(gpud_read(download->connection, to, download->from.buffer,
+                              download->from.offset + first * size, count * size));
+}
+
+struct reader *transfer_reader(gpud_connection *connection, const struct slot *slot) {
+    struct download *download = NEW(struct download);
+    *download = (struct download){{.read = download_read},
+                                  connection,
+                                  slot->is_buffer ? gpud_at(slot->buffer, 0) : slot->place};
+    download->reader.array = slot_array(slot);
+    return &download->reader;
 }

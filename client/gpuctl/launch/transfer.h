@@ -3,11 +3,9 @@
 
 #include "launch/binding.h"
 
-/* Fills the slot's place in its parameter, and for a pointer the buffer that it points to. */
+/* Fills the slot's place in its parameter or variable, and for a pointer the buffer that it points
+ * to, which is made unless it exists. */
 bool transfer_upload(gpud_connection *connection, struct slot *slot);
 
-typedef bool chunk_consumer(void *context, const struct array *array, const void *numbers,
-                            uint64_t first, size_t count);
-
-bool transfer_download(gpud_connection *connection, const struct slot *slot,
-                       chunk_consumer *consume, void *context);
+/* Yields what the slot's buffer or variable holds at the time of reading. */
+struct reader *transfer_reader(gpud_connection *connection, const struct slot *slot);

@@ -1,0 +1,30 @@
+/* All that a kernel reads and writes: its arguments, and the variables of its module. */
+#pragma once
+
+#include "launch/binding.h"
+
+/* --set and --seed */
+extern const struct option data_options[];
+
+struct data {
+    gpud_connection *connection;
+    gpud_module module;
+    struct binding parameters, variables;
+};
+
+/* Takes the data with only its connection and module. Checks the arguments and --set against the
+ * signatures, opens their files, and copies nothing yet. */
+bool data_open(struct data *data, const gpud_module_info *module, const gpud_signature *kernel,
+               const struct argument *arguments, size_t count);
+
+bool data_upload(struct data *data);
+
+/* The slots that were given values, parameters first. NULL for `after` gives the first of them, and
+ * NULL ends them. */
+struct slot *data_next_slot(const struct data *data, struct slot *after);
+
+/* Where a result of that name will be: behind a pointer, or in a variable. */
+bool data_find_result(const struct data *data, const char *name, const struct slot **slot);
+
+/* Whether --set names a published buffer. */
+bool data_sets_shared_buffer(void);

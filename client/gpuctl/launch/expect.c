@@ -1,0 +1,240 @@
+#include "launch/expect.h"
+
+#include "common/escape.h"
+#include "common/failure.h"
+#include "launch/comparison.h"
+#include "launch/slot_data.h"
+#include "launch/transfer.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+struct expectation {
+    struct argument reference; /* its word is the reference as it was written */
+    const struct slot *slot;
+    struct reader *reader;
+    struct shape shape; /* for positions */
+    struct tolerance tolerance;
+    struct expectation *next;
+};
+
+/* It outlives the slots, which a sweep replaces. */
+struct finding {
+    struct expectation expectation;
+    struct comparison comparison;
+    struct finding *next;
+};
+
+static struct expectation *expectations;
+static struct tolerance given_tolerance;
+static bool is_tolerance_given;
+
+/* A file needs no @ here, so anything that is not plainly another value is one. */
+static bool is_bare_file(const char *text) {
+    if (access(text, F_OK) == 0)
+        return true;
+    const char *lead = text_copy(text, strcspn(text, ",:"));
+    return *text != '@' && !number_is_valid(lead) &&
+           !(strchr(text, ':') && (generator_find(lead) || type_from_name(lead)));
+}
+
+static bool parse_reference(struct argument *reference) {
+    const char *text = reference->word;
+    if (!is_bare_file(text))
+        return argument_parse_values(text, reference);
+    struct value *value = reference->values = NEW(struct value);
+    reference->value_count = 1;
+    *value = (struct value){VALUE_FILE, .text = text_format("@%s", text)};
+    return file_name_for_reading(text, &value->file);
+}
+
+static bool blame(const struct expectation *expectation) {
+    return fail_within("--expect %s=%s: ", expectation->reference.name,
+                       expectation->reference.word);
+}
+
+static bool take_expectation(const struct option *option, const char *value) {
+    struct expectation *expectation = NEW(struct expectation), **end = &expectations;
+    struct argument *reference = &expectation->reference;
+    if (!argument_split(option, value, "y=right.npy", &reference->name, &reference->word))
+        return false;
+    if (!parse_reference(reference))
+        return blame(expectation);
+    for (; *end; end = &(*end)->next)
+        if (strcmp((*end)->reference.name, reference->name) == 0)
+            return fail_usage("--expect %s is given twice", reference->name);
+    *end = expectation;
+    return true;
+}
+
+static bool take_tolerance(const struct option *option, const char *value) {
+    char *end;
+    double tolerance = *(double *)option->target = strtod(value, &end);
+    is_tolerance_given = true;
+    return (!*end && tolerance >= 0 && isfinite(tolerance)) ||
+           fail_usage("%s takes a number from 0 up, such as 1e-4, not '%s'", option->name, value);
+}
+
+const struct option expect_options[] = {
+    {"--expect", "NAME=FILE", "fail unless a buffer holds these values afterwards",
+     take_expectation},
+    {"--rtol", "SHARE", "a value may be off by atol + rtol * |expected|", take_tolerance,
+     &given_tolerance.relative},
+    {"--atol", "AMOUNT", "with neither, the type decides: 1e-5 for float, 0 for integers",
+     take_tolerance, &given_tolerance.absolute},
+    {0}};
+
+bool expect_is_wanted(void) {
+    return expectations != NULL;
+}
+
+bool expect_check_options(void) {
+    return expectations || !is_tolerance_given ||
+           fail_usage("--rtol and --atol have nothing to compare; add --expect NAME=FILE");
+}
+
+/* A file that states its type keeps it, so a float64 reference is not rounded to fit. */
+static bool open_reference(struct expectation *expectation, gpud_type type) {
+    const struct argument *reference = &expectation->reference;
+    const struct value *value = reference->values;
+    if (value->kind == VALUE_NULL || value->kind == VALUE_SHARED ||
+        (value->generator && value->generator == generator_find("rand")))
+        return fail("a reference is a file, a list, zeros:N or range:N");
+    if (value->kind == VALUE_FILE && reference->value_count == 1 && !value->type)
+        return file_open(&value->file, (struct element){type, 1}, &expectation->reader);
+    gpud_param *param = NEW(gpud_param);
+    *param = (gpud_param){.kind = GPUD_PARAM_POINTER, .type = value->type ? value->type : type};
+    struct slot slot = {.param = param, .values = value, .value_count = reference->value_count};
+    if (!slot_open(&slot, NULL, (struct random_source){0}))
+        return false;
+    expectation->reader = slot.reader;
+    return true;
+}
+
+/* Other shapes are views of the same numbers, but 3x4 against 4x3 is a mistake. */
+static bool shapes_agree(const struct array *a, const struct array *b) {
+    return a->count == b->count &&
+           (a->shape.rank != b->shape.rank || a->shape.sizes[0] == 1 || b->shape.sizes[0] == 1 ||
+            memcmp(a->shape.sizes, b->shape.sizes, a->shape.rank * sizeof *a->shape.sizes) == 0);
+}
+
+static const char *size_text(const struct array *array) {
+    return array->shape.rank ? shape_text(&array->shape) : "1";
+}
+
+static bool plan(struct expectation *expectation, const struct data *data) {
+    if (!data_find_result(data, expectation->reference.name, &expectation->slot))
+        return false;
+    struct array array = slot_array(expectation->slot);
+    if (!open_reference(expectation, array.type))
+        return false;
+    const struct array *wanted = &expectation->reader->array;
+    if (!shapes_agree(&array, wanted))
+        return fail("%s has %s values, but the reference has %s", slot_label(expectation->slot),
+                    size_text(&array), size_text(wanted));
+    expectation->shape = wanted->shape.rank > array.shape.rank ? wanted->shape : array.shape;
+    expectation->tolerance = given_tolerance;
+    return is_tolerance_given ||
+           tolerance_usual(array.type, expectation->reader, expectation->reference.word,
+                           &expectation->tolerance);
+}
+
+bool expect_plan(const struct data *data, struct words *input_paths) {
+    for (struct expectation *each = expectations; each; each = each->next) {
+        if (!plan(each, data))
+            return blame(each);
+        if (each->reference.values->file.path)
+            words_add(input_paths, each->reference.values->file.path);
+    }
+    return true;
+}
+
+/* An index in C order, as one for each axis. */
+static struct shape position_of(const struct shape *shape, uint64_t index) {
+    struct shape position = {MAX(shape->rank, 1)};
+    for (size_t axis = shape->rank; axis-- > 0; index /= shape->sizes[axis])
+        position.sizes[axis] = index % shape->sizes[axis];
+    return position;
+}
+
+static const char *element_text(const struct expectation *expectation, uint64_t index) {
+    struct shape position = position_of(&expectation->shape, index);
+    struct words indices = words_split(shape_text(&position), 'x');
+    return text_format("%s[%s]", expectation->reference.name, words_join(&indices, ", "));
+}
+
+static const char *finding_text(const struct finding *finding, uint64_t count) {
+    const struct expectation *expectation = &finding->expectation;
+    const struct comparison *found = &finding->comparison;
+    const char *name = expectation->reference.name, *reference = expectation->reference.word;
+    const char *limits = text_format("rtol %g, atol %g", expectation->tolerance.relative,
+                                     expectation->tolerance.absolute);
+    if (!found->mismatches)
+        return text_format("%s matches %s in all %" PRIu64 " elements (%s)", name, reference, count,
+                           limits);
+    const char *text =
+        text_format("%s differs from %s in %" PRIu64 " of %" PRIu64 " elements (%s)\n"
+                    "  worst: %s is %s, expected %s",
+                    name, reference, found->mismatches, count, limits,
+                    element_text(expectation, found->worst_index), found->actual, found->expected);
+    if (isfinite(found->worst_distance))
+        text = text_format("%s, off by %Lg", text, found->worst_distance);
+    if (found->first_index == found->worst_index)
+        return text;
+    return text_format("%s\n  first: %s", text, element_text(expectation, found->first_index));
+}
+
+bool expect_check(gpud_connection *connection, struct verdict *verdict) {
+    *verdict = (struct verdict){0};
+    struct finding **end = &verdict->findings;
+    for (const struct expectation *each = expectations; each; each = each->next) {
+        struct finding *finding = *end = NEW(struct finding);
+        finding->expectation = *each;
+        end = &finding->next;
+        if (!comparison_make(transfer_reader(connection, each->slot), each->reader, each->tolerance,
+                             each->reference.word, &finding->comparison))
+            return blame(each);
+        uint64_t mismatches = finding->comparison.mismatches;
+        verdict->mismatches += mismatches;
+        words_add(mismatches ? &verdict->wrong : &verdict->right,
+                  finding_text(finding, each->reader->array.count));
+    }
+    return true;
+}
+
+static json_t *position_json(const struct shape *shape, uint64_t index) {
+    struct shape position = position_of(shape, index);
+    json_t *json = json_array();
+    for (size_t axis = 0; axis < position.rank; axis++)
+        json_array_append_new(json, report_count(position.sizes[axis]));
+    return json;
+}
+
+static json_t *finding_json(const struct finding *finding) {
+    const struct expectation *expectation = &finding->expectation;
+    const struct comparison *found = &finding->comparison;
+    json_t *json =
+        json_pack("{so so sf sf}", "elements", report_count(expectation->reader->array.count),
+                  "mismatches", report_count(found->mismatches), "rtol",
+                  expectation->tolerance.relative, "atol", expectation->tolerance.absolute);
+    if (found->mismatches == 0)
+        return json;
+    json_object_set_new(json, "first", position_json(&expectation->shape, found->first_index));
+    /* The values are text, which keeps all their digits, and NaN. */
+    json_object_set_new(json, "worst",
+                        json_pack("{so ss ss}", "index",
+                                  position_json(&expectation->shape, found->worst_index), "actual",
+                                  found->actual, "expected", found->expected));
+    return json;
+}
+
+json_t *verdict_json(const struct verdict *verdict) {
+    json_t *json = json_object();
+    for (const struct finding *finding = verdict->findings; finding; finding = finding->next)
+        json_object_set_new(json, escape_invalid(finding->expectation.reference.name),
+                            finding_json(finding));
+    return json;
+}

@@ -1,0 +1,30 @@
+/* The size of a launch. It stays text until the macros are known, since it may name them. */
+#pragma once
+
+#include "common/option.h"
+
+#include <gpud.h>
+
+enum extent {
+    EXTENT_GRID,
+    EXTENT_THREADS,
+    EXTENT_BLOCK,
+    EXTENT_SHARED,
+    EXTENT_COUNT
+};
+
+struct geometry {
+    const char *texts[EXTENT_COUNT]; /* NULL where none is given */
+};
+
+/* In the order of the extents. They fill `geometry_given`. */
+extern const struct option geometry_options[];
+extern struct geometry geometry_given;
+
+/* `flags` are the compiler's. Fails as wrong usage. */
+bool geometry_resolve(const struct geometry *geometry, const struct words *flags,
+                      gpud_launch_options *shape);
+
+/* The block that the daemon would choose for a shape that has none. */
+gpud_dim3 geometry_usual_block(const gpud_launch_options *shape, const gpud_kernel_info *kernel,
+                               const gpud_device_info *device);

@@ -1,0 +1,127 @@
+#include "launch/timing.h"
+
+#include "common/failure.h"
+#include "common/number.h"
+#include "launch/geometry.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* One run loads the code and fills the caches. A short kernel gets more, for the clocks to rise. */
+enum {
+    WARM_UP_MILLISECONDS = 10,
+    MAX_WARM_UP_RUNS = 20
+};
+
+static bool warm_up(struct run *run, const gpud_launch_options *shape, struct timing *timing) {
+    double total = 0;
+    for (; total < WARM_UP_MILLISECONDS && timing->warm_up_runs < MAX_WARM_UP_RUNS;
+         timing->warm_up_runs++) {
+        double milliseconds;
+        if (!run_once(run, shape, &milliseconds))
+            return false;
+        total += milliseconds;
+    }
+    return true;
+}
+
+static int compare_samples(const void *a, const void *b) {
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+static double quantile(const double *sorted, size_t count, double share) {
+    double position = share * (double)(count - 1);
+    size_t below = (size_t)position, above = MIN(below + 1, count - 1);
+    return sorted[below] + (position - (double)below) * (sorted[above] - sorted[below]);
+}
+
+static void summarise(struct timing *timing) {
+    size_t count = timing->runs;
+    double *sorted = allocate(count, sizeof *sorted);
+    qsort(memcpy(sorted, timing->samples, count * sizeof *sorted), count, sizeof *sorted,
+          compare_samples);
+    timing->min = sorted[0];
+    timing->median = quantile(sorted, count, 0.5);
+    timing->max = sorted[count - 1];
+    if (timing->median > 0)
+        timing->spread =
+            (quantile(sorted, count, 0.75) - quantile(sorted, count, 0.25)) / timing->median;
+}
+
+static bool add_resources(const struct run *run, const gpud_launch_options *shape,
+                          struct timing *timing) {
+    const gpud_kernel_info *kernel = run->kernel_info;
+    uint64_t threads = shape->block.x * shape->block.y * shape->block.z;
+    timing->block = shape->block;
+    timing->registers = kernel->registers;
+    timing->local_bytes = kernel->local_bytes;
+    timing->shared_bytes = kernel->static_shared_bytes + shape->shared_bytes;
+    if (!succeeds(gpud_kernel_occupancy(run->connection, run->kernel, threads, shape->shared_bytes,
+                                        &timing->unit_blocks)))
+        return false;
+    uint64_t wave = MAX(run->device->wave_size, 1), waves = (threads + wave - 1) / wave;
+    timing->occupancy = (double)(timing->unit_blocks * waves * wave) /
+                        (double)MAX(run->device->max_unit_threads, 1);
+    return true;
+}
+
+bool timing_measure(struct run *run, const gpud_launch_options *shape, size_t runs,
+                    struct timing *timing) {
+    gpud_launch_options full = *shape;
+    if (!full.block.x)
+        full.block = geometry_usual_block(shape, run->kernel_info, run->device);
+    *timing = (struct timing){runs, .samples = allocate(runs, sizeof *timing->samples)};
+    if (!warm_up(run, &full, timing))
+        return false;
+    for (size_t i = 0; i < runs; i++)
+        if (!run_once(run, &full, &timing->samples[i]))
+            return false;
+    summarise(timing);
+    return add_resources(run, &full, timing);
+}
+
+const char *timing_duration_text(double milliseconds) {
+    static const char *const units[] = {"us", "ms", "s"};
+    double value = milliseconds * 1000;
+    size_t unit = 0;
+    for (; value >= 1000 && unit + 1 < COUNT_OF(units); unit++)
+        value /= 1000;
+    return text_format("%.*f %s", value < 100 ? 2 : 1, value, units[unit]);
+}
+
+static const char *block_text(gpud_dim3 block) {
+    size_t rank = block.z > 1 ? 3 : 1 + (block.y > 1);
+    return shape_text(&(struct shape){rank, {block.x, block.y, block.z}});
+}
+
+const char *timing_text(const struct timing *timing) {
+    const char *registers = timing->registers ? text_format("%" PRIu64, timing->registers) : "-";
+    return text_format(
+        "  time: min %s, median %s, max %s, spread %.1f%%\n"
+        "  block %s, registers %s, local memory %s, shared memory %s, occupancy %.0f%%",
+        timing_duration_text(timing->min), timing_duration_text(timing->median),
+        timing_duration_text(timing->max), 100 * timing->spread, block_text(timing->block),
+        registers, number_size_text(timing->local_bytes), number_size_text(timing->shared_bytes),
+        100 * timing->occupancy);
+}
+
+json_t *timing_json(const struct timing *timing) {
+    json_t *samples = json_array(), *json = json_object();
+    for (size_t i = 0; i < timing->runs; i++)
+        json_array_append_new(samples, json_real(timing->samples[i]));
+    json_object_set_new(json, "min", json_real(timing->min));
+    json_object_set_new(json, "median", json_real(timing->median));
+    json_object_set_new(json, "max", json_real(timing->max));
+    json_object_set_new(json, "spread", json_real(timing->spread));
+    json_object_set_new(json, "samples", samples);
+    json_object_set_new(json, "warm_up_runs", report_count(timing->warm_up_runs));
+    json_object_set_new(json, "block", report_dim3(timing->block));
+    json_object_set_new(json, "registers",
+                        timing->registers ? report_count(timing->registers) : json_null());
+    json_object_set_new(json, "local_bytes", report_count(timing->local_bytes));
+    json_object_set_new(json, "shared_bytes", report_count(timing->shared_bytes));
+    json_object_set_new(json, "blocks_per_unit", report_count(timing->unit_blocks));
+    json_object_set_new(json, "occupancy", json_real(timing->occupancy));
+    return json;
+}

@@ -1,0 +1,26 @@
+/* The combinations that --sweep asks for. Without it there is one. */
+#pragma once
+
+#include "common/option.h"
+
+#include <gpud.h>
+
+extern const struct option variant_options[];
+
+struct variant {
+    struct words values; /* one for each axis */
+    struct words flags;  /* for the compiler */
+    gpud_launch_options shape;
+};
+
+struct variants {
+    struct words axes;     /* "block", "D:TILE", in the order given */
+    struct variant *items; /* those of the same flags stand together */
+    size_t count;
+};
+
+/* Fails as wrong usage. */
+bool variants_list(struct variants *variants);
+
+/* "block=64 D:TILE=8" */
+const char *variant_text(const struct variants *variants, const struct variant *variant);

@@ -1,0 +1,90 @@
+#include "manual/manual.h"
+
+#include "command_line.h"
+
+#include <stdio.h>
+#include <string.h>
+
+extern const char manual_template[];
+__asm__(".pushsection .rodata\n.globl manual_template\n.hidden manual_template\nmanual_template:\n"
+        ".incbin \"" MANUAL_TEMPLATE_PATH "\"\n.byte 0\n.popsection");
+
+/* Keeps the ASCII characters that roff would typeset as others, so that examples can be pasted. */
+static const char *to_roff(const char *text) {
+    static const char *const escapes[] = {
+        ['\\'] = "\\e",  ['-'] = "\\-",   ['\''] = "\\(aq", ['"'] = "\\(dq",
+        ['`'] = "\\(ga", ['^'] = "\\(ha", ['~'] = "\\(ti"};
+    char *roff = allocate(strlen(text) + 1, strlen("\\(aq")), *end = roff;
+    if (*text == '.')
+        end = stpcpy(end, "\\&");
+    for (unsigned char c; (c = (unsigned char)*text); text++) {
+        if (c < COUNT_OF(escapes) && escapes[c])
+            end = stpcpy(end, escapes[c]);
+        else
+            *end++ = *text;
+    }
+    return roff;
+}
+
+static void print_options(const struct option *const *tables) {
+    for (; tables && *tables; tables++)
+        for (const struct option *option = *tables; option->name; option++) {
+            if (!option->help)
+                continue;
+            printf(".TP\n\\fB%s\\fR", to_roff(option->name));
+            if (option->value_name)
+                printf(" \\fI%s\\fR", to_roff(option->value_name));
+            printf("\n%s\n", to_roff(option->help));
+        }
+}
+
+/* Lines that are indented were laid out by their author, and the others may flow. */
+static void print_details(const char *details) {
+    struct words lines = words_split(details, '\n');
+    bool is_literal = false, starts_paragraph = true;
+    for (size_t i = 0; i < lines.count; i++) {
+        const char *line = lines.items[i];
+        if (is_literal && *line != ' ')
+            puts(".fi");
+        if (*line && starts_paragraph)
+            puts(".PP");
+        if (!is_literal && *line == ' ')
+            puts(".nf");
+        if (*line)
+            puts(to_roff(line));
+        is_literal = *line == ' ';
+        starts_paragraph = !*line;
+    }
+    if (is_literal)
+        puts(".fi");
+}
+
+static void print_command(const struct command *command) {
+    printf(".SS gpuctl %s%s%s\n%s.\n", command->name, *command->operands ? " " : "",
+           to_roff(command->operands), to_roff(command->summary));
+    print_options(command->options);
+    if (command->details)
+        print_details(command->details);
+}
+
+static void print_line(const char *line) {
+    const char *release = strstr(line, "@RELEASE@");
+    if (release) {
+        printf("%.*s%s%s\n", (int)(release - line), line, GPUD_RELEASE,
+               release + strlen("@RELEASE@"));
+    } else if (strcmp(line, "@OPTIONS@") == 0) {
+        print_options(common_options);
+    } else if (strcmp(line, "@COMMANDS@") == 0) {
+        for (size_t i = 0; commands[i]; i++)
+            if (commands[i]->summary)
+                print_command(commands[i]);
+    } else if (*line) {
+        puts(line);
+    }
+}
+
+void manual_print(void) {
+    struct words lines = words_split(manual_template, '\n');
+    for (size_t i = 0; i < lines.count; i++)
+        print_line(lines.items[i]);
+}
