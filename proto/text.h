@@ -19,6 +19,7 @@ PRINTF_LIKE(1) char *text_format(const char *format, ...);
 __attribute__((format(printf, 1, 0))) char *text_format_list(const char *format, va_list arguments);
 
 bool text_starts_with(const char *text, const char *prefix);
+bool text_ends_with(const char *text, const char *suffix);
 bool text_is_set(const char *text);
 
 /* The length of the UTF-8 character at `text`; 0 for an invalid sequence or a NUL. */

@@ -10,21 +10,25 @@ if(libclang_headers MATCHES "SONAME +([^\n]+)")
   set(libclang_soname ${CMAKE_MATCH_1})
 endif()
 
-set(kernels ${PROJECT_SOURCE_DIR}/daemon/kernels)
-file(GLOB_RECURSE kernel_files CONFIGURE_DEPENDS ${kernels}/*)
+set(embedded_files "")
 set(embed_lines "")
-foreach(path IN LISTS kernel_files)
-  file(RELATIVE_PATH name ${kernels} ${path})
-  string(APPEND embed_lines "EMBED(\"${name}\", \"${path}\")\n")
+foreach(root ${PROJECT_SOURCE_DIR}/daemon/kernels ${CMAKE_CURRENT_SOURCE_DIR}/embedded)
+  file(GLOB_RECURSE names CONFIGURE_DEPENDS RELATIVE ${root} ${root}/*)
+  foreach(name IN LISTS names)
+    list(APPEND embedded_files ${root}/${name})
+    string(APPEND embed_lines "EMBED(\"${name}\", \"${root}/${name}\")\n")
+  endforeach()
 endforeach()
 file(CONFIGURE OUTPUT embedded.def CONTENT "${embed_lines}")
-set_source_files_properties(embedded.c PROPERTIES OBJECT_DEPENDS "${kernel_files}")
+set_source_files_properties(embedded.c PROPERTIES OBJECT_DEPENDS "${embedded_files}")
 
 add_subdirectory(code)
 
 add_library(gpud_compiler STATIC
-  compiler.c embedded.c frontend.c instance.c libclang.c options.c param.c signature.c unit.c
-  variable.c workspace.c)
+  compiler.c embedded.c frontend.c instance.c libclang.c options.c param.c parser.c signature.c
+  unit.c variable.c workspace.c
+  prune/confine.c prune/erase.c prune/launches.c prune/lex.c prune/outline.c prune/prune.c
+  prune/reach.c prune/split.c prune/text.c)
 target_include_directories(gpud_compiler SYSTEM PRIVATE ${LIBCLANG_INCLUDE_DIR})
 target_include_directories(gpud_compiler PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_compile_definitions(gpud_compiler PRIVATE

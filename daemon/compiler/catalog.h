@@ -22,4 +22,5 @@ struct catalog {
     wire_variable *variables;
     size_t variable_count;
     bool has_globals;
+    bool needs_pruning; /* the source is a whole program, and the rest here is not filled in */
 };

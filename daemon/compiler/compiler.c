@@ -3,6 +3,7 @@
 #include "daemon/common/task.h"
 #include "daemon/compiler/code/code.h"
 #include "daemon/compiler/frontend.h"
+#include "daemon/compiler/prune/prune.h"
 #include "daemon/compiler/unit.h"
 #include "daemon/compiler/workspace.h"
 #include "daemon/device/backend.h"
@@ -22,6 +23,7 @@ struct build {
     struct workspace workspace;
     struct words arguments; /* for the front end and the device's compiler alike */
     struct bytes unit;
+    struct pruning pruning;
     struct catalog catalog;
 };
 
@@ -30,6 +32,7 @@ static void build_clear(struct build *build) {
     workspace_clear(&build->workspace);
     words_clear(&build->arguments);
     bytes_clear(&build->unit);
+    pruning_clear(&build->pruning);
 }
 
 /* Refuses what is not text, and drops a byte-order mark, at which compilers can stumble. */
@@ -69,13 +72,46 @@ static bool prepare(struct build *build, const char *folder, struct error *error
 
     words_add(&build->arguments, build->options.standard);
     build->backend->target_macros(source->arch, &build->arguments);
-    unit_begin(&build->unit, source, &build->options);
+    unit_begin(&build->unit, source, &build->options, &build->workspace);
     return !(build->arguments.failed || build->unit.failed) || fail_no_memory(error);
 }
 
+/* A source without host code is read once, and compiled as it is. */
+static bool read_source(struct build *build, msgpack_zone *zone, struct error *error) {
+    const struct workspace *workspace = &build->workspace;
+    SCOPED_WORDS(arguments);
+    words_add_all(&arguments, words_items(&build->arguments), build->arguments.count);
+    /* This is how libclang tells our headers from the client's. */
+    words_printf(&arguments, "-isystem%s", workspace->builtin);
+    words_printf(&arguments, "-isystem%s/system", workspace->builtin);
+    struct frontend_job job = {bytes_text(&build->unit), &arguments, build->source};
+    if (arguments.failed)
+        return fail_no_memory(error);
+    if (!libclang_load(error) || !frontend_read(&job, &build->catalog, zone, error))
+        return false;
+    if (!build->catalog.needs_pruning)
+        return true;
+
+    words_add(&arguments, "-D" UNIT_PROGRAM_MACRO);
+    words_add(&build->arguments, "-D" UNIT_PROGRAM_MACRO);
+    if (arguments.failed || build->arguments.failed)
+        return fail_no_memory(error);
+    if (!prune(&build->unit, &arguments, build->source, workspace, &build->pruning, error))
+        return false;
+    job.unit = bytes_text(&build->unit);
+    job.launched = &build->pruning.launched;
+    return frontend_read(&job, &build->catalog, zone, error);
+}
+
 /* The first errors are the ones that count, so the end is what goes. */
-static const char *present_log(const struct build *build, struct bytes *raw, msgpack_zone *zone) {
+static const char *present_log(struct build *build, struct bytes *raw, bool failed,
+                               msgpack_zone *zone) {
+    bytes_truncate(raw, strlen(bytes_text(raw)));
+    if (failed)
+        pruning_explain(&build->pruning, raw);
     SCOPED_BYTES(log);
+    if (failed || !build->options.quiet)
+        workspace_restore_names(&build->workspace, bytes_text(&build->pruning.warnings), &log);
     workspace_restore_names(&build->workspace, bytes_text(raw), &log);
     if (bytes_size(&log) > LOG_LIMIT) {
         bytes_truncate(&log, LOG_LIMIT);
@@ -153,7 +189,7 @@ static bool generate_code(struct build *build, wire_program *program, msgpack_zo
 
     bool ok = build->backend->compile(&job, &output, error) &&
               keep_code(build, &output, program, zone, error);
-    program->log = present_log(build, &output.log, zone);
+    program->log = present_log(build, &output.log, !ok, zone);
     if (!program->log)
         ok = fail_no_memory(error);
     else if (!ok && error->status == STATUS_COMPILE_FAILED && *program->log)
@@ -188,9 +224,7 @@ static bool build_program(const union internal_params *params, void *program, ms
         return code_inspect(&source, program, zone, error);
     CLEANUP(build_clear) struct build build = {.source = &source};
     return clean_source(&source, zone, error) && prepare(&build, params->build.folder, error) &&
-           frontend_read(bytes_text(&build.unit), &build.arguments, build.source, &build.catalog,
-                         zone, error) &&
-           generate_code(&build, program, zone, error) &&
+           read_source(&build, zone, error) && generate_code(&build, program, zone, error) &&
            list_entries(&build.catalog, program, zone, error) &&
            (!source.portable || code_attach_description(source.arch, program, zone, error));
 }

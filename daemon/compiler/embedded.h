@@ -1,4 +1,4 @@
-/* The files of daemon/kernels, which the build puts into the binary. */
+/* The files of daemon/kernels and of embedded/, which the build puts into the binary. */
 #pragma once
 
 #include "proto/error.h"

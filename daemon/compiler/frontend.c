@@ -4,53 +4,56 @@
 #include "daemon/compiler/frontend.h"
 
 #include "daemon/compiler/instance.h"
+#include "daemon/compiler/parser.h"
 #include "daemon/compiler/signature.h"
 #include "daemon/compiler/variable.h"
 
 #include <stdio.h>
 #include <string.h>
 
-#define UNIT_NAME "/gpud-source.hip"
 #define INSTANCE_FORMAT "__gpud_instance_%zu"
+/* Each is compiled, whether or not a client wants it. */
+#define LAUNCHED_LIMIT 32
 
 struct frontend {
+    const struct frontend_job *job;
     struct arena arena;
-    struct words arguments;
-    CXIndex index;
-    CXTranslationUnit unit;
+    struct parser parser;
     struct bytes kernels;   /* of struct kernel */
     struct bytes variables; /* of wire_variable */
     bool has_globals;
 };
 
 static void frontend_clear(struct frontend *frontend) {
-    if (frontend->unit)
-        clang.disposeTranslationUnit(frontend->unit);
-    if (frontend->index)
-        clang.disposeIndex(frontend->index);
-    words_clear(&frontend->arguments);
+    parser_clear(&frontend->parser);
     bytes_clear(&frontend->kernels);
     bytes_clear(&frontend->variables);
 }
 
-static bool parse(struct frontend *frontend, const char *text, struct error *error) {
-    if (frontend->unit)
-        clang.disposeTranslationUnit(frontend->unit);
-    struct CXUnsavedFile file = {UNIT_NAME, text, strlen(text)};
-    enum CXErrorCode code = clang.parseTranslationUnit2(
-        frontend->index, UNIT_NAME, words_items(&frontend->arguments),
-        (int)frontend->arguments.count, &file, 1, CXTranslationUnit_KeepGoing, &frontend->unit);
-    return code == CXError_Success || fail(error, STATUS_COMPILE_FAILED,
-                                           "libclang cannot read the source (its error %d)", code);
+static enum CXChildVisitResult find_host_code(CXCursor cursor, CXCursor parent,
+                                              CXClientData found) {
+    (void)parent;
+    if (!clang.isDeclaration(clang.getCursorKind(cursor)))
+        return CXChildVisit_Continue;
+    *(bool *)found = cursor_is_host_function(cursor);
+    if (*(bool *)found)
+        return CXChildVisit_Break;
+    return cursor_is_function(cursor) ? CXChildVisit_Continue : CXChildVisit_Recurse;
+}
+
+static bool stop_at_once(CXSourceLocation location, const char *text, void *data) {
+    (void)location, (void)text, (void)data;
+    return true;
+}
+
+static bool is_whole_program(const struct parser *parser) {
+    bool found = false;
+    parser_visit(parser, find_host_code, &found);
+    return found || parser_visit_diagnostics(parser, MISSING_HEADER, stop_at_once, NULL);
 }
 
 static void add_kernel(struct frontend *frontend, struct kernel kernel) {
     bytes_append(&frontend->kernels, &kernel, sizeof kernel);
-}
-
-static bool is_kernel_definition(CXCursor function) {
-    return clang.isCursorDefinition(function) &&
-           cursor_has_child(function, CXCursor_CUDAGlobalAttr);
 }
 
 static void survey_variable(struct frontend *frontend, CXCursor cursor) {
@@ -68,13 +71,13 @@ static enum CXChildVisitResult survey(CXCursor cursor, CXCursor parent, CXClient
     switch (clang.getCursorKind(cursor)) {
     case CXCursor_FunctionDecl:
         /* A specialization is found through its template. */
-        if (is_kernel_definition(cursor) &&
+        if (cursor_is_kernel_definition(cursor) &&
             clang.Cursor_isNull(clang.getSpecializedCursorTemplate(cursor)))
             add_kernel(frontend,
                        signature_of_function(arena, cursor, cursor_qualified_name(arena, cursor)));
         break;
     case CXCursor_FunctionTemplate:
-        if (is_kernel_definition(cursor))
+        if (cursor_is_kernel_definition(cursor))
             add_kernel(frontend, signature_of_template(arena, cursor));
         break;
     case CXCursor_VarDecl:
@@ -112,17 +115,41 @@ static enum CXChildVisitResult resolve(CXCursor cursor, CXCursor parent, CXClien
     return resolution->found ? CXChildVisit_Break : CXChildVisit_Recurse;
 }
 
-static struct kernel resolve_instance(struct frontend *frontend, const struct instance *instance,
-                                      size_t number) {
-    if (instance->problem)
-        return signature_of_problem(instance->name, instance->problem);
+static struct resolution resolve_instance(const struct frontend *frontend, size_t number) {
     struct resolution resolution = {0};
     snprintf(resolution.variable, sizeof resolution.variable, INSTANCE_FORMAT, number);
-    clang.visitChildren(clang.getTranslationUnitCursor(frontend->unit), resolve, &resolution);
-    if (!resolution.found)
-        return signature_of_problem(instance->name,
-                                    "the arguments do not fit exactly one template of that name");
-    return signature_of_function(&frontend->arena, resolution.function, instance->name);
+    parser_visit(&frontend->parser, resolve, &resolution);
+    return resolution;
+}
+
+static void add_asked(struct frontend *frontend, const struct instance *instance, size_t number) {
+    struct resolution resolution = resolve_instance(frontend, number);
+    const char *unfit = "the arguments do not fit exactly one template of that name";
+    if (resolution.found)
+        add_kernel(frontend,
+                   signature_of_function(&frontend->arena, resolution.function, instance->name));
+    else
+        add_kernel(frontend, signature_of_problem(instance->name,
+                                                  instance->problem ? instance->problem : unfit));
+}
+
+/* Leaves out those that only host code can name, such as one for a local type. */
+static void add_launched(struct frontend *frontend, size_t count) {
+    struct arena *arena = &frontend->arena;
+    CXCursor added[LAUNCHED_LIMIT];
+    for (size_t i = 0, added_count = 0; i < count && added_count < LAUNCHED_LIMIT; i++) {
+        struct resolution resolution = resolve_instance(frontend, i);
+        for (size_t j = 0; resolution.found && j < added_count; j++)
+            resolution.found = !clang.equalCursors(added[j], resolution.function);
+        if (!resolution.found)
+            continue;
+        CXCursor function = added[added_count++] = resolution.function;
+        struct kernel kernel =
+            signature_of_function(arena, function, instance_name(arena, function));
+        kernel.entry.launched = true;
+        if (kernel.address)
+            add_kernel(frontend, kernel);
+    }
 }
 
 static struct catalog catalog_so_far(const struct frontend *frontend) {
@@ -135,20 +162,23 @@ static struct catalog catalog_so_far(const struct frontend *frontend) {
 }
 
 /* This takes a second parse, as only the first tells in which namespace a template is. */
-static bool add_instances(struct frontend *frontend, const char *unit, const wire_source *source,
-                          struct error *error) {
+static bool add_instances(struct frontend *frontend, struct error *error) {
+    const struct frontend_job *job = frontend->job;
+    size_t launched = job->launched ? job->launched->count : 0, count = 0;
+    size_t name_count = launched + job->source->kernels.count;
     struct instance *instances =
-        zone_allocate(frontend->arena.zone, source->kernels.count + 1, sizeof *instances);
+        arena_allocate(&frontend->arena, name_count + 1, sizeof *instances);
     if (!instances)
         return fail_no_memory(error);
     struct catalog catalog = catalog_so_far(frontend);
     SCOPED_BYTES(text);
-    bytes_append(&text, unit, strlen(unit));
-    size_t count = 0;
-    for (size_t i = 0; i < source->kernels.count; i++) {
-        if (!strchr(source->kernels.items[i], '<'))
+    bytes_append(&text, job->unit, strlen(job->unit));
+    for (size_t i = 0; i < name_count; i++) {
+        const char *name =
+            i < launched ? job->launched->items[i] : job->source->kernels.items[i - launched];
+        if (!strchr(name, '<'))
             continue;
-        instances[count] = instance_parse(&frontend->arena, source->kernels.items[i], &catalog);
+        instances[count] = instance_parse(&frontend->arena, name, &catalog);
         if (instances[count].address)
             bytes_printf(&text, "auto " INSTANCE_FORMAT " = %s;\n", count,
                          instances[count].address);
@@ -156,30 +186,24 @@ static bool add_instances(struct frontend *frontend, const char *unit, const wir
     }
     if (text.failed)
         return fail_no_memory(error);
-    if (count > 0 && !parse(frontend, bytes_text(&text), error))
+    if (count > 0 && !parser_read(&frontend->parser, bytes_text(&text), job->arguments, 0, error))
         return false;
-    for (size_t i = 0; i < count; i++)
-        add_kernel(frontend, resolve_instance(frontend, &instances[i], i));
+    add_launched(frontend, launched);
+    for (size_t i = launched; i < count; i++)
+        add_asked(frontend, &instances[i], i);
     return true;
 }
 
-bool frontend_read(const char *unit, const struct words *arguments, const wire_source *source,
-                   struct catalog *catalog, msgpack_zone *zone, struct error *error) {
-    static const char *const fixed[] = {
-        "-xhip", "--cuda-host-only", "-nogpuinc",           "-nogpulib",      "-nostdinc",
-        "-w",    "-ferror-limit=0",  "-fno-spell-checking", "-DGPUD_FRONTEND"};
-    if (!libclang_load(error))
+bool frontend_read(const struct frontend_job *job, struct catalog *catalog, msgpack_zone *zone,
+                   struct error *error) {
+    CLEANUP(frontend_clear) struct frontend frontend = {job, {zone}};
+    if (!parser_read(&frontend.parser, job->unit, job->arguments, 0, error))
         return false;
-    CLEANUP(frontend_clear)
-    struct frontend frontend = {.arena = {zone}, .index = clang.createIndex(0, 0)};
-    words_add_all(&frontend.arguments, fixed, COUNT_OF(fixed));
-    words_add_all(&frontend.arguments, words_items(arguments), arguments->count);
-    if (frontend.arguments.failed)
-        return fail_no_memory(error);
-    if (!parse(&frontend, unit, error))
-        return false;
-    clang.visitChildren(clang.getTranslationUnitCursor(frontend.unit), survey, &frontend);
-    if (!add_instances(&frontend, unit, source, error))
+    catalog->needs_pruning = !job->launched && is_whole_program(&frontend.parser);
+    if (catalog->needs_pruning)
+        return true;
+    parser_visit(&frontend.parser, survey, &frontend);
+    if (!add_instances(&frontend, error))
         return false;
 
     *catalog = catalog_so_far(&frontend);

@@ -5,6 +5,13 @@
 #include "daemon/compiler/catalog.h"
 #include "proto/error.h"
 
-/* `unit` is from `unit_begin`. Errors in it are left for the device's compiler to report. */
-bool frontend_read(const char *unit, const struct words *arguments, const wire_source *source,
-                   struct catalog *catalog, msgpack_zone *zone, struct error *error);
+struct frontend_job {
+    const char *unit; /* from `unit_begin` */
+    const struct words *arguments;
+    const wire_source *source;
+    const struct words *launched; /* from `prune`; NULL until that has run */
+};
+
+/* Errors in the unit are left for the device's compiler to report. */
+bool frontend_read(const struct frontend_job *job, struct catalog *catalog, msgpack_zone *zone,
+                   struct error *error);

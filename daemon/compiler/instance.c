@@ -2,6 +2,7 @@
 
 #include "proto/text.h"
 
+#include <ctype.h>
 #include <string.h>
 
 /* The text is pasted into the source, where a slip must not spill into the lines after it. */
@@ -50,6 +51,27 @@ static const char *find_template(struct arena *arena, const struct catalog *cata
         return arena_printf(arena, "both %s and %s fit; give the namespace", rival, found);
     *name = found;
     return NULL;
+}
+
+/* Only a printed declaration has the arguments, packs and enums too. */
+const char *instance_name(struct arena *arena, CXCursor function) {
+    const char *name = cursor_name(arena, function);
+    const char *at = strstr(cursor_printed(arena, function), arena_printf(arena, " %s<", name));
+    SCOPED_BYTES(arguments);
+    bool in_number = false;
+    int depth = 0;
+    for (at = at ? at + 1 + strlen(name) : ""; *at; at++) {
+        in_number = is_name_character(at[-1]) ? in_number : isdigit((unsigned char)*at);
+        /* People write 16 where clang prints 16UL. */
+        if (!in_number || !isupper((unsigned char)*at))
+            bytes_append(&arguments, at, 1);
+        depth += (*at == '<') - (*at == '>');
+        if (depth == 0)
+            break;
+    }
+    arena->failed |= arguments.failed;
+    return arena_printf(arena, "%s%s", cursor_qualified_name(arena, function),
+                        bytes_text(&arguments));
 }
 
 struct instance instance_parse(struct arena *arena, const char *asked,

@@ -10,6 +10,8 @@ struct instance {
     const char *problem;
 };
 
+/* How a client would ask for an instance that libclang has resolved. */
+const char *instance_name(struct arena *arena, CXCursor function);
 /* `asked` must contain '<'. It may leave out namespaces, as long as one template fits. */
 struct instance instance_parse(struct arena *arena, const char *asked,
                                const struct catalog *catalog);

@@ -3,6 +3,7 @@
 #include "daemon/common/library.h"
 #include "proto/text.h"
 
+#include <ctype.h>
 #include <string.h>
 
 struct libclang clang;
@@ -45,6 +46,18 @@ const char *arena_printf(struct arena *arena, const char *format, ...) {
     return kept ? kept : "";
 }
 
+void *arena_allocate(struct arena *arena, size_t count, size_t size) {
+    void *memory = zone_allocate(arena->zone, count, size);
+    arena->failed |= !memory;
+    return memory;
+}
+
+const char *arena_take_string(struct arena *arena, CXString string) {
+    const char *kept = arena_printf(arena, "%s", clang.getCString(string));
+    clang.disposeString(string);
+    return kept;
+}
+
 void *arena_take(struct arena *arena, struct bytes *bytes) {
     size_t size = bytes_size(bytes);
     void *kept = zone_allocate(arena->zone, size + 1, 1);
@@ -56,10 +69,7 @@ void *arena_take(struct arena *arena, struct bytes *bytes) {
 }
 
 const char *cursor_name(struct arena *arena, CXCursor cursor) {
-    CXString spelling = clang.getCursorSpelling(cursor);
-    const char *name = arena_printf(arena, "%s", clang.getCString(spelling));
-    clang.disposeString(spelling);
-    return name;
+    return arena_take_string(arena, clang.getCursorSpelling(cursor));
 }
 
 const char *cursor_qualified_name(struct arena *arena, CXCursor cursor) {
@@ -84,12 +94,52 @@ bool cursor_has_child(CXCursor cursor, enum CXCursorKind kind) {
     return clang.visitChildren(cursor, stop_at_kind, &kind) != 0;
 }
 
-const char *type_name(struct arena *arena, CXType type) {
+enum CXCursorKind cursor_kind_of_instance(CXCursor cursor) {
+    enum CXCursorKind kind = clang.getCursorKind(cursor);
+    return kind == CXCursor_FunctionTemplate ? clang.getTemplateCursorKind(cursor) : kind;
+}
+
+bool cursor_is_function(CXCursor cursor) {
+    enum CXCursorKind kind = cursor_kind_of_instance(cursor);
+    return kind == CXCursor_FunctionDecl || kind == CXCursor_CXXMethod ||
+           kind == CXCursor_Constructor || kind == CXCursor_Destructor ||
+           kind == CXCursor_ConversionFunction;
+}
+
+bool cursor_is_host_function(CXCursor cursor) {
+    return cursor_is_function(cursor) && !cursor_has_child(cursor, CXCursor_CUDADeviceAttr) &&
+           !cursor_has_child(cursor, CXCursor_CUDAGlobalAttr) &&
+           !clang.CXXMethod_isDefaulted(cursor);
+}
+
+bool cursor_is_kernel_definition(CXCursor cursor) {
+    return cursor_kind_of_instance(cursor) == CXCursor_FunctionDecl &&
+           clang.isCursorDefinition(cursor) && cursor_has_child(cursor, CXCursor_CUDAGlobalAttr);
+}
+
+bool cursor_is_builtin(CXCursor cursor) {
+    return clang.Location_isInSystemHeader(clang.getCursorLocation(cursor));
+}
+
+const char *without_unnamed_namespaces(struct arena *arena, const char *name) {
     static const char unnamed[] = "(anonymous namespace)::";
-    CXString spelling = clang.getTypeSpelling(type);
-    const char *name = arena_printf(arena, "%s", clang.getCString(spelling));
-    clang.disposeString(spelling);
     for (const char *at; (at = strstr(name, unnamed));)
         name = arena_printf(arena, "%.*s%s", (int)(at - name), name, at + strlen(unnamed));
     return name;
+}
+
+const char *cursor_printed(struct arena *arena, CXCursor cursor) {
+    CXPrintingPolicy policy = clang.getCursorPrintingPolicy(cursor);
+    clang.PrintingPolicy_setProperty(policy, CXPrintingPolicy_TerseOutput, 1);
+    CXString printed = clang.getCursorPrettyPrinted(cursor, policy);
+    clang.PrintingPolicy_dispose(policy);
+    return without_unnamed_namespaces(arena, arena_take_string(arena, printed));
+}
+
+const char *type_name(struct arena *arena, CXType type) {
+    return without_unnamed_namespaces(arena, arena_take_string(arena, clang.getTypeSpelling(type)));
+}
+
+bool is_name_character(char character) {
+    return isalnum((unsigned char)character) || character == '_' || (unsigned char)character > 127;
 }

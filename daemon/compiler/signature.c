@@ -77,17 +77,10 @@ static bool measure(struct arena *arena, CXType type, struct layout *layout) {
 }
 
 /* See __launch_bounds__ in kernels/gpud/frontend.h. */
-static unsigned launch_bound_of(CXCursor function) {
-    static const char marker[] = "__gpud_threads";
-    CXPrintingPolicy policy = clang.getCursorPrintingPolicy(function);
-    clang.PrintingPolicy_setProperty(policy, CXPrintingPolicy_TerseOutput, 1);
-    CXString printed = clang.getCursorPrettyPrinted(function, policy);
-    const char *array = strstr(clang.getCString(printed), marker);
+static unsigned launch_bound_of(struct arena *arena, CXCursor function) {
+    const char *array = strstr(cursor_printed(arena, function), "__gpud_threads");
     const char *size = array ? strchr(array, '[') : NULL;
-    unsigned bound = size ? (unsigned)strtoul(size + 1, NULL, 10) : 0;
-    clang.disposeString(printed);
-    clang.PrintingPolicy_dispose(policy);
-    return bound;
+    return size ? (unsigned)strtoul(size + 1, NULL, 10) : 0;
 }
 
 struct kernel signature_of_function(struct arena *arena, CXCursor function, const char *name) {
@@ -124,7 +117,7 @@ struct kernel signature_of_function(struct arena *arena, CXCursor function, cons
         .entry.signature = {name, arena_printf(arena, "%s(%s)", name, declared),
                             .params = {count, arena_take(arena, &params)}},
         .entry.overload = arena_printf(arena, "(%s)", types),
-        .launch_bound = launch_bound_of(function),
+        .launch_bound = launch_bound_of(arena, function),
         .layouts = arena_take(arena, &layouts),
     };
     if (end > ARGUMENTS_SIZE_LIMIT)

@@ -12,15 +12,17 @@ static void start_file(struct bytes *unit, const char *name) {
     bytes_printf(unit, "\"\n");
 }
 
-void unit_begin(struct bytes *unit, const wire_source *source, const struct options *options) {
+void unit_begin(struct bytes *unit, const wire_source *source, const struct options *options,
+                const struct workspace *workspace) {
     /* The user's macros follow the prelude, so that -DT=float cannot break it. */
-    bytes_printf(unit, "#include <gpud/prelude.h>\n");
+    bytes_printf(unit, "#include <gpud/prelude.h>\n"
+                       "#ifdef " UNIT_PROGRAM_MACRO "\n#include <gpud/program.h>\n#endif\n");
     start_file(unit, "<options>");
     bytes_append(unit, bytes_data(&options->macros), bytes_size(&options->macros));
     bytes_printf(unit, "#include <gpud/assert.h>\n");
 
     start_file(unit, source->name);
-    bytes_append(unit, source->text.data, source->text.size);
+    workspace_redirect_includes(workspace, source->text, unit);
     bytes_printf(unit, "\n\n");
 }
 

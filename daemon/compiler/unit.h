@@ -3,11 +3,16 @@
 
 #include "daemon/compiler/catalog.h"
 #include "daemon/compiler/options.h"
+#include "daemon/compiler/workspace.h"
 
 /* The prelude has the first entry: the pointer to the output ring. */
 #define UNIT_OUTPUT_ENTRY 0
 
-void unit_begin(struct bytes *unit, const wire_source *source, const struct options *options);
+/* To be defined for a source that is a whole program. */
+#define UNIT_PROGRAM_MACRO "GPUD_WHOLE_PROGRAM"
+
+void unit_begin(struct bytes *unit, const wire_source *source, const struct options *options,
+                const struct workspace *workspace);
 /* Adds an entry for each kernel that has an address, then for each variable. Returns the number of
  * all entries. */
 size_t unit_add_entries(struct bytes *unit, const struct catalog *catalog);

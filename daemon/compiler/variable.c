@@ -9,6 +9,15 @@ bool variable_is_writable_global(CXCursor variable) {
            !cursor_has_child(variable, CXCursor_CUDASharedAttr);
 }
 
+static bool is_marked_for_device(CXCursor variable) {
+    return cursor_has_child(variable, CXCursor_CUDADeviceAttr) ||
+           cursor_has_child(variable, CXCursor_CUDAConstantAttr);
+}
+
+bool variable_is_hosts(CXCursor variable) {
+    return variable_is_writable_global(variable) && !is_marked_for_device(variable);
+}
+
 static bool is_at_namespace_scope(CXCursor variable) {
     enum CXCursorKind scope = clang.getCursorKind(clang.getCursorSemanticParent(variable));
     /* Older versions of libclang do not expose `extern "C"`. */
@@ -21,8 +30,7 @@ bool variable_is_public(CXCursor variable) {
     return variable_is_writable_global(variable) && is_at_namespace_scope(variable) &&
            clang.isCursorDefinition(variable) && !clang.isInvalidDeclaration(variable) &&
            !type_is_reference(type) && clang.Type_getSizeOf(type) > 0 &&
-           (cursor_has_child(variable, CXCursor_CUDADeviceAttr) ||
-            cursor_has_child(variable, CXCursor_CUDAConstantAttr));
+           is_marked_for_device(variable);
 }
 
 wire_variable variable_describe(struct arena *arena, CXCursor variable) {

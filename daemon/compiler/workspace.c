@@ -52,12 +52,43 @@ static char *mirror_path(const struct workspace *workspace, const char *path) {
                         : text_format("%s/%s", workspace->relative_root, path);
 }
 
+/* Returns where the path begins, if the line includes an absolute one. */
+static const char *absolute_include(const char *line, const char *end) {
+    static const char *const words[] = {"#", "include", ""};
+    for (size_t i = 0; i < COUNT_OF(words); i++) {
+        while (line < end && (*line == ' ' || *line == '\t'))
+            line++;
+        size_t size = strlen(words[i]);
+        if ((size_t)(end - line) < size + 2 || memcmp(line, words[i], size) != 0)
+            return NULL;
+        line += size;
+    }
+    return (*line == '"' || *line == '<') && line[1] == '/' ? line + 1 : NULL;
+}
+
+void workspace_redirect_includes(const struct workspace *workspace, wire_bytes text,
+                                 struct bytes *out) {
+    for (size_t done = 0, size; done < text.size; done += size) {
+        const char *line = (const char *)text.data + done;
+        const char *newline = memchr(line, '\n', text.size - done);
+        size = newline ? (size_t)(newline + 1 - line) : text.size - done;
+        const char *path = absolute_include(line, line + size);
+        if (path)
+            bytes_printf(out, "%.*s%s%.*s", (int)(path - line), line, workspace->absolute_root,
+                         (int)(line + size - path), path);
+        else
+            bytes_append(out, line, size);
+    }
+}
+
 static bool mirror_file(const struct workspace *workspace, const char *path, wire_bytes content,
                         struct error *error) {
     SCOPED_TEXT mirror = mirror_path(workspace, path);
-    if (!mirror)
+    SCOPED_BYTES(text);
+    workspace_redirect_includes(workspace, content, &text);
+    if (!mirror || text.failed)
         return fail_no_memory(error);
-    if (file_write(mirror, content.data, content.size, error))
+    if (file_write(mirror, bytes_data(&text), bytes_size(&text), error))
         return true;
     SCOPED_BYTES(cause);
     workspace_restore_names(workspace, error_text(error), &cause);
@@ -108,10 +139,11 @@ bool workspace_create(struct workspace *workspace, const char *folder, const wir
         return fail(error, STATUS_INVALID_ARGUMENT,
                     "a path goes up %zu folders, and the limit is %d; make it absolute", climb,
                     CLIMB_LIMIT);
-    SCOPED_TEXT top = folder ? realpath(folder, NULL) : NULL;
+    char *top = folder ? realpath(folder, NULL) : NULL;
     if (!top)
         return fail(error, STATUS_SYSTEM_ERROR, "the compiler was given no folder to work in");
     *workspace = (struct workspace){
+        .top = top,
         .relative_root = root_path(top, "relative", climb),
         .absolute_root = root_path(top, "absolute", climb),
         .builtin = root_path(top, "builtin", 0),
@@ -134,10 +166,17 @@ bool workspace_create(struct workspace *workspace, const char *folder, const wir
 }
 
 void workspace_clear(struct workspace *workspace) {
+    free(workspace->top);
     free(workspace->relative_root);
     free(workspace->absolute_root);
     free(workspace->builtin);
     free(workspace->scratch);
+}
+
+bool workspace_is_clients(const struct workspace *workspace, const char *path) {
+    SCOPED_TEXT real = realpath(path, NULL);
+    return real && text_starts_with(real, workspace->top) && real[strlen(workspace->top)] == '/' &&
+           !text_starts_with(real, workspace->builtin);
 }
 
 static size_t prefix_size(const struct workspace *workspace, const char *text) {

@@ -6,6 +6,7 @@
 #include "proto/bytes.h"
 
 struct workspace {
+    char *top;
     char *relative_root, *absolute_root; /* the mirrors of the client's "." and "/" */
     char *builtin;
     char *scratch;
@@ -17,5 +18,10 @@ bool workspace_create(struct workspace *workspace, const char *folder, const wir
                       struct error *error);
 void workspace_clear(struct workspace *workspace);
 
+/* Whether `path` leads to a copy of one of the client's files. */
+bool workspace_is_clients(const struct workspace *workspace, const char *path);
+/* Appends `text` to `out`, with each #include of an absolute path turned to the client's file. */
+void workspace_redirect_includes(const struct workspace *workspace, wire_bytes text,
+                                 struct bytes *out);
 /* Appends `log` to `out` with the paths as the client knows them. */
 void workspace_restore_names(const struct workspace *workspace, const char *log, struct bytes *out);

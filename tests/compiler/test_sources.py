@@ -64,6 +64,11 @@ class Headers(SourceTest):
                           "/opt/project/d.h": "__global__ void absolute() {}"})
         self.assertEqual(list(entries_by_name(built)), ["near", "nested", "above", "absolute"])
 
+    def test_an_absolute_path_leads_to_the_clients_file(self):
+        built = build('#include "/opt/project/a.h"', headers={
+            "/opt/project/a.h": " # include </opt/b.h>", "/opt/b.h": "__global__ void far() {}"})
+        self.assertEqual(list(entries_by_name(built)), ["far"])
+
     def test_every_file_stays_in_the_folder(self):
         with tempfile.TemporaryDirectory() as outer:
             folder = os.path.join(outer, *"abcd")

@@ -45,11 +45,15 @@ class Files(unittest.TestCase):
         self.assertIn(self.secret.encode(), outcome(self.free, source))
         self.assertNotIn(self.secret.encode(), outcome(self.confined, source))
 
+    def inclusion(self):
+        """A path that is written out would lead to the client's copy of the file."""
+        return f'#define PATH "{self.file}"\n#include PATH\n'
+
     def test_include(self):
-        self.check_hidden(f'#include "{self.file}"\n')
+        self.check_hidden(self.inclusion())
 
     def test_include_in_the_back_end(self):
-        self.check_hidden(f'#if {ONLY_THE_BACK_END}\n#include "{self.file}"\n#endif\n')
+        self.check_hidden(f"#if {ONLY_THE_BACK_END}\n{self.inclusion()}#endif\n")
 
     @unittest.skipIf(ARCH.startswith("sm_"), "PTX has no .incbin")
     def test_incbin(self):

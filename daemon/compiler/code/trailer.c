@@ -32,6 +32,7 @@ static const struct wire_type *stored_entry(void) {
         {KEY("symbol", wire_text_type, wire_entry, symbol), .is_option = true},
         {KEY("overload", wire_text_type, wire_entry, overload), .is_option = true},
         {KEY("problem", wire_text_type, wire_entry, problem), .is_option = true},
+        {KEY("launched", wire_flag_type, wire_entry, launched), .is_option = true},
     };
     static const struct wire_type type = RECORD_TYPE("entry", wire_entry, keys);
     return &type;

@@ -46,17 +46,39 @@ static enum match match_entry(const wire_entry *entry, const char *wanted) {
     return MATCH_NONE;
 }
 
-/* An instance that is there only because a client named it. Precompiled code has no others. */
-static bool is_asked_for(const struct image *image, const wire_entry *entry) {
+/* NULL unless `entry` is an instance. Another compiler's code has instances without templates. */
+static const wire_entry *template_of(const struct image *image, const wire_entry *entry) {
     const char *name = entry->signature.name;
     size_t size = strcspn(name, "<");
     for (size_t i = 0; name[size] && i < image->program.entries.count; i++) {
-        const wire_signature *other = &image->program.entries.items[i].signature;
-        if (other->is_template && strlen(other->name) == size &&
-            memcmp(other->name, name, size) == 0)
+        const wire_entry *other = &image->program.entries.items[i];
+        if (other->signature.is_template && strlen(other->signature.name) == size &&
+            memcmp(other->signature.name, name, size) == 0)
+            return other;
+    }
+    return NULL;
+}
+
+/* An instance that is there only because a client named it. */
+static bool is_asked_for(const struct image *image, const wire_entry *entry) {
+    return !entry->launched && strchr(entry->signature.name, '<') &&
+           (entry->problem || template_of(image, entry));
+}
+
+/* A template stands back for the instances that its source launches. */
+static bool is_represented(const struct image *image, const wire_entry *entry) {
+    for (size_t i = 0; entry->signature.is_template && i < image->program.entries.count; i++) {
+        const wire_entry *other = &image->program.entries.items[i];
+        if (other->launched && template_of(image, other) == entry)
             return true;
     }
     return false;
+}
+
+static bool is_candidate(const struct image *image, const wire_entry *entry, const char *wanted,
+                         enum match least) {
+    const wire_entry *pattern = entry->launched ? template_of(image, entry) : NULL;
+    return match_entry(pattern ? pattern : entry, wanted) >= least && !is_asked_for(image, entry);
 }
 
 /* Lists the entries that match at least as well as `least`. */
@@ -65,11 +87,10 @@ static void append_candidates(const struct image *image, const char *wanted, enu
     size_t count = 0;
     for (size_t i = 0; i < image->program.entries.count; i++) {
         const wire_entry *entry = &image->program.entries.items[i];
-        if (match_entry(entry, wanted) < least || is_asked_for(image, entry) ||
-            ++count > CANDIDATES_SHOWN)
+        if (!is_candidate(image, entry, wanted, least) || ++count > CANDIDATES_SHOWN)
             continue;
         error_append(error, "\n  %s", entry->signature.declaration);
-        if (least != MATCH_NONE && entry->overload)
+        if (least != MATCH_NONE && entry->overload && !entry->launched)
             error_append(error, "  as '%s%s'", entry->signature.name, entry->overload);
     }
     if (count > CANDIDATES_SHOWN)
@@ -88,7 +109,8 @@ struct search {
 static void search_image(const struct image *image, const char *wanted, struct search *best) {
     for (size_t i = 0; i < image->program.entries.count; i++) {
         const struct function *function = &image->functions[i];
-        if (!*wanted && is_asked_for(image, function->entry))
+        if (!*wanted &&
+            (is_asked_for(image, function->entry) || is_represented(image, function->entry)))
             continue;
         enum match match = match_entry(function->entry, wanted);
         if (match > best->match)
@@ -113,6 +135,28 @@ static bool refuse(const struct module *module, const char *name, const struct s
     return false;
 }
 
+static bool refuse_bare_template(const struct module *module, const char *name,
+                                 struct error *error) {
+    error_set(error, STATUS_INVALID_ARGUMENT,
+              "'%s' is a template; give its arguments, as in '%s<...>':", name, name);
+    append_candidates(module_first_image(module), name, MATCH_EXACT, error);
+    return false;
+}
+
+static bool refuse_unusable(const struct module *module, const wire_entry *entry,
+                            struct error *error) {
+    const struct image *image = module_first_image(module);
+    const wire_entry *pattern = template_of(image, entry);
+    error_set(error, STATUS_COMPILE_FAILED, "kernel '%s' cannot be used: %s", entry->signature.name,
+              entry->problem ? entry->problem : "it has no code");
+    if (strchr(entry->signature.name, '<')) {
+        error_append(error, "; %s has:", module->source.name);
+        append_candidates(image, pattern ? pattern->signature.name : "",
+                          pattern ? MATCH_EXACT : MATCH_NONE, error);
+    }
+    return false;
+}
+
 bool module_find(const struct module *module, const char *name, const struct function **function,
                  struct error *error) {
     struct search best = {0};
@@ -132,12 +176,9 @@ bool module_find(const struct module *module, const char *name, const struct fun
                     "variables, which a later compile would not share",
                     name, module->source.name);
     if (best.match != MATCH_TEMPLATE && entry->signature.is_template)
-        return fail(error, STATUS_INVALID_ARGUMENT,
-                    "'%s' is a template; give its arguments, as in '%s<...>':\n  %s",
-                    entry->signature.name, entry->signature.name, entry->signature.declaration);
+        return refuse_bare_template(module, entry->signature.name, error);
     if (best.match != MATCH_TEMPLATE && !best.function->handle)
-        return fail(error, STATUS_COMPILE_FAILED, "kernel '%s' cannot be used: %s",
-                    entry->signature.name, entry->problem ? entry->problem : "it has no code");
+        return refuse_unusable(module, entry, error);
     *function = best.match == MATCH_TEMPLATE ? NULL : best.function;
     return true;
 }

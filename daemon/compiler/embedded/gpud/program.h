@@ -1,0 +1,28 @@
+/* Follows the prelude when the source is a whole program, whose host headers are left out. */
+#pragma once
+
+/* Programs choose their branches by the system, which NVRTC does not name. */
+#ifndef __linux__
+#define __linux__ 1
+#endif
+#ifndef __unix__
+#define __unix__ 1
+#endif
+
+/* Device code often gets these only through a header such as <iostream>. */
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+
+/* A struct that a kernel takes may hold the host's handles too. */
+typedef struct ihipStream_t *hipStream_t;
+typedef struct ihipEvent_t *hipEvent_t;
+typedef int hipError_t;
+typedef struct _IO_FILE FILE;
+
+#ifdef GPUD_OUTLINE
+#include "host.h"
+#endif

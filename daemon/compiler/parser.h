@@ -1,0 +1,30 @@
+/* Parses a unit with libclang, as the target's compiler would but with no installed header. */
+#pragma once
+
+#include "daemon/common/words.h"
+#include "daemon/compiler/libclang.h"
+
+struct parser {
+    CXIndex index;
+    CXTranslationUnit unit;
+};
+
+void parser_clear(struct parser *parser);
+#define SCOPED_PARSER(name) CLEANUP(parser_clear) struct parser name = {0}
+
+/* Replaces the parser's unit. Errors in `text` are no failure. `flags` are CXTranslationUnit_. */
+bool parser_read(struct parser *parser, const char *text, const struct words *arguments,
+                 unsigned flags, struct error *error);
+/* Visits the declarations of the source and its headers, and none of ours. */
+void parser_visit(const struct parser *parser, CXCursorVisitor visit, void *data);
+
+/* A diagnostic has no number in libclang, so the end of its text has to tell its kind. */
+#define ANY_ERROR NULL
+#define MISSING_HEADER "' file not found"
+#define USE_OF_KERNEL "' is deprecated: gpud kernel" /* from embedded/gpud/host.h */
+
+/* Returns true to stop. */
+typedef bool (*diagnostic_visitor)(CXSourceLocation location, const char *text, void *data);
+/* Returns whether it was stopped. */
+bool parser_visit_diagnostics(const struct parser *parser, const char *ending,
+                              diagnostic_visitor visit, void *data);

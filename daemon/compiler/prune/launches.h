@@ -1,0 +1,7 @@
+/* Finds the instances of template kernels that a program's host code launches. */
+#pragma once
+
+#include "daemon/compiler/prune/outline.h"
+
+/* Adds names such as `k<float, 16>`. Some may be no instance, and some the same one. */
+void launches_list(const struct outline *outline, const struct parser *parser, struct words *names);

@@ -1,0 +1,158 @@
+#include "daemon/compiler/prune/prune.h"
+
+#include "daemon/compiler/prune/confine.h"
+#include "daemon/compiler/prune/erase.h"
+#include "daemon/compiler/prune/launches.h"
+#include "daemon/compiler/prune/reach.h"
+
+#include <ctype.h>
+#include <string.h>
+
+/* A namespace that was skipped shows its own errors only in the next round. */
+#define CONFINE_ROUND_LIMIT 4
+
+void pruning_clear(struct pruning *pruning) {
+    words_clear(&pruning->launched);
+    bytes_clear(&pruning->warnings);
+    bytes_clear(&pruning->missing_headers);
+    words_clear(&pruning->host_names);
+    words_clear(&pruning->host_notes);
+}
+
+struct job {
+    struct arena arena;
+    struct parser parser;
+    struct outline outline;
+    struct pruning *pruning;
+};
+
+static void job_clear(struct job *job) {
+    text_clear(&job->outline.text);
+    parser_clear(&job->parser);
+    msgpack_zone_free(job->arena.zone);
+    *job = (struct job){.pruning = job->pruning};
+}
+
+static const char *place_of(struct arena *arena, CXSourceLocation location) {
+    CXString file;
+    unsigned line;
+    clang.getPresumedLocation(location, &file, &line, NULL);
+    return arena_printf(arena, "%s:%u", arena_take_string(arena, file), line);
+}
+
+/* A header in quotes is likely the program's own, whose macros may have been meant for kernels. */
+static bool leave_out_header(CXSourceLocation location, const char *message, void *data) {
+    (void)message;
+    struct job *job = data;
+    const struct token *name = text_token_expanded(&job->outline.text, location);
+    const struct directive *directive = name ? text_directive_of(&job->outline.text, name) : NULL;
+    if (!directive || name->is_erased)
+        return false;
+    bool is_quoted = *name->name->text == '"';
+    if (is_quoted && !job->outline.has_host_function)
+        return false;
+    erase_directive(directive);
+
+    const char *header =
+        arena_printf(&job->arena, "%.*s", (int)(directive->end[-1].end - name->begin),
+                     name->file->content + name->begin);
+    struct pruning *pruning = job->pruning;
+    if (is_quoted)
+        bytes_printf(&pruning->warnings,
+                     "%s: warning: %s is not found, and is left out; if device code needs it, name "
+                     "its folder with -I\n",
+                     place_of(&job->arena, location), header);
+    else if (!strstr(bytes_text(&pruning->missing_headers), header))
+        bytes_printf(&pruning->missing_headers, " %s", header);
+    return false;
+}
+
+static void note_missed_host_code(struct job *job) {
+    for (const struct declaration *at = job->outline.declarations; at; at = at->next) {
+        if (!reach_misses(at))
+            continue;
+        words_add(&job->pruning->host_names, at->name->text);
+        words_printf(&job->pruning->host_notes,
+                     "%s: note: '%s' belongs to the host, and is left out; for device code to use "
+                     "it, make it %s\n",
+                     place_of(&job->arena, clang.getCursorLocation(at->cursor)), at->name->text,
+                     cursor_is_function(at->cursor) ? "__device__" : "const or __device__");
+    }
+}
+
+static bool read_outline(struct job *job, const char *unit, const struct words *arguments,
+                         const struct workspace *workspace, struct error *error) {
+    job_clear(job);
+    job->arena.zone = msgpack_zone_new(MIB);
+    SCOPED_WORDS(with_host);
+    words_add_all(&with_host, words_items(arguments), arguments->count);
+    words_add(&with_host, "-DGPUD_OUTLINE");
+    if (with_host.failed || !job->arena.zone)
+        return fail_no_memory(error);
+    if (!parser_read(&job->parser, unit, &with_host, CXTranslationUnit_DetailedPreprocessingRecord,
+                     error))
+        return false;
+    job->outline.text = (struct text){&job->arena, job->parser.unit};
+    text_read(&job->outline.text, workspace);
+    if (!job->arena.failed) {
+        outline_read(&job->outline, &job->parser);
+        outline_split(&job->outline);
+    }
+    return !job->arena.failed || fail_no_memory(error);
+}
+
+static bool names_an_instance(const wire_source *source) {
+    for (size_t i = 0; i < source->kernels.count; i++)
+        if (strchr(source->kernels.items[i], '<'))
+            return true;
+    return false;
+}
+
+bool prune(struct bytes *unit, const struct words *arguments, const wire_source *source,
+           const struct workspace *workspace, struct pruning *pruning, struct error *error) {
+    CLEANUP(job_clear) struct job job = {.pruning = pruning};
+    struct outline *outline = &job.outline;
+    if (!read_outline(&job, bytes_text(unit), arguments, workspace, error))
+        return false;
+    for (int round = 0; round < CONFINE_ROUND_LIMIT && confine_is_needed(outline); round++)
+        if (!confine_errors(outline, unit, error) ||
+            !read_outline(&job, bytes_text(unit), arguments, workspace, error))
+            return false;
+
+    /* A client that names an instance has no use for the others. */
+    if (!names_an_instance(source))
+        launches_list(outline, &job.parser, &pruning->launched);
+    for (size_t i = 0; i < pruning->launched.count; i++)
+        reach_use_code(outline, pruning->launched.items[i]);
+    for (size_t i = 0; i < source->kernels.count; i++)
+        reach_use_code(outline, source->kernels.items[i]);
+    erase_host_functions_in_macros(outline);
+    erase_host_variables_after_types(outline);
+    reach_spread(outline);
+
+    parser_visit_diagnostics(&job.parser, MISSING_HEADER, leave_out_header, &job);
+    note_missed_host_code(&job);
+    if (job.arena.failed || pruning->launched.failed || pruning->host_names.failed ||
+        pruning->host_notes.failed)
+        return fail_no_memory(error);
+    return erase_and_write(outline, unit, error);
+}
+
+static bool has_word(const char *text, const char *word) {
+    for (const char *at = text; (at = strstr(at, word)); at++)
+        if ((at == text || !isalnum((unsigned char)at[-1])) &&
+            !isalnum((unsigned char)at[strlen(word)]))
+            return true;
+    return false;
+}
+
+void pruning_explain(struct pruning *pruning, struct bytes *log) {
+    SCOPED_BYTES(notes);
+    for (size_t i = pruning->host_names.count; i-- > 0;)
+        if (has_word(bytes_text(log), pruning->host_names.items[i]))
+            bytes_printf(&notes, "%s", pruning->host_notes.items[i]);
+    if (bytes_size(&pruning->missing_headers) > 0)
+        bytes_printf(&notes, "note: device code cannot use these headers, which are not found:%s\n",
+                     bytes_text(&pruning->missing_headers));
+    bytes_append(log, bytes_data(&notes), bytes_size(&notes));
+}

@@ -1,0 +1,28 @@
+/* Leaves of a whole program what its device code needs.
+ *
+ * No host header is read, so libclang finds errors all over the host code. It still tells where
+ * the declarations are, and which are for the device (outline.c). The tokens (text.c, lex.c) are
+ * cut into pieces along those (split.c). Names lead from the kernels and the device variables to
+ * the pieces that they need (reach.c), and all others become spaces (erase.c). */
+#pragma once
+
+#include "daemon/common/words.h"
+#include "daemon/compiler/libclang.h"
+#include "daemon/compiler/workspace.h"
+
+/* Zeroed, it is that of a source that was not pruned. */
+struct pruning {
+    struct words launched; /* see launches.h */
+    struct bytes warnings;
+    /* What may explain a failure. */
+    struct bytes missing_headers;
+    struct words host_names, host_notes; /* in pairs */
+};
+
+void pruning_clear(struct pruning *pruning);
+
+/* Changes `unit` and the workspace's headers. `arguments` are the front end's. */
+bool prune(struct bytes *unit, const struct words *arguments, const wire_source *source,
+           const struct workspace *workspace, struct pruning *pruning, struct error *error);
+/* Appends to the log of a failed compile what was left out and may be the cause. */
+void pruning_explain(struct pruning *pruning, struct bytes *log);

@@ -1,0 +1,121 @@
+"""Whole programs: what is left of them, which instances they launch, and their errors."""
+import random
+import struct
+import unittest
+
+from compiler_process import ARCH, build, connect, entries_by_name, main
+from daemon import RpcError, Status
+from program_kinds import HEAD, KINDS, program_of
+
+
+def usable(built):
+    return {name for name, entry in entries_by_name(built).items() if entry.get("symbol")}
+
+
+class HostCode(unittest.TestCase):
+    def test_all_kinds_in_one_program(self):
+        built = build(program_of(*KINDS))
+        self.assertLessEqual(set(KINDS), usable(built))
+        self.assertEqual([item["param"]["name"] for item in built["variables"]], ["offsets"])
+
+    def test_each_kind_computes(self):
+        with connect(self) as client:
+            for kind in KINDS:
+                with self.subTest(kind):
+                    module = client.create("compile", program_of(kind))
+                    x = random.randrange(1000)
+                    ran = client.call("run", 0, client.create("kernel", module, kind),
+                                      [{"data": struct.pack("i", x), "out": True}], threads=[1])
+                    self.assertEqual(ran["arrays"], [struct.pack("i", 3 * x + 1)])
+
+    def test_headers_lose_their_host_code_too(self):
+        built = build('\ufeff#include "util.h"\r\n#include <lib/kernels.h>\r\n'
+                      '#include "absent.h"\r\nint main() { log(); }\r\n',
+                      name="my src/é.cpp", options=["-Iinc", "-DN=2"], headers={
+                          "my src/util.h": "#pragma once\n#include <fstream>\n"
+                                           "inline void log() { std::ofstream(\"f\") << 1; }",
+                          "inc/lib/kernels.h": '#include "../../my src/util.h"\r\n'
+                                               "#define SHOW(x) \\\r\n  std::cout << x\r\n"
+                                               "__constant__ int table[N][2] = {\r\n"
+                                               '#include "table.inc"\r\n};\r\n'
+                                               "void show() { SHOW(1); }\r\n"
+                                               "__global__ void k(int *x) { *x = table[1][1]; }",
+                          "inc/lib/table.inc": "{1, 2}, {3, 4}"})
+        self.assertEqual(usable(built), {"k"})
+        self.assertRegex(built["log"], r'my src/é\.cpp:3: warning: "absent\.h" is not found')
+
+
+LAUNCHES = HEAD + """
+namespace lib { template <class T, int N> __global__ void tiled(T *x) { *x = N; } }
+template <class T> __global__ void each(T *x, int n) { *x = n; }
+template <class F> __global__ void apply(F f) {}
+template <class T> __global__ void never(T *x) {}
+struct Functor {};
+template <class T> struct Runner {
+    void run(T *x) { hipLaunchKernelGGL(HIP_KERNEL_NAME(lib::tiled<T, 1>), 1, 1, 0, 0, x); }
+};
+template struct Runner<short>;
+template <class T> void run(int n) { std::vector<T> v(n); each<<<1, 1>>>(v.data(), n); }
+int main(int argc, char **argv) {
+    using Real = double;
+    constexpr int tile = 8;
+    Real *x;
+    lib::tiled<Real, 2 * tile><<<1, 1>>>(x);
+    for (auto line : std::filesystem::directory_iterator("."))
+        run<unsigned>(argc);
+    CHECK(hipLaunchCooperativeKernel((void *)each<float>, 1, 1, nullptr, 0, 0));
+    apply<<<1, 1>>>(Functor());
+    apply<<<1, 1>>>([] __device__ {});
+}"""
+
+
+class Instances(unittest.TestCase):
+    def test_those_that_the_host_launches_are_built(self):
+        self.assertEqual(usable(build(LAUNCHES)),
+                         {"lib::tiled<short, 1>", "lib::tiled<double, 16>", "each<unsigned int>",
+                          "each<float>", "apply<Functor>"})
+
+    def test_one_that_is_named_is_built_instead(self):
+        self.assertEqual(usable(build(LAUNCHES, kernels=["never<Functor>"])), {"never<Functor>"})
+
+
+class Errors(unittest.TestCase):
+    def log_of(self, *arguments, **keywords):
+        with self.assertRaises(RpcError) as caught:
+            build(*arguments, **keywords)
+        self.assertEqual(caught.exception.status, Status.COMPILE_FAILED)
+        return caught.exception.message
+
+    def test_they_keep_their_file_and_line(self):
+        log = self.log_of('#include "a.h"\nint main() {\n  std::cout << R"(\n)";\n}\n'
+                          "__global__ void k(int *x) {\n  *x = f(1) + misspelt;\n}",
+                          name="main.cpp", headers={"a.h": """#include <iostream>
+                              template <class T, Unknown<T> = 0> void host() {
+                              }
+                              __device__ int f(int x, ) { return x; }"""})
+        self.assertRegex(log, r"(?m)^a\.h[:(]4\b.*error")
+        self.assertRegex(log, r"(?m)^main\.cpp[:(]7\b.*misspelt")
+
+    def test_a_use_of_host_code_is_explained(self):
+        log = self.log_of(HEAD + "int helper() { return 1; }\nint knob;\n"
+                          "__global__ void k(int *x) { *x = helper() + knob; }")
+        self.assertRegex(log, r"kernel\.hip:4: note: 'helper' belongs to the host.*__device__")
+        self.assertRegex(log, r"kernel\.hip:5: note: 'knob' belongs to the host")
+
+    def test_a_missing_library_is_named(self):
+        self.assertIn("<somelib/kernel.h>", self.log_of(
+            "#include <somelib/kernel.h>\n__global__ void k(int *x) { *x = somelib_next(); }"))
+
+    @unittest.skipUnless(ARCH == "cpu", "the front end is the same for all targets")
+    def test_a_slip_never_hides_a_kernel_or_an_overload(self):
+        for slip in ("__global__ viod k() {}", "__global__ void k() { if (1) {}",
+                     "__global__ void k(int *x {}",
+                     "__device__ int f(flaot); __device__ int f(int x) { return x; }"
+                     "__global__ void k(int *x) { *x = f(1.5f); }"):
+            with self.subTest(slip):
+                self.assertRegex(self.log_of(f"{HEAD}{slip}\nint main() {{}}"),
+                                 r"kernel\.hip:[45]:\d+: error")
+
+
+if __name__ == "__main__":
+    main()
