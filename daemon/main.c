@@ -4,6 +4,7 @@
 #include "daemon/compiler/compiler.h"
 #include "daemon/context/context.h"
 #include "daemon/device/probe.h"
+#include "daemon/finder/finder.h"
 #include "daemon/sandbox/sandbox.h"
 #include "daemon/supervisor/supervisor.h"
 
@@ -31,6 +32,7 @@ static int run_child(const char *role) {
     } children[] = {
         {"context", "gpud-context", context_main, true},
         {"compiler", "gpud-compiler", compiler_main, false},
+        {"finder", "gpud-finder", finder_main, true},
         {"probe", "gpud-probe", probe_main, true},
     };
     /* If the supervisor has died before this, the child finds its socket closed. */

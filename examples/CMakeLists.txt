@@ -11,7 +11,7 @@ set_tests_properties(example-saxpy PROPERTIES
 gpud_add_test_with_daemon(example-saxpy-python ${GPUD_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/saxpy.py)
 
 # These check their own results.
-foreach(name pipeline graph shared_buffer)
+foreach(name pipeline graph shared_buffer convolution)
   add_executable(example-${name} ${name}.c)
   target_link_libraries(example-${name} PRIVATE gpud_shared)
   gpud_add_test_with_daemon(example-${name} $<TARGET_FILE:example-${name}>)

@@ -79,6 +79,7 @@ typedef uint64_t gpud_kernel;
 typedef uint64_t gpud_stream;
 typedef uint64_t gpud_event;
 typedef uint64_t gpud_graph;
+typedef uint64_t gpud_plan;
 
 enum gpud_connect_flags {
     GPUD_CONNECT_ISOLATE = 1, /* a context of its own, which shares no fate */
@@ -750,12 +751,230 @@ gpud_status gpud_graph_update(gpud_connection *connection, gpud_graph graph, uin
 
 typedef struct gpud_graph_info {
     size_t node_count;
-    const char *const *nodes; /* "kernel 'saxpy'", "a copy" or "a fill" */
+    const char *const *nodes; /* "kernel 'saxpy'", "a copy" or "a fill", for example */
 } gpud_graph_info;
 
 gpud_status gpud_graph_describe(gpud_connection *connection, gpud_graph graph,
                                 const gpud_graph_info **info);
 gpud_status gpud_graph_destroy(gpud_connection *connection, gpud_graph graph);
+
+/* ---- Tensor, convolution and pooling descriptors --------------------------------------------- */
+
+/* A descriptor never changes and needs no connection, so threads and connections can share it. It
+ * may be destroyed as soon as a call has returned. Each _destroy takes NULL. */
+typedef struct gpud_tensor gpud_tensor;
+typedef struct gpud_convolution gpud_convolution;
+typedef struct gpud_pooling gpud_pooling;
+
+enum {
+    GPUD_MAX_RANK = 5,
+    GPUD_MAX_SPATIAL = 3
+};
+
+/* The order in memory, outermost first. Whatever it is, lengths and strides are listed as N, C,
+ * (D,) H, W; for weights those are the output channels, a group's input channels and the filter. */
+typedef enum gpud_layout {
+    GPUD_LAYOUT_ROW_MAJOR = 0, /* any rank; with 4 or 5 dimensions it becomes NCHW or NCDHW */
+    GPUD_LAYOUT_NCHW = 1,
+    GPUD_LAYOUT_NHWC = 2,
+    GPUD_LAYOUT_CHWN = 3,
+    GPUD_LAYOUT_NCDHW = 4,
+    GPUD_LAYOUT_NDHWC = 5,
+    GPUD_LAYOUT_STRIDED = 6, /* in an info: its strides are those of no other layout */
+    GPUD_LAYOUT_LIMIT = 0x7fffffff
+} gpud_layout;
+
+typedef struct gpud_tensor_options {
+    size_t struct_size;
+    gpud_layout layout;
+    const uint64_t *strides; /* in place of a layout: one for each dimension, in elements */
+    /* That many channels lie side by side, and the channels' stride steps from one such vector to
+     * the next: NCHW with 4 is NCHWc4. It must divide C. */
+    uint64_t vector_length;
+} gpud_tensor_options;
+
+/* `type` is GPUD_TYPE_F32, GPUD_TYPE_F16 or GPUD_TYPE_BF16, and `rank` is 1 to 5. */
+gpud_status gpud_tensor_create(gpud_type type, const uint64_t *lengths, size_t rank,
+                               const gpud_tensor_options *options, gpud_tensor **tensor);
+void gpud_tensor_destroy(gpud_tensor *tensor);
+
+enum gpud_tensor_flags {
+    GPUD_TENSOR_PACKED = 1 /* its elements neither leave gaps nor overlap */
+};
+
+typedef struct gpud_tensor_info {
+    gpud_type type;
+    gpud_layout layout;
+    size_t rank;
+    uint64_t lengths[GPUD_MAX_RANK], strides[GPUD_MAX_RANK];
+    uint64_t vector_length;
+    uint64_t element_count;
+    uint64_t element_space; /* from its first element to its last, with the gaps */
+    uint64_t size;          /* the same in bytes: what its buffer must hold */
+    uint64_t flags;
+} gpud_tensor_info;
+
+gpud_status gpud_tensor_describe(const gpud_tensor *tensor, const gpud_tensor_info **info);
+
+typedef enum gpud_padding_mode {
+    GPUD_PADDING_EXPLICIT = 0, /* `padding` on both sides */
+    /* As much as makes an output length the input's over the stride, rounded up. An odd element of
+     * padding goes to the end. */
+    GPUD_PADDING_SAME = 1,
+    GPUD_PADDING_VALID = 2, /* none */
+    GPUD_PADDING_LIMIT = 0x7fffffff
+} gpud_padding_mode;
+
+enum gpud_convolution_flags {
+    GPUD_CONVOLUTION_ALLOW_TF32 = 1 /* an algorithm may round float's operands to 11 bits */
+};
+
+/* Here and for pooling, an array starts with H, W in two dimensions and holds D, H, W in three. */
+typedef struct gpud_convolution_options {
+    size_t struct_size;
+    gpud_padding_mode padding_mode;
+    uint64_t padding[GPUD_MAX_SPATIAL];
+    uint64_t stride[GPUD_MAX_SPATIAL], dilation[GPUD_MAX_SPATIAL]; /* 1 by default */
+    uint64_t groups;                                               /* 1 by default */
+    uint64_t flags;
+} gpud_convolution_options;
+
+/* A cross-correlation, as in every neural network library, in 2 or 3 `dimensions`. */
+gpud_status gpud_convolution_create(size_t dimensions, const gpud_convolution_options *options,
+                                    gpud_convolution **convolution);
+void gpud_convolution_destroy(gpud_convolution *convolution);
+
+typedef struct gpud_convolution_info {
+    size_t dimensions;
+    gpud_padding_mode padding_mode;
+    uint64_t padding[GPUD_MAX_SPATIAL], stride[GPUD_MAX_SPATIAL], dilation[GPUD_MAX_SPATIAL];
+    uint64_t groups;
+    uint64_t flags;
+} gpud_convolution_info;
+
+gpud_status gpud_convolution_describe(const gpud_convolution *convolution,
+                                      const gpud_convolution_info **info);
+
+typedef enum gpud_pooling_mode {
+    GPUD_POOLING_MAX = 0,            /* a NaN wins */
+    GPUD_POOLING_AVERAGE = 1,        /* of the elements that lie in the input */
+    GPUD_POOLING_AVERAGE_PADDED = 2, /* the padding counts too, as zeros */
+    GPUD_POOLING_LIMIT = 0x7fffffff
+} gpud_pooling_mode;
+
+typedef struct gpud_pooling_options {
+    size_t struct_size;
+    gpud_padding_mode padding_mode;
+    uint64_t padding[GPUD_MAX_SPATIAL]; /* less than the window */
+    uint64_t stride[GPUD_MAX_SPATIAL];  /* the window's length by default */
+} gpud_pooling_options;
+
+/* `window` has a length for each of the 2 or 3 `dimensions`. */
+gpud_status gpud_pooling_create(gpud_pooling_mode mode, const uint64_t *window, size_t dimensions,
+                                const gpud_pooling_options *options, gpud_pooling **pooling);
+void gpud_pooling_destroy(gpud_pooling *pooling);
+
+typedef struct gpud_pooling_info {
+    size_t dimensions;
+    gpud_pooling_mode mode;
+    gpud_padding_mode padding_mode;
+    uint64_t window[GPUD_MAX_SPATIAL], padding[GPUD_MAX_SPATIAL], stride[GPUD_MAX_SPATIAL];
+} gpud_pooling_info;
+
+gpud_status gpud_pooling_describe(const gpud_pooling *pooling, const gpud_pooling_info **info);
+
+typedef struct gpud_shape_info {
+    size_t rank;
+    uint64_t lengths[GPUD_MAX_RANK];
+    /* What the padding mode comes to for this input. */
+    uint64_t padding_before[GPUD_MAX_SPATIAL], padding_after[GPUD_MAX_SPATIAL];
+} gpud_shape_info;
+
+/* The lengths that the output must have. */
+gpud_status gpud_convolution_output_shape(const gpud_convolution *convolution,
+                                          const gpud_tensor *input, const gpud_tensor *weights,
+                                          const gpud_shape_info **shape);
+gpud_status gpud_pooling_output_shape(const gpud_pooling *pooling, const gpud_tensor *input,
+                                      const gpud_shape_info **shape);
+
+/* ---- Running convolutions and pooling -------------------------------------------------------- */
+
+enum gpud_find_flags {
+    GPUD_FIND_NO_CACHE = 1, /* measure anew, and keep nothing */
+    GPUD_FIND_PLAIN = 2     /* consider only "gpud-plain", the simplest algorithm */
+};
+
+typedef struct gpud_find_options {
+    size_t struct_size;
+    uint64_t flags;
+} gpud_find_options;
+
+typedef struct gpud_algorithm {
+    const char *name; /* "gpud-tiled", "miopen-winograd" or "cudnn-fft", for example */
+    double milliseconds;
+    uint64_t workspace_size;
+} gpud_algorithm;
+
+enum gpud_ranking_flags {
+    GPUD_RANKING_CACHED = 1 /* an earlier find measured it */
+};
+
+typedef struct gpud_ranking_info {
+    size_t count;                            /* at least 1 */
+    const gpud_algorithm *const *algorithms; /* the fastest first */
+    const char *library;                     /* the vendor's, such as "cuDNN 9.19.0", else empty */
+    const char *library_problem;             /* why that has no algorithm here, else empty */
+    uint64_t flags;
+} gpud_ranking_info;
+
+/* Ranks the algorithms that need at most `workspace_limit` bytes: 0 allows none, and UINT64_MAX
+ * any. A process of the daemon's times them on tensors of its own, within this user's quota, unless
+ * one of the user's processes has asked the same before. */
+gpud_status gpud_convolution_find(gpud_connection *connection, const gpud_convolution *convolution,
+                                  const gpud_tensor *input, const gpud_tensor *weights,
+                                  const gpud_tensor *output, uint64_t workspace_limit,
+                                  const gpud_find_options *options,
+                                  const gpud_ranking_info **ranking);
+
+/* The most workspace that any algorithm needs. It finds to learn that, so a later find is quick. */
+gpud_status gpud_convolution_workspace_size(gpud_connection *connection,
+                                            const gpud_convolution *convolution,
+                                            const gpud_tensor *input, const gpud_tensor *weights,
+                                            const gpud_tensor *output,
+                                            const gpud_find_options *options, uint64_t *size);
+
+typedef struct gpud_plan_options {
+    size_t struct_size;
+    uint64_t flags;        /* those of a find */
+    const char *algorithm; /* from a ranking; else the fastest whose workspace the quota allows */
+} gpud_plan_options;
+
+/* A plan is a problem made ready to run: its code is loaded, and it holds its workspace. Making one
+ * waits for the context's long kernels, as loading a module does. */
+gpud_status gpud_convolution_plan(gpud_connection *connection, const gpud_convolution *convolution,
+                                  const gpud_tensor *input, const gpud_tensor *weights,
+                                  const gpud_tensor *output, const gpud_plan_options *options,
+                                  gpud_plan *plan);
+gpud_status gpud_pooling_plan(gpud_connection *connection, const gpud_pooling *pooling,
+                              const gpud_tensor *input, const gpud_tensor *output, gpud_plan *plan);
+
+typedef struct gpud_plan_info {
+    const char *algorithm;
+    uint64_t workspace_size;
+    uint64_t alignment; /* a tensor's offset in its buffer must be a multiple of this */
+} gpud_plan_info;
+
+gpud_status gpud_plan_describe(gpud_connection *connection, gpud_plan plan,
+                               const gpud_plan_info **info);
+/* It lives until the connection's queued work is done, and while a graph uses it. */
+gpud_status gpud_plan_destroy(gpud_connection *connection, gpud_plan plan);
+
+/* Queued, and can be captured. The tensors lie in device or host buffers. The output's elements are
+ * overwritten and its gaps are left alone; none of them may be an input's. */
+gpud_status gpud_convolution_forward(gpud_connection *connection, gpud_plan plan, gpud_ref input,
+                                     gpud_ref weights, gpud_ref output, gpud_stream stream);
+gpud_status gpud_pooling_forward(gpud_connection *connection, gpud_plan plan, gpud_ref input,
+                                 gpud_ref output, gpud_stream stream);
 
 #ifdef __cplusplus
 }

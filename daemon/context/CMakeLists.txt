@@ -10,3 +10,4 @@ add_library(gpud_context STATIC
   sched/marker.c sched/op.c sched/order.c sched/partition.c sched/quiet.c sched/scheduler.c
   sched/stream.c sched/tenant.c watchdog.c worker.c)
 target_link_libraries(gpud_context PUBLIC gpud_device)
+add_subdirectory(convolution)

@@ -86,6 +86,7 @@ static void allow_common(struct landlock *files, const char *folder) {
     allow_matches(files, "/etc/ld.so.conf{,.d/*.conf}", GRANT_RUN, allow_loader_folders);
     allow_list(files, getenv("ROCM_PATH"), "", GRANT_RUN);
     allow_list(files, getenv("CUDA_PATH"), "", GRANT_RUN);
+    allow_list(files, getenv("CUDNN_PATH"), "", GRANT_RUN);
     allow_list(files, getenv("LD_LIBRARY_PATH"), ":;", GRANT_RUN);
     allow_list(files, getenv("LD_PRELOAD"), ": ", GRANT_RUN);
     allow_list(files, getenv("GPUD_SANDBOX_ALLOW"), ":", GRANT_OWN);

@@ -100,6 +100,11 @@ bool sandbox_enter_device(struct error *error) {
     SCOPED_TEXT folder = scratch_create();
     CLEANUP(landlock_close) struct landlock files = landlock_open();
     places_allow_device(&files, folder);
+    /* MIOpen must be able to write what it compiles, and would do so in the home folder. */
+    if (folder) {
+        setenv("MIOPEN_USER_DB_PATH", folder, 1);
+        setenv("MIOPEN_CUSTOM_CACHE_DIR", folder, 1);
+    }
     return confine(&files, FILTER_DEVICE, error);
 }
 

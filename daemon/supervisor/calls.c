@@ -20,25 +20,26 @@ void calls_dispatch(struct peer *peer, uint32_t id, const struct method *method,
 }
 
 /* With `client` 0 the context is gone. */
-static void cancel_errands(struct context *context, uint64_t client) {
+static void cancel_commissions(struct context *context, uint64_t client) {
     compiles_cancel_client(&context->child.peer, client);
     struct list due = LIST_INITIALIZER(due);
-    list_for_each(errand, &context->errands, struct errand, in_context) {
-        if (client == 0 || errand->client == client) {
-            list_remove(&errand->in_context);
-            list_append(&due, &errand->in_context);
+    list_for_each(commission, &context->commissions, struct commission, in_context) {
+        if (client == 0 || commission->client == client) {
+            list_remove(&commission->in_context);
+            list_append(&due, &commission->in_context);
         }
     }
-    for (struct errand *errand; (errand = list_pop(&due, struct errand, in_context));)
-        errand->cancel(errand, client == 0);
+    for (struct commission *commission;
+         (commission = list_pop(&due, struct commission, in_context));)
+        commission->cancel(commission, client == 0);
 }
 
 void calls_cancel(struct context *context) {
-    cancel_errands(context, 0);
+    cancel_commissions(context, 0);
 }
 
 CALL_HANDLER(cancel_builds) {
-    cancel_errands(context, params->client);
+    cancel_commissions(context, params->client);
 }
 
 static void answer_build(void *peer, uint32_t id, const wire_program *program,

@@ -3,7 +3,7 @@
 
 #include "daemon/supervisor/context.h"
 
-/* A request's handler answers `id` on `context->child.peer`, now or by an errand. */
+/* A request's handler answers `id` on `context->child.peer`, now or by a commission. */
 #define CALL_HANDLER(name)                                                                         \
     void call_##name(struct context *context, __attribute__((unused)) uint32_t id,                 \
                      const struct name##_params *params)
@@ -12,12 +12,13 @@
 #include "daemon/supervisor/calls.def"
 #undef CALL
 
-/* Slow work for a context's client. Put it on `context->errands`, and take it off when it ends. */
-struct errand {
+/* Slow work for a context's client. Put it on `context->commissions`, and take it off when it ends.
+ */
+struct commission {
     struct list in_context;
     uint64_t client;
     /* It is off the list by then. If only the client has gone, the context awaits an answer. */
-    void (*cancel)(struct errand *errand, bool context_is_gone);
+    void (*cancel)(struct commission *commission, bool context_is_gone);
 };
 
 void calls_dispatch(struct peer *peer, uint32_t id, const struct method *method,

@@ -35,7 +35,7 @@ struct context {
     bool stopped;          /* on our request */
     struct list handovers; /* not yet acknowledged */
     struct list members;
-    struct list errands;
+    struct list commissions;
     int client_count;     /* a persistent buffer counts as one */
     struct error failure; /* why it did not start */
     uv_timer_t linger;

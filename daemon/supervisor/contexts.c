@@ -240,7 +240,7 @@ static struct context *context_new(const struct context_key *key, struct error *
                                 .granted = true};
     list_init(&context->handovers);
     list_init(&context->members);
-    list_init(&context->errands);
+    list_init(&context->commissions);
     list_init(&context->contender.in_turns);
     list_append(&contexts, &context->in_all);
     if (key->owner)

@@ -2,6 +2,7 @@
 
 #include "daemon/cache/cache.h"
 #include "daemon/common/log.h"
+#include "daemon/finder/finders.h"
 #include "daemon/supervisor/contexts.h"
 #include "daemon/supervisor/devices.h"
 #include "daemon/supervisor/listener.h"
@@ -42,6 +43,7 @@ static void stop(int exit_status) {
     listener_close(&supervisor.listener);
     uv_close((uv_handle_t *)&supervisor.idle, NULL);
     contexts_stop();
+    finders_stop();
     devices_stop();
     visitors_close();
 }

@@ -13,7 +13,7 @@ list(JOIN topic_lines "\n" topic_lines)
 file(CONFIGURE OUTPUT topics.def CONTENT "${topic_lines}\n")
 
 add_executable(gpud-conformance
-  checks.c daemon.c data.c kernels.c main.c names.c places.c suite.c ${topics})
+  checks.c daemon.c data.c kernels.c layers.c main.c names.c places.c suite.c ${topics})
 add_dependencies(gpud-conformance gpud)
 target_include_directories(gpud-conformance PRIVATE . ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(gpud-conformance PRIVATE

@@ -148,6 +148,24 @@ def caching(client, connect):
     assert control.call("cache_list")["entries"] == []
 
 
+def convolving(client, connect):
+    def row(length):
+        return {"type": "f32", "lengths": [1, 1, 1, length]}
+
+    problem = {"convolution": {"dimensions": 2}, "input": row(3), "weights": row(2),
+               "output": row(2)}
+    assert len(client.call("convolution_find", problem, 0)["algorithms"]) >= 2
+    data = upload(client, struct.pack("3f", 1, 2, 3))
+    sums, most = client.create("alloc", 8), client.create("alloc", 4)
+    plan = client.create("convolution_plan", problem, algorithm="gpud-tiled")
+    pooling = client.create("pooling_plan", {"mode": "max", "window": [1, 2]}, row(2), row(1))
+    assert client.call("plan_info", plan)["algorithm"] == "gpud-tiled"
+    client.notify("convolution_forward", 0, plan, data, data, sums)
+    client.notify("pooling_forward", 0, pooling, sums, most)
+    client.call("plan_destroy", plan)
+    assert client.call("read", 0, most, 4) == struct.pack("f", 8)
+
+
 def fault(client, connect):
     client.call("launch", 0, client.kernels["store"], [None], grid=1, block=1)
     client.call("stream_wait", 0)
@@ -155,4 +173,4 @@ def fault(client, connect):
 
 
 SCENES = (memory, streams, runs, graphs, sharing, fast_path, modules, compiling, building,
-          administration, caching, fault)
+          administration, caching, convolving, fault)

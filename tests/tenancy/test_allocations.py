@@ -10,7 +10,7 @@ import unittest
 import unittest.mock
 
 from daemon import Client, RpcError, Status, program
-from scenes import SCENES, building, compiling, fault
+from scenes import SCENES, building, compiling, convolving, fault
 from tenants import LONG, SANITIZED, TenancyCase, code, configured, load, once_allowed
 
 LIBRARY = os.path.abspath(program("../lib/libfailing_malloc.so"))
@@ -60,7 +60,7 @@ class Allocations(TenancyCase):
         counts = {scene: self.play(role, scene) for scene in SCENES}
         self.assertGreater(sum(counts.values()), 50, "the allocations are not being counted")
         for scene, count in counts.items():
-            sample = 1 if scene in (compiling, building) else SAMPLE
+            sample = 1 if scene in (compiling, building, convolving) else SAMPLE
             numbers = range(1, count + 1)
             for failing in numbers if LONG else random.sample(numbers, min(sample, count)):
                 with self.subTest(scene.__name__, failing=failing):

@@ -1,0 +1,198 @@
+#include "daemon/finder/trials.h"
+
+#include "daemon/providers/builtin/builtin.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* An algorithm that wants more than this part of the device is not worth what it takes from the
+ * others there. */
+#define WORKSPACE_DIVISOR 8
+/* A time is the best of a few batches of runs, or of fewer once the patience is spent. */
+#define BATCHES 4
+#define BATCH_MILLISECONDS 2.0
+#define BATCH_RUNS 50.0
+#define PATIENCE_MILLISECONDS 30.0
+/* As any of the three types, that is a small positive number. */
+#define FILL_PATTERN 0x3c00
+
+static struct {
+    const char *kind;
+    size_t size;
+    struct account *account;
+    hipStream_t stream;
+    hipEvent_t start, stop;
+} device;
+
+struct contest {
+    struct trials *trials;
+    struct problem problem;
+    struct operands tensors;
+};
+
+struct allocation {
+    void *address;
+    struct charge charge;
+};
+
+bool trials_init(const char *device_kind, struct account *account, struct error *error) {
+    const char *action = "cannot set the device up";
+    size_t unused;
+    device.kind = device_kind;
+    device.account = account;
+    return hip_check(hip.hipMemGetInfo(&unused, &device.size), action, error) &&
+           hip_check(hip.hipStreamCreateWithPriority(&device.stream, hipStreamNonBlocking, 0),
+                     action, error) &&
+           hip_check(hip.hipEventCreateWithFlags(&device.start, hipEventDefault), action, error) &&
+           hip_check(hip.hipEventCreateWithFlags(&device.stop, hipEventDefault), action, error);
+}
+
+static void allocation_free(struct allocation *allocation) {
+    if (allocation->address)
+        hip.hipFree(allocation->address);
+    charge_release(&allocation->charge);
+}
+
+static bool allocate(struct allocation *allocation, uint64_t size, struct error *error) {
+    if (size > device.size)
+        return fail(error, STATUS_OUT_OF_MEMORY, "the device has %zu bytes in all", device.size);
+    return size == 0 ||
+           (charge_take(&allocation->charge, device.account, RESOURCE_DEVICE_MEMORY, size, error) &&
+            hip_check(hip.hipMalloc(&allocation->address, size), "the driver refuses", error));
+}
+
+static bool time_batch(struct solver *solver, unsigned algorithm, const struct operands *operands,
+                       unsigned runs, float *milliseconds, struct error *error) {
+    const char *name = solver->provider->algorithms[algorithm];
+    bool ok = hip_check(hip.hipEventRecord(device.start, device.stream), name, error);
+    for (unsigned i = 0; ok && i < runs; i++)
+        ok = solver->provider->run(solver, algorithm, operands, device.stream, error);
+    return ok && hip_check(hip.hipEventRecord(device.stop, device.stream), name, error) &&
+           hip_check(hip.hipEventSynchronize(device.stop), name, error) &&
+           hip_check(hip.hipEventElapsedTime(milliseconds, device.start, device.stop), name, error);
+}
+
+static bool time_algorithm(struct solver *solver, unsigned algorithm, struct operands *operands,
+                           double *best, struct error *error) {
+    if (solver->provider != &builtin_provider &&
+        !solver_run_first(solver, algorithm, operands, device.stream, error))
+        return false;
+    double spent = 0;
+    for (unsigned batch = 0, runs = 1; batch < BATCHES && spent < PATIENCE_MILLISECONDS; batch++) {
+        float elapsed = 0;
+        if (!time_batch(solver, algorithm, operands, runs, &elapsed, error))
+            return false;
+        double each = MAX(elapsed / (double)runs, 1e-6);
+        *best = batch == 0 ? each : MIN(*best, each);
+        runs = (unsigned)MIN(1 + BATCH_MILLISECONDS / each, BATCH_RUNS);
+        spent += elapsed;
+    }
+    return true;
+}
+
+static void note_incomplete(struct trials *trials, uint64_t room) {
+    trials->retry_room = trials->retry_room ? MIN(trials->retry_room, room) : room;
+}
+
+/* Fails if the algorithm declines. */
+static bool try_algorithm(const struct contest *contest, struct solver *solver, unsigned algorithm,
+                          struct error *error) {
+    const char *name = solver->provider->algorithms[algorithm];
+    struct operands operands = contest->tensors;
+    uint64_t size;
+    if (!solver->provider->query(solver, algorithm, &size, error))
+        return false;
+    if (size > device.size / WORKSPACE_DIVISOR)
+        return fail(error, STATUS_UNSUPPORTED,
+                    "%s wants %" PRIu64 " bytes of workspace, over 1/%d of the device", name, size,
+                    WORKSPACE_DIVISOR);
+    CLEANUP(allocation_free) struct allocation workspace = {0};
+    if (!allocate(&workspace, size, error)) {
+        note_incomplete(contest->trials, operands_size(&contest->problem, size));
+        return fail_within(error, "%s wants %" PRIu64 " bytes of workspace: ", name, size);
+    }
+    operands.workspace = workspace.address;
+    operands.workspace_size = size;
+    double milliseconds = 0;
+    if (!time_algorithm(solver, algorithm, &operands, &milliseconds, error))
+        return false;
+    contest->trials->items[contest->trials->count++] =
+        (wire_trial){{name, milliseconds, operands.workspace_size}, size};
+    return true;
+}
+
+/* Tries the first `count` algorithms, and fails as the first did if none of them runs. */
+static bool try_provider(const struct contest *contest, const struct provider *provider,
+                         unsigned count, struct error *error) {
+    struct solver *solver = solver_open(provider, &contest->problem, error);
+    if (!solver) {
+        /* A library that cannot start now may do so later. */
+        if (error->status != STATUS_UNSUPPORTED)
+            note_incomplete(contest->trials, 1);
+        return false;
+    }
+    bool any = false;
+    SCOPED_ERROR(later);
+    for (unsigned algorithm = 0; algorithm < count; algorithm++)
+        if (provider->algorithms[algorithm])
+            any |= try_algorithm(contest, solver, algorithm, algorithm ? &later : error);
+    solver_close(solver);
+    if (any)
+        error_clear(error);
+    return any;
+}
+
+static void try_vendor(const struct contest *contest, const char *library) {
+    struct error *problem = &contest->trials->library_problem;
+    providers_load(device.kind);
+    const struct provider *vendor = providers_vendor();
+    if (vendor && strcmp(providers_library(), library) == 0) {
+        try_provider(contest, vendor, vendor->algorithm_count, problem);
+        return;
+    }
+    error_set(problem, STATUS_UNSUPPORTED,
+              "this context has loaded %s, which is no longer installed; use a new one", library);
+    note_incomplete(contest->trials, 1);
+}
+
+/* The gaps of a sparse tensor can be vast, so this fills only as much as a packed one has. */
+static bool fill(const void *address, const struct tensor *tensor, struct error *error) {
+    uint64_t size = MIN(tensor->element_count * scalar_size(tensor->type), tensor->size);
+    return hip_check(hip.hipMemsetD16Async((void *)address, FILL_PATTERN, size / 2, device.stream),
+                     "cannot fill a tensor", error);
+}
+
+static bool make_tensors(struct contest *contest, struct allocation *block, struct error *error) {
+    uint64_t size = operands_size(&contest->problem, 0);
+    if (!allocate(block, size, error))
+        return fail_within(error, "a find needs %" PRIu64 " bytes for tensors of its own: ", size);
+    contest->tensors = operands_in(block->address, &contest->problem, 0);
+    return fill(contest->tensors.input, &contest->problem.input, error) &&
+           fill(contest->tensors.weights, &contest->problem.weights, error);
+}
+
+static int compare_times(const void *a, const void *b) {
+    double first = ((const wire_trial *)a)->algorithm.milliseconds;
+    double second = ((const wire_trial *)b)->algorithm.milliseconds;
+    return (first > second) - (first < second);
+}
+
+bool trials_run(struct trials *trials, const wire_question *question, struct error *error) {
+    struct contest contest = {trials};
+    CLEANUP(allocation_free) struct allocation tensors = {0};
+    if (!problem_from_convolution(&contest.problem, &question->problem, error) ||
+        !make_tensors(&contest, &tensors, error) ||
+        !try_provider(&contest, &builtin_provider,
+                      question->plain ? BUILTIN_PLAIN + 1 : BUILTIN_COUNT, error))
+        return false;
+    if (*question->library)
+        try_vendor(&contest, question->library);
+    qsort(trials->items, trials->count, sizeof *trials->items, compare_times);
+    /* After a fault every algorithm seems to decline. */
+    return hip_check(hip.hipStreamSynchronize(device.stream), "an algorithm faulted", error);
+}
+
+void trials_clear(struct trials *trials) {
+    error_clear(&trials->library_problem);
+}

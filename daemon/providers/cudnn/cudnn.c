@@ -1,0 +1,142 @@
+/* cuDNN's forward algorithms. Each solver has a handle of its own, since one serves one thread and
+ * one stream at a time. */
+#include "daemon/common/library.h"
+#include "daemon/providers/cudnn/declarations.h"
+#include "daemon/providers/narrow.h"
+#include "daemon/providers/provider.h"
+
+#include <stdio.h>
+
+static struct cudnn {
+#define CUDNN_FUNCTION(result, name, parameters) result(*name) parameters;
+#include "daemon/providers/cudnn/functions.def"
+#undef CUDNN_FUNCTION
+} cudnn;
+
+struct cudnn_solver {
+    struct solver solver;
+    cudnnHandle_t handle;
+    hipStream_t stream; /* the handle's */
+    cudnnTensorDescriptor_t input, output;
+    cudnnFilterDescriptor_t weights;
+    cudnnConvolutionDescriptor_t convolution;
+};
+
+static bool check(cudnnStatus_t status, const char *call, struct error *error) {
+    return status == CUDNN_STATUS_SUCCESS ||
+           fail(error, STATUS_DEVICE_ERROR, "%s: %s", call, cudnn.cudnnGetErrorString(status));
+}
+
+#define CALL(name, ...) check(cudnn.name(__VA_ARGS__), #name, error)
+
+static bool load(char text[LIBRARY_TEXT_SIZE], struct error *error) {
+    static const char *const names[] = {"libcudnn.so.9", "libcudnn.so.8", NULL};
+    static const struct library_symbol symbols[] = {
+#define CUDNN_FUNCTION(result, name, parameters) {#name, offsetof(struct cudnn, name)},
+#include "daemon/providers/cudnn/functions.def"
+#undef CUDNN_FUNCTION
+    };
+    void *library =
+        library_open(&(struct library_search){names, "CUDNN_PATH", "/usr/local/cuda"}, error);
+    int major, minor, patch;
+    if (!library || !library_bind(library, symbols, COUNT_OF(symbols), &cudnn, error) ||
+        !CALL(cudnnGetProperty, MAJOR_VERSION, &major) ||
+        !CALL(cudnnGetProperty, MINOR_VERSION, &minor) ||
+        !CALL(cudnnGetProperty, PATCH_LEVEL, &patch))
+        return false;
+    snprintf(text, LIBRARY_TEXT_SIZE, "cuDNN %d.%d.%d", major, minor, patch);
+    return true;
+}
+
+static bool describe_tensor(cudnnTensorDescriptor_t *descriptor, cudnnDataType_t type, int rank,
+                            const struct narrow_tensor *tensor, struct error *error) {
+    return CALL(cudnnCreateTensorDescriptor, descriptor) &&
+           CALL(cudnnSetTensorNdDescriptor, *descriptor, type, rank, tensor->lengths,
+                tensor->strides);
+}
+
+/* By default cuDNN rounds floats to TF32. */
+static cudnnMathType_t math_for(const struct problem *problem) {
+    if (problem->input.type != SCALAR_F32)
+        return CUDNN_TENSOR_OP_MATH;
+    return problem->window.allow_tf32 ? CUDNN_DEFAULT_MATH : CUDNN_FMA_MATH;
+}
+
+static bool open_solver(struct solver *solver, struct error *error) {
+    static const cudnnDataType_t types[] = {[SCALAR_F32] = CUDNN_DATA_FLOAT,
+                                            [SCALAR_F16] = CUDNN_DATA_HALF,
+                                            [SCALAR_BF16] = CUDNN_DATA_BFLOAT16};
+    struct cudnn_solver *self = (struct cudnn_solver *)solver;
+    cudnnDataType_t type = types[solver->problem.input.type];
+    struct narrow_problem narrow;
+    return problem_narrow(&solver->problem, &narrow, error) && CALL(cudnnCreate, &self->handle) &&
+           describe_tensor(&self->input, type, narrow.rank, &narrow.input, error) &&
+           describe_tensor(&self->output, type, narrow.rank, &narrow.output, error) &&
+           CALL(cudnnCreateFilterDescriptor, &self->weights) &&
+           CALL(cudnnSetFilterNdDescriptor, self->weights, type,
+                narrow.weights.channels_last ? CUDNN_TENSOR_NHWC : CUDNN_TENSOR_NCHW, narrow.rank,
+                narrow.weights.lengths) &&
+           CALL(cudnnCreateConvolutionDescriptor, &self->convolution) &&
+           CALL(cudnnSetConvolutionNdDescriptor, self->convolution, narrow.dimensions,
+                narrow.padding, narrow.stride, narrow.dilation, CUDNN_CROSS_CORRELATION,
+                CUDNN_DATA_FLOAT) &&
+           CALL(cudnnSetConvolutionGroupCount, self->convolution, narrow.groups) &&
+           CALL(cudnnSetConvolutionMathType, self->convolution, math_for(&solver->problem));
+}
+
+static void close_solver(struct solver *solver) {
+    struct cudnn_solver *self = (struct cudnn_solver *)solver;
+    if (self->convolution)
+        cudnn.cudnnDestroyConvolutionDescriptor(self->convolution);
+    if (self->weights)
+        cudnn.cudnnDestroyFilterDescriptor(self->weights);
+    if (self->output)
+        cudnn.cudnnDestroyTensorDescriptor(self->output);
+    if (self->input)
+        cudnn.cudnnDestroyTensorDescriptor(self->input);
+    if (self->handle)
+        cudnn.cudnnDestroy(self->handle);
+}
+
+static bool query(struct solver *solver, unsigned algorithm, uint64_t *size, struct error *error) {
+    struct cudnn_solver *self = (struct cudnn_solver *)solver;
+    return CALL(cudnnGetConvolutionForwardWorkspaceSize, self->handle, self->input, self->weights,
+                self->convolution, self->output, algorithm, size);
+}
+
+static bool run(struct solver *solver, unsigned algorithm, const struct operands *operands,
+                hipStream_t stream, struct error *error) {
+    static const float one = 1, zero = 0;
+    struct cudnn_solver *self = (struct cudnn_solver *)solver;
+    if (stream != self->stream && !CALL(cudnnSetStream, self->handle, (cudaStream_t)stream))
+        return false;
+    self->stream = stream;
+    return CALL(cudnnConvolutionForward, self->handle, &one, self->input, operands->input,
+                self->weights, operands->weights, self->convolution, algorithm, operands->workspace,
+                operands->workspace_size, &zero, self->output, operands->output);
+}
+
+static const char *const algorithms[] = {
+    [CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_GEMM] = "cudnn-implicit-gemm",
+    [CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_PRECOMP_GEMM] = "cudnn-implicit-precomp-gemm",
+    [CUDNN_CONVOLUTION_FWD_ALGO_GEMM] = "cudnn-gemm",
+    [CUDNN_CONVOLUTION_FWD_ALGO_FFT] = "cudnn-fft",
+    [CUDNN_CONVOLUTION_FWD_ALGO_FFT_TILING] = "cudnn-fft-tiling",
+    [CUDNN_CONVOLUTION_FWD_ALGO_WINOGRAD] = "cudnn-winograd",
+    [CUDNN_CONVOLUTION_FWD_ALGO_WINOGRAD_NONFUSED] = "cudnn-winograd-nonfused",
+};
+
+const struct provider cudnn_provider = {
+    .name = "cuDNN",
+    .device_kind = "cuda",
+    .algorithms = algorithms,
+    .algorithm_count = COUNT_OF(algorithms),
+    .alignment = 16,
+    .solver_size = sizeof(struct cudnn_solver),
+    .private_memory = MIB,
+    .load = load,
+    .open = open_solver,
+    .close = close_solver,
+    .query = query,
+    .run = run,
+};

@@ -1,0 +1,85 @@
+/* A provider is a source of algorithms: gpud's own kernels, or a vendor's library.
+ *
+ * It holds each problem in a solver. Different solvers may be used by different threads at once. */
+#pragma once
+
+#include "daemon/device/hip.h"
+#include "proto/convolution/problem.h"
+
+#define LIBRARY_TEXT_SIZE 64
+/* More algorithms than gpud and any one vendor have together. */
+#define TRIAL_LIMIT 16
+
+/* Addresses as kernels see them. */
+struct operands {
+    const void *input, *weights;
+    void *output;
+    void *workspace;
+    size_t workspace_size;
+};
+
+/* A provider's own state follows it. */
+struct solver {
+    const struct provider *provider;
+    struct problem problem;
+};
+
+struct provider {
+    const char *name;
+    const char *device_kind;
+    const char *const *algorithms; /* their names by number, with gaps */
+    unsigned algorithm_count;
+    unsigned alignment;    /* of a tensor's address; 0 for that of its type */
+    size_t solver_size;    /* with `struct solver` */
+    size_t private_memory; /* a guess at the device memory that a solver takes for itself */
+
+    /* Needs no device. Fills in the name and version; STATUS_NOT_FOUND if it is not installed. */
+    bool (*load)(char library[LIBRARY_TEXT_SIZE], struct error *error);
+    /* STATUS_UNSUPPORTED if the provider does not take such a problem. */
+    bool (*open)(struct solver *solver, struct error *error);
+    /* Takes a half-opened solver. Optional. */
+    void (*close)(struct solver *solver);
+    /* The workspace for the algorithm's first call. Fails if it does not take the problem. */
+    bool (*query)(struct solver *solver, unsigned algorithm, uint64_t *size, struct error *error);
+    /* Comes before the first run, and may write the output. It lowers the workspace's size to what
+     * runs need. Optional. */
+    bool (*prepare)(struct solver *solver, unsigned algorithm, struct operands *operands,
+                    hipStream_t stream, struct error *error);
+    /* Queues the work. A solver of a vendor's must not have work on two streams at once. */
+    bool (*run)(struct solver *solver, unsigned algorithm, const struct operands *operands,
+                hipStream_t stream, struct error *error);
+};
+
+extern const struct provider builtin_provider, cudnn_provider, miopen_provider;
+
+/* The first time, loads the library for that device id or kind, or the one that $GPUD_PROVIDER
+ * names. This blocks. */
+void providers_load(const char *device_id);
+/* NULL and "" when there is none. */
+const struct provider *providers_vendor(void);
+const char *providers_library(void);
+
+struct algorithm {
+    const struct provider *provider; /* NULL if there is no such name */
+    unsigned number;
+};
+
+/* Among all providers, installed or not. */
+struct algorithm algorithm_named(const char *name);
+
+static inline const char *algorithm_name(struct algorithm algorithm) {
+    return algorithm.provider->algorithms[algorithm.number];
+}
+
+/* For a vendor's provider, these three can block and stall the device. */
+struct solver *solver_open(const struct provider *provider, const struct problem *problem,
+                           struct error *error);
+/* Takes NULL. */
+void solver_close(struct solver *solver);
+/* Prepares the algorithm and runs it to its end, which loads its code. */
+bool solver_run_first(struct solver *solver, unsigned algorithm, struct operands *operands,
+                      hipStream_t stream, struct error *error);
+
+/* A problem's tensors, and then a workspace, laid out in one block. UINT64_MAX on overflow. */
+uint64_t operands_size(const struct problem *problem, uint64_t workspace_size);
+struct operands operands_in(char *block, const struct problem *problem, uint64_t workspace_size);
