@@ -3,6 +3,7 @@
 #include "daemon/common/task.h"
 #include "daemon/compiler/code/code.h"
 #include "daemon/compiler/frontend.h"
+#include "daemon/compiler/language.h"
 #include "daemon/compiler/prune/prune.h"
 #include "daemon/compiler/unit.h"
 #include "daemon/compiler/workspace.h"
@@ -189,6 +190,8 @@ static bool generate_code(struct build *build, wire_program *program, msgpack_zo
 
     bool ok = build->backend->compile(&job, &output, error) &&
               keep_code(build, &output, program, zone, error);
+    if (!ok)
+        language_explain(&output.log, build->source);
     program->log = present_log(build, &output.log, !ok, zone);
     if (!program->log)
         ok = fail_no_memory(error);

@@ -21,6 +21,12 @@ static bool is_array(CXType type) {
            type.kind == CXType_ExtVector;
 }
 
+static enum scalar scalar_of(CXType type);
+
+static bool is_struct(CXType type) {
+    return type.kind == CXType_Record && !scalar_of(type);
+}
+
 static CXType element_of(CXType array) {
     return clang.getCanonicalType(clang.getElementType(array));
 }
@@ -29,6 +35,18 @@ static CXType innermost_element(CXType type) {
     while (is_array(type))
         type = element_of(type);
     return type;
+}
+
+/* The kernel language's 16-bit numbers are structs. */
+static enum scalar scalar_of_record(CXType record) {
+    CXString spelling = clang.getCursorSpelling(clang.getTypeDeclaration(record));
+    const char *name = clang.getCString(spelling);
+    bool is_bfloat16 = strcmp(name, "__hip_bfloat16") == 0 || strcmp(name, "hip_bfloat16") == 0;
+    enum scalar scalar = is_bfloat16                   ? SCALAR_BF16
+                         : strcmp(name, "__half") == 0 ? SCALAR_F16
+                                                       : SCALAR_NONE;
+    clang.disposeString(spelling);
+    return size_of(record) == 2 ? scalar : SCALAR_NONE;
 }
 
 static enum scalar scalar_of(CXType type) {
@@ -59,6 +77,8 @@ static enum scalar scalar_of(CXType type) {
         return SCALAR_F32;
     case CXType_Double:
         return SCALAR_F64;
+    case CXType_Record:
+        return scalar_of_record(type);
     case CXType_Enum:
         return scalar_of(
             clang.getCanonicalType(clang.getEnumDeclIntegerType(clang.getTypeDeclaration(type))));
@@ -141,7 +161,7 @@ static void add_to_filling(struct member_walk *walk, CXCursor member, CXType typ
 /* The one number type of which `type` consists, without padding. */
 static enum scalar filling_scalar(CXType type) {
     type = innermost_element(type);
-    if (type.kind != CXType_Record)
+    if (!is_struct(type))
         return scalar_of(type);
     struct filling filling = {.walk = {add_to_filling}};
     bool filled = size_of(type) > 0 && walk_members(type, &filling.walk);
@@ -208,7 +228,7 @@ static void flatten_array(struct flattening at, CXType array) {
 
 static void flatten(struct flattening at, CXType spelled) {
     CXType type = clang.getCanonicalType(spelled);
-    if (size_of(type) == 0 || (type.kind == CXType_Record && flatten_struct(at, type)))
+    if (size_of(type) == 0 || (is_struct(type) && flatten_struct(at, type)))
         return;
     if (is_array(type) && !scalar_of(innermost_element(type))) {
         flatten_array(at, type);
@@ -229,7 +249,7 @@ void param_describe(struct arena *arena, CXType type, wire_param *param) {
     if (is_array(type)) {
         *param = (wire_param){.kind = "opaque", .size = param->size};
         flatten_array(whole, type);
-    } else if (type.kind != CXType_Record || !flatten_struct(whole, type)) {
+    } else if (!is_struct(type) || !flatten_struct(whole, type)) {
         return;
     }
     param->kind = "struct";

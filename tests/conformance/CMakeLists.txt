@@ -20,7 +20,8 @@ target_link_libraries(gpud-conformance PRIVATE
   gpud_shared PkgConfig::CMOCKA PkgConfig::UV Threads::Threads m)
 
 add_test(NAME conformance.ring COMMAND gpud-conformance --transport ring)
-add_test(NAME conformance.socket COMMAND gpud-conformance --transport socket --exclude huge/)
+add_test(NAME conformance.socket
+  COMMAND gpud-conformance --transport socket --exclude "@(huge|language)/")
 add_test(NAME conformance.wave64 COMMAND gpud-conformance --device cpu,wave=64 --exclude huge/)
 set_tests_properties(conformance.ring conformance.socket conformance.wave64 PROPERTIES TIMEOUT 900)
 # Whichever run comes first compiles for all. A new build of gpud finds nothing of an older one's.

@@ -98,7 +98,7 @@ static void parse_command_line(int argc, char **argv) {
 static bool holds(const char *name, const char *part) {
     char pattern[256];
     snprintf(pattern, sizeof pattern, "*%s*", part);
-    return fnmatch(pattern, name, 0) == 0;
+    return fnmatch(pattern, name, FNM_EXTMATCH) == 0;
 }
 
 static bool selected(const struct topic *topic, const struct CMUnitTest *test) {

@@ -16,9 +16,11 @@
 
 #include "vector_types.h"
 
+#include "cpu_conversions.h"
 #include "cpu_entry.h"
 #include "cpu_intrinsics.h"
 #include "cpu_math.h"
+#include "cpu_special.h"
 #include "cpu_sync.h"
 #include "math_mixed.h"
 #include "vector_operators.h"

@@ -1,4 +1,4 @@
-/* Integer and conversion intrinsics, and the clock. */
+/* Integer intrinsics, and the clock. */
 #pragma once
 
 inline int __popc(unsigned x) {
@@ -48,6 +48,13 @@ inline unsigned __funnelshift_r(unsigned low, unsigned high, unsigned shift) {
     return unsigned(__gpud_join(low, high) >> (shift & 31));
 }
 
+inline unsigned __funnelshift_lc(unsigned low, unsigned high, unsigned shift) {
+    return shift < 32 ? __funnelshift_l(low, high, shift) : low;
+}
+inline unsigned __funnelshift_rc(unsigned low, unsigned high, unsigned shift) {
+    return shift < 32 ? __funnelshift_r(low, high, shift) : high;
+}
+
 inline int __mul24(int x, int y) {
     return int(unsigned(int(unsigned(x) << 8) >> 8) * unsigned(int(unsigned(y) << 8) >> 8));
 }
@@ -68,6 +75,15 @@ inline unsigned long long __umul64hi(unsigned long long x, unsigned long long y)
 }
 inline int __hadd(int x, int y) {
     return int(((long long)x + y) >> 1);
+}
+inline int __rhadd(int x, int y) {
+    return int(((long long)x + y + 1) >> 1);
+}
+inline unsigned __uhadd(unsigned x, unsigned y) {
+    return unsigned(((unsigned long long)x + y) >> 1);
+}
+inline unsigned __urhadd(unsigned x, unsigned y) {
+    return unsigned(((unsigned long long)x + y + 1) >> 1);
 }
 inline unsigned __sad(int x, int y, unsigned sum) {
     return sum + (x > y ? unsigned(x) - y : unsigned(y) - x);
@@ -99,42 +115,6 @@ inline double __hiloint2double(int high, int low) {
     return __longlong_as_double((long long)__gpud_join(low, high));
 }
 
-#define GPUD_CONVERT(name, From, To)                                                               \
-    inline To name##_rn(From x) {                                                                  \
-        return To(__builtin_rint(x));                                                              \
-    }                                                                                              \
-    inline To name##_rz(From x) {                                                                  \
-        return To(x);                                                                              \
-    }                                                                                              \
-    inline To name##_ru(From x) {                                                                  \
-        return To(__builtin_ceil(x));                                                              \
-    }                                                                                              \
-    inline To name##_rd(From x) {                                                                  \
-        return To(__builtin_floor(x));                                                             \
-    }
-GPUD_CONVERT(__float2int, float, int)
-GPUD_CONVERT(__float2uint, float, unsigned)
-GPUD_CONVERT(__float2ll, float, int64_t)
-GPUD_CONVERT(__double2int, double, int)
-GPUD_CONVERT(__double2ll, double, int64_t)
-
-inline float __int2float_rn(int x) {
-    return float(x);
-}
-inline float __uint2float_rn(unsigned x) {
-    return float(x);
-}
-inline float __double2float_rn(double x) {
-    return float(x);
-}
-inline double __int2double_rn(int x) {
-    return x;
-}
-
-template <class T> inline T __ldg(const T *at) {
-    return *at;
-}
-
 typedef long clock_t;
 extern "C" int __gpud_read_clock(int, long *) __asm__("clock_gettime");
 
@@ -147,5 +127,8 @@ inline long long clock64() {
 }
 
 inline clock_t clock() {
+    return clock64();
+}
+inline long long wall_clock64() {
     return clock64();
 }

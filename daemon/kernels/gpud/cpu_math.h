@@ -38,16 +38,25 @@ GPUD_MATH_BINARY(GPUD_BINARY)
     }
 #define GPUD_X(T) (T x)
 #define GPUD_X_EXPONENT(T) (T x, int exponent)
+#define GPUD_X_LONG_EXPONENT(T) (T x, long exponent)
+#define GPUD_X_Y_TO_QUOTIENT(T) (T x, T y, int *quotient)
 #define GPUD_X_TO_EXPONENT(T) (T x, int *exponent)
+
+/* For x from -1 to 1. The reflection makes the zeros exact. */
+inline double __gpud_sinpi(double x) {
+    return sin((fabs(x) > 0.5 ? copysign(1.0, x) - x : x) * 3.14159265358979323846);
+}
 
 GPUD_REAL(rsqrt, GPUD_X, 1 / sqrt(x))
 GPUD_REAL(rcbrt, GPUD_X, 1 / cbrt(x))
 GPUD_REAL(exp10, GPUD_X, __builtin_pow(10, x))
-GPUD_REAL(sinpi, GPUD_X, __builtin_sin(__builtin_remainder(x, 2) * 3.14159265358979323846))
-GPUD_REAL(cospi, GPUD_X, __builtin_cos(__builtin_remainder(x, 2) * 3.14159265358979323846))
+GPUD_REAL(sinpi, GPUD_X, __gpud_sinpi(__builtin_remainder(x, 2)))
+GPUD_REAL(cospi, GPUD_X, __gpud_sinpi(0.5 - fabs(__builtin_remainder(x, 2))))
 GPUD_REAL(normcdf, GPUD_X, __builtin_erfc(x * -0.70710678118654752440) / 2)
 GPUD_REAL(ldexp, GPUD_X_EXPONENT, __builtin_ldexp(x, exponent))
 GPUD_REAL(scalbn, GPUD_X_EXPONENT, __builtin_ldexp(x, exponent))
+GPUD_REAL(scalbln, GPUD_X_LONG_EXPONENT, __builtin_scalbln(x, exponent))
+GPUD_REAL(remquo, GPUD_X_Y_TO_QUOTIENT, __builtin_remquo(x, y, quotient))
 GPUD_REAL(frexp, GPUD_X_TO_EXPONENT, __builtin_frexp(x, exponent))
 
 inline float fmaf(float x, float y, float z) {
@@ -77,6 +86,12 @@ inline void sincos(float x, float *sine, float *cosine) {
 inline void sincos(double x, double *sine, double *cosine) {
     *sine = sin(x), *cosine = cos(x);
 }
+inline void sincospif(float x, float *sine, float *cosine) {
+    *sine = sinpi(x), *cosine = cospi(x);
+}
+inline void sincospi(double x, double *sine, double *cosine) {
+    *sine = sinpi(x), *cosine = cospi(x);
+}
 inline float nanf(const char *) {
     return NAN;
 }
@@ -96,6 +111,18 @@ template <class T> inline bool isfinite(T x) {
 template <class T> inline bool signbit(T x) {
     return __builtin_signbit(double(x));
 }
+
+#define GPUD_CLASSIFY(name, test)                                                                  \
+    inline int name(double x) {                                                                    \
+        return test(x);                                                                            \
+    }                                                                                              \
+    inline int name##f(float x) {                                                                  \
+        return test(x);                                                                            \
+    }
+GPUD_CLASSIFY(__isnan, isnan)
+GPUD_CLASSIFY(__isinf, isinf)
+GPUD_CLASSIFY(__finite, isfinite)
+GPUD_CLASSIFY(__signbit, signbit)
 
 inline int abs(int x) {
     return __builtin_abs(x);

@@ -41,7 +41,7 @@ inline void __threadfence_system() {
     __atomic_thread_fence(__ATOMIC_SEQ_CST);
 }
 
-template <class Word> inline Word __gpud_compare_swap(Word *at, Word old, Word value) {
+template <bool system, class Word> inline Word __gpud_compare_swap(Word *at, Word old, Word value) {
     return __sync_val_compare_and_swap(at, old, value);
 }
 
@@ -50,6 +50,16 @@ inline unsigned long long __gpud_wave(gpud_cpu_wave_op op) {
     unsigned long long result = __gpud_block->wave(__gpud_block, __gpud_thread_number(), &op);
     threadIdx = self;
     return result;
+}
+
+inline unsigned long long __gpud_vote(unsigned long long lanes, int predicate) {
+    return __gpud_wave({GPUD_CPU_BALLOT, 0, predicate != 0, lanes, 0});
+}
+inline unsigned __gpud_read_word(unsigned long long lanes, unsigned word, unsigned lane) {
+    return unsigned(__gpud_wave({GPUD_CPU_SHUFFLE, lane, word, lanes, 0}));
+}
+inline void __gpud_meet(unsigned long long lanes) {
+    __gpud_vote(lanes, 0);
 }
 
 template <class T>

@@ -14,6 +14,15 @@
 #include "math_mixed.h"
 #include "vector_operators.h"
 
+/* HIP's masks have 64 bits. */
+#define __shfl_sync(mask, ...) __shfl_sync((unsigned)(mask), __VA_ARGS__)
+#define __shfl_up_sync(mask, ...) __shfl_up_sync((unsigned)(mask), __VA_ARGS__)
+#define __shfl_down_sync(mask, ...) __shfl_down_sync((unsigned)(mask), __VA_ARGS__)
+#define __shfl_xor_sync(mask, ...) __shfl_xor_sync((unsigned)(mask), __VA_ARGS__)
+#define __ballot_sync(mask, ...) __ballot_sync((unsigned)(mask), __VA_ARGS__)
+#define __any_sync(mask, ...) __any_sync((unsigned)(mask), __VA_ARGS__)
+#define __all_sync(mask, ...) __all_sync((unsigned)(mask), __VA_ARGS__)
+
 /* CUDA has dropped the forms without a mask, but may still declare their names. */
 #define __shfl(...) __shfl_sync(__activemask(), __VA_ARGS__)
 #define __shfl_up(...) __shfl_up_sync(__activemask(), __VA_ARGS__)
@@ -29,6 +38,32 @@ __device__ inline unsigned __lane_id() {
     return lane;
 }
 
-template <class Word> __device__ inline Word __gpud_compare_swap(Word *at, Word old, Word value) {
-    return atomicCAS(at, old, value);
+template <bool system, class Word>
+__device__ inline Word __gpud_compare_swap(Word *at, Word old, Word value) {
+    if constexpr (system)
+        return atomicCAS_system(at, old, value);
+    else
+        return atomicCAS(at, old, value);
+}
+
+__device__ inline unsigned long long __gpud_vote(unsigned long long lanes, int predicate) {
+    return __ballot_sync(lanes, predicate);
+}
+__device__ inline unsigned __gpud_read_word(unsigned long long lanes, unsigned word,
+                                            unsigned lane) {
+    return __shfl_sync(lanes, word, lane);
+}
+__device__ inline void __gpud_meet(unsigned long long lanes) {
+    __syncwarp(lanes);
+}
+
+template <class = void> __device__ inline void abort() {
+    __trap();
+}
+
+/* Nanoseconds. */
+__device__ inline long long wall_clock64() {
+    long long time;
+    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(time));
+    return time;
 }

@@ -9,8 +9,8 @@
 #define SCHAR_MIN (-128)
 #define SCHAR_MAX 127
 #define UCHAR_MAX 255
-#define CHAR_MIN ((char)-1 < 0 ? -128 : 0)
-#define CHAR_MAX ((char)-1 < 0 ? 127 : 255)
+#define CHAR_MIN (-128 * ((char)-1 < 0))
+#define CHAR_MAX (CHAR_MIN + 255)
 #define SHRT_MIN (-32768)
 #define SHRT_MAX 32767
 #define USHRT_MAX 65535
@@ -37,16 +37,36 @@
 #define INT64_MAX LLONG_MAX
 #define UINT64_MAX ULLONG_MAX
 #define SIZE_MAX ULONG_MAX
+#define PTRDIFF_MAX LONG_MAX
+#define INTPTR_MAX LONG_MAX
+#define UINTPTR_MAX ULONG_MAX
+#define INT8_C(value) value
+#define UINT8_C(value) value
+#define INT16_C(value) value
+#define UINT16_C(value) value
 #define INT32_C(value) value
 #define UINT32_C(value) value##U
 #define INT64_C(value) value##LL
 #define UINT64_C(value) value##ULL
 
+#define FLT_RADIX 2
 #define FLT_MANT_DIG 24
+#define FLT_DIG 6
+#define FLT_MIN_EXP (-125)
+#define FLT_MAX_EXP 128
+#define FLT_MIN_10_EXP (-37)
+#define FLT_MAX_10_EXP 38
+#define FLT_TRUE_MIN 0x1p-149f
 #define FLT_MIN 0x1p-126f
 #define FLT_MAX 0x1.fffffep127f
 #define FLT_EPSILON 0x1p-23f
 #define DBL_MANT_DIG 53
+#define DBL_DIG 15
+#define DBL_MIN_EXP (-1021)
+#define DBL_MAX_EXP 1024
+#define DBL_MIN_10_EXP (-307)
+#define DBL_MAX_10_EXP 308
+#define DBL_TRUE_MIN 0x1p-1074
 #define DBL_MIN 0x1p-1022
 #define DBL_MAX 0x1.fffffffffffffp1023
 #define DBL_EPSILON 0x1p-52

@@ -2,8 +2,11 @@
  *
  * Each target defines GPUD_ENTRY(n, launch_bound, kernel), which makes the compiler emit `kernel`
  * and lets the backend find it as __gpud_entry_n, and GPUD_VARIABLE(n, variable) to do the same for
- * a variable. The user's macros are defined after this file, so macros here expand to reserved
- * names only. Every compile parses all of this: keep it small. */
+ * a variable. It also has __gpud_vote, __gpud_read_word and __gpud_meet, which are a ballot, a
+ * shuffle and a barrier among exactly the given lanes.
+ *
+ * The user's macros are defined after this file, so macros here expand to reserved names only.
+ * Every compile parses all of this: keep it small. */
 #pragma once
 
 #include "integers.h"
@@ -20,8 +23,11 @@
 #endif
 
 #include "spellings.h"
+#include "textures.h"
 
 #ifndef GPUD_FRONTEND
 #include "atomics.h"
+#include "extras.h"
 #include "output.h"
+#include "wave_sets.h"
 #endif

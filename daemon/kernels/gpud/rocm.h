@@ -40,14 +40,49 @@
 #define __any_sync(mask, ...) int(__ballot_sync(mask, __VA_ARGS__) != 0)
 #define __all_sync(mask, ...) int(__ballot_sync(mask, !(__VA_ARGS__)) == 0)
 #define __activemask() __ballot(1)
-#define __syncwarp __gpud_syncwarp
+#define __syncwarp __gpud_meet
 
-__device__ inline void __gpud_syncwarp(unsigned long long = 0) {
+__device__ inline void __gpud_meet(unsigned long long = 0) {
     __builtin_amdgcn_fence(__ATOMIC_RELEASE, "wavefront");
     __builtin_amdgcn_wave_barrier();
     __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "wavefront");
 }
 
-template <class Word> __device__ inline Word __gpud_compare_swap(Word *at, Word old, Word value) {
-    return atomicCAS(at, old, value);
+template <bool system, class Word>
+__device__ inline Word __gpud_compare_swap(Word *at, Word old, Word value) {
+    if constexpr (system)
+        return atomicCAS_system(at, old, value);
+    else
+        return atomicCAS(at, old, value);
 }
+
+__device__ inline unsigned long long __gpud_vote(unsigned long long lanes, int predicate) {
+    return __ballot(predicate) & lanes;
+}
+__device__ inline unsigned __gpud_read_word(unsigned long long, unsigned word, unsigned lane) {
+    return __builtin_amdgcn_ds_bpermute(lane * 4, word);
+}
+
+#define __trap() __builtin_trap()
+
+/* Makes a function the better match than hipRTC's own. */
+#define GPUD_INSTEAD __attribute__((enable_if(true, "")))
+
+/* hipRTC's sums overflow, and lose their sign. */
+#define GPUD_AVERAGE(name, T, carry)                                                               \
+    __device__ inline T name(T a, T b) GPUD_INSTEAD {                                              \
+        return T(((long long)a + b + carry) >> 1);                                                 \
+    }
+GPUD_AVERAGE(__hadd, int, 0)
+GPUD_AVERAGE(__rhadd, int, 1)
+GPUD_AVERAGE(__uhadd, unsigned, 0)
+GPUD_AVERAGE(__urhadd, unsigned, 1)
+
+/* hipRTC takes the minimum of two integer types in double, which no array takes for an index. */
+#define GPUD_MIXED_INTEGERS(name, op)                                                              \
+    template <class A, class B, class T = decltype(A() % B())>                                     \
+    __device__ constexpr T name(A a, B b) GPUD_INSTEAD {                                           \
+        return T(b) op T(a) ? T(b) : T(a);                                                         \
+    }
+GPUD_MIXED_INTEGERS(min, <)
+GPUD_MIXED_INTEGERS(max, >)

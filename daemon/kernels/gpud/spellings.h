@@ -1,6 +1,9 @@
 /* HIP's macros, where the device's compiler lacks them. */
 #pragma once
 
+#ifndef __HIP__
+#define __HIP__ 1
+#endif
 #ifndef __HIPCC__
 #define __HIPCC__ 1
 #endif

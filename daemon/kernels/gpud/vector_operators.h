@@ -62,6 +62,18 @@ GPUD_VECTOR_FUNCTION V operator-(V a) {
     return a * T(-1);
 }
 
+#define GPUD_VECTOR_STEP(op, assign)                                                               \
+    GPUD_VECTOR_FUNCTION V &operator op(V &a) {                                                    \
+        return a assign T(1);                                                                      \
+    }                                                                                              \
+    GPUD_VECTOR_FUNCTION V operator op(V &a, int) {                                                \
+        V old = a;                                                                                 \
+        a assign T(1);                                                                             \
+        return old;                                                                                \
+    }
+GPUD_VECTOR_STEP(++, +=)
+GPUD_VECTOR_STEP(--, -=)
+
 GPUD_VECTOR_FUNCTION V operator~(V a) {
     return a ^ T(-1);
 }

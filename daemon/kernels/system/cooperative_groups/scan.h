@@ -1,0 +1,1 @@
+#include <gpud/cooperative_groups.h>

@@ -1,0 +1,1 @@
+#include <gpud/bfloat16.h>
