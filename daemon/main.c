@@ -59,6 +59,8 @@ int main(int argc, char **argv) {
     struct settings settings;
     switch (settings_parse(&settings, argc, argv, &error)) {
     case SETTINGS_RUN:
+        if (settings.checks_config)
+            return supervisor_check_config(&settings);
         sandbox_report();
         return supervisor_main(&settings);
     case SETTINGS_ANSWERED:

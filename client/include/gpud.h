@@ -162,6 +162,10 @@ typedef struct gpud_daemon_info {
     const char *config_problem; /* why the last reload was refused, else empty */
     uint64_t clients, contexts; /* of all users */
     uint64_t flags;
+    /* No device is opened for this. `free_memory` is what gpud_device_list() last saw, and
+     * `context_memory` is what all users hold there. */
+    size_t device_count;
+    const struct gpud_device_info *const *devices;
 } gpud_daemon_info;
 
 gpud_status gpud_daemon_describe(const gpud_connect_options *options,

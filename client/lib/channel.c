@@ -42,6 +42,7 @@ bool channel_open(struct channel *channel, struct error *error) {
     *channel = (struct channel){
         .send_lock = PTHREAD_MUTEX_INITIALIZER,
         .state_lock = PTHREAD_MUTEX_INITIALIZER,
+        .attachment = -1,
         .poller = POLLER_CLOSED,
     };
     list_init(&channel->calls);

@@ -34,6 +34,7 @@ struct channel {
 
     pthread_mutex_t send_lock;
     struct bytes output;
+    int attachment; /* a descriptor, not owned, to go with the next bytes on the socket; or -1 */
     uint32_t last_call;
 
     pthread_mutex_t state_lock;

@@ -34,8 +34,10 @@ static bool flush_to_ring(struct channel *channel, struct error *error) {
 static bool flush_to_socket(struct channel *channel, struct error *error) {
     struct bytes *output = &channel->output;
     while (bytes_size(output) > 0) {
-        ssize_t sent = socket_send(channel->socket, bytes_data(output), bytes_size(output), -1);
+        ssize_t sent = socket_send(channel->socket, bytes_data(output), bytes_size(output),
+                                   channel->attachment);
         if (sent >= 0) {
+            channel->attachment = -1;
             bytes_consume(output, (size_t)sent);
         } else if (errno == EPIPE || errno == ECONNRESET) {
             /* The reason comes with the end of the input. */

@@ -18,6 +18,7 @@ static gpud_client client_from_wire(const wire_client *client) {
         .priority = client->priority,
         .weight = client->weight,
         .reserved_units = client->reserved_units,
+        .job = info_text(client->job),
     };
 }
 

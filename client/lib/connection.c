@@ -1,5 +1,6 @@
 #include "client/lib/connection.h"
 
+#include "client/lib/admin/node.h"
 #include "proto/clock.h"
 #include "proto/codec.h"
 #include "proto/text.h"
@@ -90,6 +91,7 @@ static struct hello_params hello_from_options(const gpud_connect_options *option
         .reserve_units = options->reserve_units,
         .kernel_timeout_us = options->kernel_timeout_microseconds,
         .grace_us = options->grace_microseconds,
+        .job = setting(NULL, "SLURM_JOB_ID"),
     };
 }
 
@@ -109,6 +111,24 @@ static bool connection_dial(gpud_connection *connection, const struct route *rou
     return dial_endpoint(&connection->channel, route->endpoint, error);
 }
 
+/* A refusal may be for want of the device's descriptor, which is not worth opening otherwise. */
+static bool connection_greet(gpud_connection *connection, struct error *error) {
+    struct channel *channel = &connection->channel;
+    if (dial_hello(channel, connection->hello, &connection->token, error))
+        return true;
+    SCOPED_FD node = error->status == STATUS_DENIED
+                         ? node_open(&connection->endpoint, connection->hello.device)
+                         : -1;
+    if (node < 0)
+        return false;
+    error_clear(error);
+    channel_close(channel);
+    if (!channel_open(channel, error) || !dial_endpoint(channel, &connection->endpoint, error))
+        return false;
+    channel->attachment = node;
+    return dial_hello(channel, connection->hello, &connection->token, error);
+}
+
 static bool connection_open(gpud_connection *connection, const struct route *route,
                             struct error *error) {
     struct channel *channel = &connection->channel;
@@ -119,8 +139,7 @@ static bool connection_open(gpud_connection *connection, const struct route *rou
     if (!channel_open(channel, error) || !(connection->zone || fail_no_memory(error)) ||
         !wire_clone(&method_hello()->params, &route->hello, &connection->hello, connection->zone,
                     error) ||
-        !connection_dial(connection, route, error) ||
-        !dial_hello(channel, route->hello, &connection->token, error))
+        !connection_dial(connection, route, error) || !connection_greet(connection, error))
         return false;
     channel->explain_end = ask_for_fate;
     return !route->uses_ring ||

@@ -1,3 +1,5 @@
+#include "client/lib/device.h"
+
 #include "client/lib/connection.h"
 #include "client/lib/info.h"
 
@@ -21,8 +23,24 @@ static gpud_device_info device_from_wire(const wire_device *device) {
         .free_memory = device->free_memory,
         .context_memory = device->context_memory,
         .max_unit_threads = device->max_unit_threads,
-        .flags = device->cooperative ? GPUD_DEVICE_COOPERATIVE : 0,
+        .flags = (device->cooperative ? GPUD_DEVICE_COOPERATIVE : 0) |
+                 (device->problem ? GPUD_DEVICE_FAILED : 0) |
+                 (device->draining ? GPUD_DEVICE_DRAINING : 0),
+        .uuid = info_text(device->uuid),
+        .pci_address = info_text(device->pci_address),
+        .problem = info_text(device->problem),
     };
+}
+
+const gpud_device_info *const *devices_from_wire(const wire_device *devices, size_t count,
+                                                 msgpack_zone *zone) {
+    gpud_device_info *infos = zone_allocate(zone, count, sizeof *infos);
+    const gpud_device_info **pointers = infos ? zone_allocate(zone, count, sizeof(void *)) : NULL;
+    for (size_t i = 0; pointers && i < count; i++) {
+        infos[i] = device_from_wire(&devices[i]);
+        pointers[i] = &infos[i];
+    }
+    return pointers;
 }
 
 static bool list_devices(const gpud_connect_options *options, struct info *info,
@@ -31,18 +49,10 @@ static bool list_devices(const gpud_connect_options *options, struct info *info,
     struct call call = {method_devices(), .result = &list, .zone = info->zone};
     if (!dial_ask(options, call, error))
         return false;
-
-    size_t count = list.devices.count;
-    gpud_device_info *devices = zone_allocate(info->zone, count, sizeof *devices);
-    const gpud_device_info **pointers = zone_allocate(info->zone, count, sizeof(void *));
-    if (!devices || !pointers)
-        return fail_no_memory(error);
-    for (size_t i = 0; i < count; i++) {
-        devices[i] = device_from_wire(&list.devices.items[i]);
-        pointers[i] = &devices[i];
-    }
-    *(gpud_device_list_info *)info->value = (gpud_device_list_info){count, pointers};
-    return true;
+    gpud_device_list_info *result = info->value;
+    result->count = list.devices.count;
+    result->devices = devices_from_wire(list.devices.items, result->count, info->zone);
+    return result->devices || fail_no_memory(error);
 }
 
 gpud_status gpud_device_list(const gpud_connect_options *options,

@@ -19,5 +19,10 @@ bool info_create(struct info *info, size_t size, struct error *error);
 /* Returns the value, which is now for gpud_info_free() to free. */
 const void *info_take(struct info *info);
 
+/* An info has an empty text where the wire has none. */
+static inline const char *info_text(const char *text) {
+    return text ? text : "";
+}
+
 /* NULL if there is no memory. */
 const char *const *info_copy_texts(const char *const *texts, size_t count, msgpack_zone *zone);

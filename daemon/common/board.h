@@ -2,6 +2,7 @@
  * has been killed. */
 #pragma once
 
+#include "daemon/common/words.h"
 #include "proto/bytes.h"
 
 #include <stdatomic.h>
@@ -35,3 +36,5 @@ struct board {
 
 /* Appends the unfinished work and whose it is. Trusts nothing on the board. */
 void board_describe(const struct board *board, struct bytes *text);
+/* The same for the journal: the process and the kernel at the head of each lane. */
+void board_list_fields(const struct board *board, struct words *fields);

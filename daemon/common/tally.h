@@ -32,6 +32,19 @@ static inline void tally_add(_Atomic uint64_t *counter, uint64_t amount) {
                           memory_order_relaxed);
 }
 
+static inline void histogram_merge(struct histogram *sum, const struct histogram *part) {
+    for (size_t i = 0; i <= HISTOGRAM_BOUND_COUNT; i++)
+        tally_add(&sum->counts[i], part->counts[i]);
+    tally_add(&sum->nanoseconds, part->nanoseconds);
+}
+
+static inline void tally_merge(struct tally *sum, const struct tally *part) {
+    histogram_merge(&sum->queue, &part->queue);
+    histogram_merge(&sum->launch, &part->launch);
+    tally_add(&sum->graph_launches, part->graph_launches);
+    tally_add(&sum->refusals, part->refusals);
+}
+
 static inline void histogram_note(struct histogram *histogram, uint64_t nanoseconds) {
     size_t bucket = 0;
     while (bucket < HISTOGRAM_BOUND_COUNT && nanoseconds > histogram_bounds[bucket])

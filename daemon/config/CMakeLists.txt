@@ -1,4 +1,5 @@
 pkg_check_modules(INIH REQUIRED IMPORTED_TARGET inih)
 
-add_library(gpud_config STATIC config.c keys.c parse.c spelling.c value.c ../supervisor/policy.c)
-target_link_libraries(gpud_config PUBLIC gpud_proto PRIVATE PkgConfig::INIH)
+add_library(gpud_config STATIC
+  config.c files.c keys.c parse.c spelling.c value.c ../supervisor/policy.c)
+target_link_libraries(gpud_config PUBLIC gpud_device PRIVATE PkgConfig::INIH)

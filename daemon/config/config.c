@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+#define SEPARATORS " \t,"
+
 static void setting_clear(struct setting *setting) {
     for (size_t i = 0; i < setting->item_count; i++)
         free(setting->items[i].text);
@@ -30,15 +32,16 @@ void config_clear(struct config *config) {
     section_clear(&config->daemon);
     section_clear(&config->all_users);
     sections_free(config->users);
+    sections_free(config->groups);
     sections_free(config->contexts);
+    words_clear(&config->paths);
     *config = (struct config){0};
 }
 
-struct section *config_find_user(const struct config *config, uid_t uid) {
-    struct section *section = config->users;
-    while (section && section->uid != uid)
-        section = section->next;
-    return section;
+struct section *sections_find(struct section *sections, id_t id) {
+    while (sections && sections->id != id)
+        sections = sections->next;
+    return sections;
 }
 
 struct section *config_find_context(const struct config *config, const char *name) {
@@ -48,11 +51,39 @@ struct section *config_find_context(const struct config *config, const char *nam
     return section;
 }
 
+bool config_list_devices(const struct config *config, struct device_specs *specs,
+                         struct error *error) {
+    const struct setting *devices = &config->daemon.settings[KEY_DAEMON_devices];
+    struct device_spec spec;
+    specs->count = 0;
+    for (size_t i = 0; i < devices->item_count; i++)
+        if (!device_spec_parse(devices->items[i].text, &spec, error) ||
+            !device_specs_add(specs, spec, error))
+            return false;
+    return true;
+}
+
+bool config_check(const struct config *config, struct error *error) {
+    for (const struct section *each = config->contexts; each; each = each->next)
+        if (!each->settings[KEY_CONTEXT_group].is_set)
+            return fail(error, STATUS_INVALID_ARGUMENT,
+                        "%s:%u: [context %s] does not say who shares it; add 'group = NAME'",
+                        each->path, each->line, each->name);
+    return true;
+}
+
+/* A comma separates too, unless an option follows, as in cpu,wave=64. */
+static size_t item_size(const char *text) {
+    size_t size = strcspn(text, SEPARATORS);
+    while (text[size] == ',' && text[size + 1 + strcspn(text + size + 1, SEPARATORS "=")] == '=')
+        size += 1 + strcspn(text + size + 1, SEPARATORS);
+    return size;
+}
+
 static bool add_items(struct setting *setting, value_parser *parse, const char *text,
                       struct error *error) {
-    static const char separators[] = " \t,";
-    for (size_t size; *(text += strspn(text, separators)); text += size) {
-        size = strcspn(text, separators);
+    for (size_t size; *(text += strspn(text, SEPARATORS)); text += size) {
+        size = item_size(text);
         struct value *items = reallocarray(setting->items, setting->item_count + 1, sizeof *items);
         if (!items)
             return fail_no_memory(error);

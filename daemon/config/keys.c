@@ -13,7 +13,7 @@ const struct key config_keys[KEY_COUNT] = {
 
 static const char *const section_names[] = {
     [SECTION_DAEMON] = "[daemon]",
-    [SECTION_USER] = "[users] or [user NAME]",
+    [SECTION_USER] = "[users], [group NAME] or [user NAME]",
     [SECTION_CONTEXT] = "[context NAME]",
 };
 

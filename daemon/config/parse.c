@@ -42,14 +42,23 @@ static struct section *open_users(struct config *config, const char *name, struc
     return &config->all_users;
 }
 
-static struct section *open_user(struct config *config, const char *name, struct error *error) {
-    struct value uid;
-    if (!value_parse_user(name, &uid, error))
+static struct section *open_numbered(struct section **list, value_parser *parse_id,
+                                     const char *name, struct error *error) {
+    struct value id;
+    if (!parse_id(name, &id, error))
         return NULL;
-    struct section *section = config_find_user(config, (uid_t)uid.number);
-    if (!section && (section = add_section(&config->users, error)))
-        section->uid = (uid_t)uid.number;
+    struct section *section = sections_find(*list, (id_t)id.number);
+    if (!section && (section = add_section(list, error)))
+        section->id = (id_t)id.number;
     return section;
+}
+
+static struct section *open_user(struct config *config, const char *name, struct error *error) {
+    return open_numbered(&config->users, value_parse_user, name, error);
+}
+
+static struct section *open_group(struct config *config, const char *name, struct error *error) {
+    return open_numbered(&config->groups, value_parse_group, name, error);
 }
 
 static struct section *open_context(struct config *config, const char *name, struct error *error) {
@@ -72,9 +81,8 @@ static const struct heading {
     enum section_kind kind;
     bool has_name;
 } headings[] = {
-    {"daemon", open_daemon, SECTION_DAEMON, false},
-    {"users", open_users, SECTION_USER, false},
-    {"user", open_user, SECTION_USER, true},
+    {"daemon", open_daemon, SECTION_DAEMON, false},   {"users", open_users, SECTION_USER, false},
+    {"user", open_user, SECTION_USER, true},          {"group", open_group, SECTION_USER, true},
     {"context", open_context, SECTION_CONTEXT, true},
 };
 
@@ -117,9 +125,12 @@ static bool open_section(struct parser *parser, char *line) {
                     name, heading->word, heading->has_name ? " NAME" : "");
     parser->kind = heading->kind;
     parser->section = heading->open(parser->config, name, parser->error);
-    if (parser->section)
-        parser->section->line = parser->line;
-    return parser->section != NULL;
+    if (!parser->section)
+        return false;
+    const struct words *paths = &parser->config->paths;
+    parser->section->path = paths->items[paths->count - 1];
+    parser->section->line = parser->line;
+    return true;
 }
 
 /* A comment runs from a '#' or ';' that starts a word. */
@@ -171,12 +182,15 @@ static bool assign(struct parser *parser, const char *key, const char *text) {
     enum key_id id;
     if (!parser->section)
         return fail(parser->error, STATUS_INVALID_ARGUMENT,
-                    "'%s' is in no section; put [daemon], [users], [user NAME] or [context NAME] "
-                    "above it",
-                    key);
-    return key_find(key, parser->kind, &id, parser->error) &&
-           (section_assign(parser->section, id, text, parser->error) ||
-            fail_within(parser->error, "%s: ", key));
+                    "'%s' is in no section; put one such as [daemon] or [users] above it", key);
+    if (!key_find(key, parser->kind, &id, parser->error))
+        return false;
+    struct device_specs devices;
+    bool ok =
+        section_assign(parser->section, id, text, parser->error) &&
+        (id != KEY_DAEMON_devices || config_list_devices(parser->config, &devices, parser->error));
+    parser->section->settings[id].order = ++parser->config->assignment_count;
+    return ok || fail_within(parser->error, "%s: ", key);
 }
 
 static int on_assignment(void *data, const char *section, const char *key, const char *text) {
@@ -185,17 +199,6 @@ static int on_assignment(void *data, const char *section, const char *key, const
     parser->awaits_assignment = false;
     parser->failed = !assign(parser, key, text);
     return !parser->failed;
-}
-
-static bool check_contexts(struct parser *parser) {
-    for (const struct section *each = parser->config->contexts; each; each = each->next) {
-        if (!each->settings[KEY_CONTEXT_group].is_set) {
-            parser->line = each->line;
-            return fail(parser->error, STATUS_INVALID_ARGUMENT,
-                        "[context %s] does not say who shares it; add 'group = NAME'", each->name);
-        }
-    }
-    return true;
 }
 
 static bool parse(struct parser *parser) {
@@ -207,11 +210,14 @@ static bool parse(struct parser *parser) {
     if (parser->awaits_assignment)
         return fail(parser->error, STATUS_INVALID_ARGUMENT,
                     "expected 'key = value', '[section]' or '# a comment'");
-    return check_contexts(parser);
+    return true;
 }
 
 bool config_parse(struct config *config, const char *path, const char *text, size_t size,
                   struct error *error) {
+    words_add(&config->paths, path);
+    if (config->paths.failed)
+        return fail_no_memory(error);
     if (size == 0)
         return true;
     struct parser parser = {.config = config, .next = text, .end = text + size, .error = error};

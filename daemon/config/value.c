@@ -1,5 +1,7 @@
 #include "daemon/config/value.h"
 
+#include "daemon/device/selector.h"
+
 #include <ctype.h>
 #include <grp.h>
 #include <pwd.h>
@@ -150,6 +152,12 @@ bool value_parse_choice(const char *text, struct value *value, struct error *err
            refuse(text, "a choice", "auto, yes or no", error);
 }
 
+bool value_parse_priority(const char *text, struct value *value, struct error *error) {
+    *value = (struct value){is_one_of(text, "low") ? 2 : is_one_of(text, "normal")};
+    return is_one_of(text, "high normal low") ||
+           refuse(text, "a priority", "high, normal or low", error);
+}
+
 bool value_parse_mode(const char *text, struct value *value, struct error *error) {
     *value = (struct value){0};
     return (read_integer(text, 8, 0777, &value->number) && value->number > 0) ||
@@ -164,6 +172,11 @@ static bool keep_text(const char *text, struct value *value, struct error *error
 bool value_parse_path(const char *text, struct value *value, struct error *error) {
     return *text == '/' ? keep_text(text, value, error)
                         : refuse(text, "an absolute path", "one that starts with /", error);
+}
+
+bool value_parse_device(const char *text, struct value *value, struct error *error) {
+    struct device_spec spec;
+    return device_spec_parse(text, &spec, error) && keep_text(text, value, error);
 }
 
 /* A number needs no account, as a container's users have none on the host. */

@@ -44,7 +44,8 @@ void client_release(struct client *client) {
     output_clear(&client->output);
     channel_clear(&client->channel);
     charge_release(&client->queued);
-    context_client_departed(client->id);
+    peer_notify(&context.supervisor, method_departed(),
+                &(struct departed_params){client->id, client->tenant.busy_time / MICROSECOND});
     free(client);
 }
 
@@ -86,28 +87,38 @@ const struct list *clients_all(void) {
     return &clients;
 }
 
-struct stream *client_new_stream(struct client *client, int64_t priority, bool ordinary,
-                                 struct error *error) {
+static enum priority stream_level(const struct client *client, int64_t priority) {
     int64_t sum = client->tenant.priority + (priority < 0 ? -1 : priority > 0);
     /* As in HIP, a priority that is out of reach becomes the nearest that is not. */
-    enum priority level = sum < 0 && client->may_use_high ? PRIORITY_HIGH
-                          : sum > 0                       ? PRIORITY_LOW
-                                                          : PRIORITY_NORMAL;
-    return stream_new(&client->tenant, level, ordinary, error);
+    return sum < 0 && client->may_use_high ? PRIORITY_HIGH
+           : sum > 0                       ? PRIORITY_LOW
+                                           : PRIORITY_NORMAL;
+}
+
+struct stream *client_new_stream(struct client *client, int64_t priority, bool ordinary,
+                                 struct error *error) {
+    return stream_new(&client->tenant, stream_level(client, priority), ordinary, error);
+}
+
+void client_set_terms(struct client *client, const wire_terms *terms) {
+    struct tenant *tenant = &client->tenant;
+    tenant->timeout = terms->timeout_us * MICROSECOND;
+    tenant->priority = terms->priority;
+    tenant->contender.user_weight = (double)terms->user_weight;
+    tenant->contender.boost = turns_boost(terms->priority);
+    client->may_use_high = terms->may_use_high;
+    if (tenant->default_stream)
+        tenant->default_stream->priority = stream_level(client, 0);
 }
 
 static bool apply_terms(struct client *client, const wire_terms *terms, struct error *error) {
     struct tenant *tenant = &client->tenant;
     tenant_init(tenant, (pid_t)terms->pid);
-    tenant->timeout = terms->timeout_us * MICROSECOND;
+    client_set_terms(client, terms);
     tenant->grace = terms->grace_us * MICROSECOND;
-    tenant->priority = terms->priority;
     tenant->contender.user = terms->uid;
-    tenant->contender.user_weight = (double)terms->user_weight;
     tenant->contender.weight = (double)terms->weight;
-    tenant->contender.boost = turns_boost(terms->priority);
     client->id = terms->client;
-    client->may_use_high = terms->may_use_high;
     client->objects.account = account_find((uid_t)terms->uid);
     client->queued = (struct charge){client->objects.account, RESOURCE_QUEUED_WORK, 0};
     if (!client->objects.account)
@@ -176,6 +187,7 @@ static void close_client(struct client *client) {
     if (client->channel.error.status != STATUS_DISCONNECTED)
         say_goodbye(&client->channel);
     client->closed = true;
+    peer_notify(&context.supervisor, method_hung_up(), &(struct hung_up_params){client->id});
     list_remove(&client->in_hot);
     link_close(&client->channel.link, on_link_closed);
     stream_cancel_all(&client->tenant);
@@ -288,5 +300,14 @@ void clients_send_last_output(void) {
             channel_flush(&client->channel);
             spin_step(clock_now() - start);
         } while (channel_backlog(&client->channel) > 0 && clock_now() - start < LAST_OUTPUT_TIME);
+    }
+}
+
+void clients_say_goodbye(enum status status, const char *reason) {
+    list_for_each(client, &clients, struct client, in_context) {
+        if (client->closed)
+            continue;
+        error_set(&client->channel.error, status, "%s", reason);
+        say_goodbye(&client->channel);
     }
 }

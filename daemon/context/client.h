@@ -37,6 +37,9 @@ bool client_adopt(int fd, const struct adopt_params *params, struct error *error
 void client_retain(struct client *client);
 void client_release(struct client *client);
 
+/* Those of its terms that a reload can change. */
+void client_set_terms(struct client *client, const wire_terms *terms);
+
 /* It has output to send, or may be able to go on. */
 void client_heat(struct client *client);
 /* Call when its unread output has changed. */
@@ -56,3 +59,4 @@ bool clients_flush(void);
 bool clients_are_cold(void);
 /* The context is about to end: a failed assert's text is the one clue to why. */
 void clients_send_last_output(void);
+void clients_say_goodbye(enum status status, const char *reason);

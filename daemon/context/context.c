@@ -48,10 +48,6 @@ static void on_demand(const struct demand *demand) {
                 &(struct demand_params){demand->wanting, demand->running, demand->priority});
 }
 
-void context_client_departed(uint64_t id) {
-    peer_notify(&context.supervisor, method_departed(), &(struct departed_params){id});
-}
-
 static bool start(const struct start_params *params, struct error *error) {
     static msgpack_zone zone;
     struct device_spec spec;
@@ -108,6 +104,16 @@ static void on_call(struct peer *peer, uint32_t id, const struct method *method,
     case METHOD_evict_client:
         tenancy_evict(&params->evict_client);
         break;
+    case METHOD_revise:
+        tenancy_revise(&params->revise.terms);
+        break;
+    case METHOD_wind_down:
+        tenancy_wind_down(params->wind_down.reason);
+        break;
+    case METHOD_dismiss:
+        clients_send_last_output();
+        clients_say_goodbye((enum status)params->dismiss.status, params->dismiss.reason);
+        leave(EXIT_SUCCESS);
     case METHOD_turn:
         fairness_set_turn(params->turn.granted, params->turn.contested);
         break;

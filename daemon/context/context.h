@@ -21,4 +21,3 @@ struct context {
 extern struct context context;
 
 int context_main(void);
-void context_client_departed(uint64_t id);

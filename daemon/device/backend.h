@@ -6,7 +6,9 @@
 #include "proto/bytes.h"
 
 #define ARCH_SIZE 64
+#define UUID_SIZE 48
 #define PCI_ADDRESS_SIZE 20
+#define NODE_SIZE 128
 
 /* The name of the n-th GPUD_ENTRY in a source; see kernels/gpud/prelude.h. */
 #define ENTRY_FORMAT "__gpud_entry_%zu"
@@ -30,9 +32,9 @@ struct compile_output {
 
 /* Each is empty where it is not known. */
 struct device_identity {
-    char uuid[48];                      /* as the vendor's tools show it */
+    char uuid[UUID_SIZE];               /* as the vendor's tools show it */
     char pci_address[PCI_ADDRESS_SIZE]; /* 0000:c1:00.0 */
-    char node[32];                      /* the file in /dev that is this GPU's alone */
+    char node[NODE_SIZE];               /* the file in /dev that is this GPU's alone */
 };
 
 struct backend {

@@ -3,10 +3,12 @@
 #include "proto/codec.h"
 #include "proto/text.h"
 
-#include <ctype.h>
+#include <errno.h>
 #include <string.h>
+#include <unistd.h>
 
-#define DEVICE_INDEX_LIMIT 1023
+#define ID_SIZE 32
+#define NAME_SIZE 256
 
 struct hip hip;
 
@@ -34,27 +36,9 @@ const struct backend *backend_for_arch(const char *arch) {
     return *backend;
 }
 
-bool device_spec_parse(const char *text, struct device_spec *spec, struct error *error) {
-    size_t kind_size = strcspn(text, ":,");
-    struct device_spec parsed = {backend_for_kind(text, kind_size), -1, 0};
-    char *rest = (char *)text + kind_size;
-    if (rest[0] == ':' && isdigit((unsigned char)rest[1])) {
-        unsigned long index = strtoul(rest + 1, &rest, 10);
-        if (index > DEVICE_INDEX_LIMIT)
-            return fail(error, STATUS_INVALID_ARGUMENT, "the index in '%s' is above %d", text,
-                        DEVICE_INDEX_LIMIT);
-        parsed.index = (int)index;
-    }
-    if (parsed.backend == &cpu_backend && (!strcmp(rest, ",wave=32") || !strcmp(rest, ",wave=64")))
-        parsed.wave_size = (unsigned)strtoul(strchr(rest, '=') + 1, &rest, 10);
-    if (!parsed.backend || *rest)
-        return fail(error, STATUS_INVALID_ARGUMENT,
-                    "'%s' is no device; write hip:N, cuda:N, cpu or cpu,wave=64", text);
-    *spec = parsed;
-    return true;
-}
-
 bool device_count(const struct device_spec *spec, int *count, struct error *error) {
+    if (!spec->backend)
+        return fail(error, STATUS_INVALID_ARGUMENT, "name %s as hip:N or cuda:N", spec->alias);
     if (!spec->backend->load(spec->wave_size, error))
         return false;
     *count = 0;
@@ -66,13 +50,18 @@ bool device_count(const struct device_spec *spec, int *count, struct error *erro
            hip_check(result, "the runtime does not start", error);
 }
 
-bool device_open(const struct device_spec *spec, struct error *error) {
+bool device_check(const struct device_spec *spec, struct error *error) {
     int count;
-    if (!device_count(spec, &count, error))
+    return device_count(spec, &count, error) &&
+           (spec->index < count || fail(error, STATUS_DEVICE_ERROR, "the runtime sees %d device%s",
+                                        count, count == 1 ? "" : "s"));
+}
+
+bool device_open(const struct device_spec *spec, struct error *error) {
+    if (!device_check(spec, error))
         return false;
-    if (spec->index >= count)
-        return fail(error, STATUS_DEVICE_ERROR, "the runtime sees %d device%s", count,
-                    count == 1 ? "" : "s");
+    if (*spec->node && access(spec->node, F_OK) < 0)
+        return fail(error, STATUS_DEVICE_ERROR, "its node %s: %s", spec->node, strerror(errno));
     return hip_check(hip.hipSetDevice(spec->index), "the device does not open", error);
 }
 
@@ -106,20 +95,35 @@ static bool read_limits(int index, wire_device *device, struct error *error) {
     return true;
 }
 
-bool device_describe(const struct device_spec *spec, wire_device *device, msgpack_zone *zone,
+bool device_identify(const struct device_spec *spec, wire_device *device, msgpack_zone *zone,
                      struct error *error) {
-    enum {
-        ID_SIZE = 32,
-        NAME_SIZE = 256
-    };
+    struct device_identity *identity = zone_allocate(zone, 1, sizeof *identity);
     char *id = zone_allocate(zone, ID_SIZE, 1);
-    char *name = zone_allocate(zone, NAME_SIZE, 1);
-    char *arch = zone_allocate(zone, ARCH_SIZE, 1);
-    if (!id || !name || !arch)
+    if (!identity || !id)
         return fail_no_memory(error);
     snprintf(id, ID_SIZE, "%s:%d", spec->backend->kind, spec->index);
-    *device = (wire_device){
-        .id = id, .name = name, .arch = arch, .max_grid_threads = spec->backend->max_grid_threads};
+    if (spec->backend->identify)
+        spec->backend->identify(spec->index, identity);
+    if (*spec->node)
+        memcpy(identity->node, spec->node, sizeof identity->node);
+    *device = (wire_device){.id = id,
+                            .name = "",
+                            .arch = "",
+                            .max_grid_threads = spec->backend->max_grid_threads,
+                            .uuid = *identity->uuid ? identity->uuid : NULL,
+                            .pci_address = *identity->pci_address ? identity->pci_address : NULL,
+                            .node = *identity->node ? identity->node : NULL};
+    return true;
+}
+
+bool device_describe(const struct device_spec *spec, wire_device *device, msgpack_zone *zone,
+                     struct error *error) {
+    char *name = zone_allocate(zone, NAME_SIZE, 1);
+    char *arch = zone_allocate(zone, ARCH_SIZE, 1);
+    if (!(name && arch ? device_identify(spec, device, zone, error) : fail_no_memory(error)))
+        return false;
+    device->name = name;
+    device->arch = arch;
     return hip_check(hip.hipDeviceGetName(name, NAME_SIZE - 1, spec->index),
                      "cannot read the device's name", error) &&
            hip_check(spec->backend->get_arch(arch, spec->index),

@@ -34,35 +34,47 @@ static bool explain_absence(const struct backend *backend, const struct error *m
     return probe->absence || fail_no_memory(error);
 }
 
-static bool run_probe(const union internal_params *request, void *result, msgpack_zone *zone,
-                      struct error *error) {
-    const struct probe_params *params = &request->probe;
-    wire_probe *probe = result;
-    struct device_spec spec = {.backend = backend_for_kind(params->kind, strlen(params->kind))};
-    int count = (int)params->devices.count;
-    if (count == 0) {
-        SCOPED_ERROR(cause);
-        if (!device_count(&spec, &count, &cause) && cause.status != STATUS_NOT_FOUND) {
-            error_copy(error, &cause);
-            return fail_within(error, "%s: ", params->kind);
-        }
-        if (count == 0)
-            return explain_absence(spec.backend, &cause, probe, zone, error);
-    }
+static bool survey(const struct backend *backend, wire_probe *probe, msgpack_zone *zone,
+                   struct error *error) {
+    SCOPED_ERROR(cause);
+    struct device_spec spec = {.backend = backend};
+    int count = 0;
+    if (!device_count(&spec, &count, &cause) && cause.status != STATUS_NOT_FOUND)
+        return fail(error, cause.status, "%s: %s", backend->kind, error_text(&cause));
+    if (count == 0)
+        return explain_absence(backend, &cause, probe, zone, error);
 
     wire_device *devices = zone_allocate(zone, (size_t)count, sizeof *devices);
     if (!devices)
         return fail_no_memory(error);
-    for (int i = 0; i < count; i++) {
-        spec.index = i;
-        if (params->devices.count > 0 && !device_spec_parse(params->devices.items[i], &spec, error))
+    for (; spec.index < count; spec.index++)
+        if (!device_identify(&spec, &devices[spec.index], zone, error))
             return false;
-        if (!device_open(&spec, error) || !device_describe(&spec, &devices[i], zone, error))
-            return fail_within(error, "%s:%d: ", params->kind, spec.index);
-    }
-    probe->devices.count = (size_t)count;
-    probe->devices.items = devices;
+    *probe = (wire_probe){{(size_t)count, devices}};
     return true;
+}
+
+static bool examine(const char *name, wire_probe *probe, msgpack_zone *zone, struct error *error) {
+    SCOPED_ERROR(cause);
+    struct device_spec spec;
+    if (!device_spec_parse(name, &spec, error))
+        return false;
+    if (!device_check(&spec, &cause)) {
+        probe->absence = zone_text(zone, error_text(&cause), strlen(error_text(&cause)));
+        return probe->absence || fail_no_memory(error);
+    }
+    wire_device *device = zone_allocate(zone, 1, sizeof *device);
+    *probe = (wire_probe){{1, device}};
+    return (device || fail_no_memory(error)) && device_open(&spec, error) &&
+           device_describe(&spec, device, zone, error);
+}
+
+static bool run_probe(const union internal_params *request, void *result, msgpack_zone *zone,
+                      struct error *error) {
+    const struct probe_params *params = &request->probe;
+    return params->device
+               ? examine(params->device, result, zone, error)
+               : survey(backend_for_kind(params->kind, strlen(params->kind)), result, zone, error);
 }
 
 int probe_main(void) {

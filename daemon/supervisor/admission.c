@@ -1,5 +1,6 @@
 #include "daemon/supervisor/admission.h"
 
+#include "daemon/supervisor/placement.h"
 #include "daemon/supervisor/supervisor.h"
 #include "proto/text.h"
 
@@ -13,6 +14,15 @@
 #define LONGEST_TIME_US (UINT64_C(365) * 24 * 3600 * 1000000)
 /* Nobody else has work in an isolated context, so its kernels need not outlast their client. */
 #define ISOLATED_GRACE_US 100000
+
+/* A [context NAME] that has been used. Its contexts outlive the policy that defined it. */
+struct definition {
+    struct list in_all;
+    struct shared_context shared;
+    char name[NAME_SIZE + 1];
+};
+
+static struct list definitions = LIST_INITIALIZER(definitions);
 
 bool identity_of_peer(int fd, struct identity *identity, struct error *error) {
     struct ucred credentials;
@@ -32,29 +42,75 @@ bool identity_of_peer(int fd, struct identity *identity, struct error *error) {
     return true;
 }
 
-static bool choose_context(const struct identity *identity, struct user *user,
-                           const struct hello_params *hello, struct context_key *key,
-                           struct error *error) {
+/* What the policy now says of it, or NULL if it is gone or for another group. */
+static const struct shared_context *look_up(const struct shared_context *shared) {
+    const struct shared_context *now = policy_shared_context(supervisor_policy(), shared->name);
+    return now && now->group == shared->group ? now : NULL;
+}
+
+static const struct shared_context *keep(const struct shared_context *shared, struct error *error) {
+    list_for_each(definition, &definitions, struct definition, in_all)
+        if (look_up(&definition->shared) == shared)
+            return &definition->shared;
+    struct definition *definition = malloc(sizeof *definition);
+    if (!definition) {
+        error_set_no_memory(error);
+        return NULL;
+    }
+    snprintf(definition->name, sizeof definition->name, "%s", shared->name);
+    definition->shared = (struct shared_context){definition->name, shared->group, shared->weight};
+    list_append(&definitions, &definition->in_all);
+    return &definition->shared;
+}
+
+void admission_reload(void) {
+    list_for_each(definition, &definitions, struct definition, in_all) {
+        const struct shared_context *now = look_up(&definition->shared);
+        if (now)
+            definition->shared.weight = now->weight;
+    }
+}
+
+bool admission_check(const struct context_key *key, const struct identity *identity,
+                     struct error *error) {
+    const struct policy *policy = supervisor_policy();
+    if (!policy_may_connect(policy, identity))
+        return fail(error, STATUS_DENIED,
+                    "user %u may not use this daemon (allow_users, allow_groups)", identity->uid);
+    if (!key)
+        return true;
+    if (key->shared && !look_up(key->shared))
+        return fail(error, STATUS_DENIED, "context '%s' is no longer for group %u", key->name,
+                    key->shared->group);
+    if (key->shared && !identity_has_group(identity, key->shared->group))
+        return fail(error, STATUS_DENIED, "context '%s' is for the members of group %u", key->name,
+                    key->shared->group);
+    return key->device->spec.backend != &cpu_backend || policy_may_use_cpu(policy, identity->uid) ||
+           fail(error, STATUS_DENIED,
+                "%s runs native code, so it serves only the daemon's own user and those in "
+                "cpu_users",
+                key->device->id);
+}
+
+static bool choose_context(const struct identity *identity, const struct hello_params *hello,
+                           dev_t proof, struct handover *handover, struct error *error) {
     const struct policy *policy = supervisor_policy();
     const char *name = text_is_set(hello->context) ? hello->context : "default";
     const struct shared_context *shared =
         hello->isolate ? NULL : policy_shared_context(policy, name);
-    *key = (struct context_key){.device = devices_select(hello->device, error),
-                                .owner = shared ? NULL : user,
-                                .shared = shared,
-                                .isolated = hello->isolate};
-    if (!key->device)
-        return false;
-    if (key->device->spec.backend == &cpu_backend && !policy_may_use_cpu(policy, identity->uid))
-        return fail(
-            error, STATUS_DENIED,
-            "%s runs native code, so it serves only the daemon's own user and those in cpu_users",
-            key->device->info.id);
-    if (shared && !identity_has_group(identity, shared->group))
-        return fail(error, STATUS_DENIED, "context '%s' is for the members of group %u", name,
-                    shared->group);
-    return snprintf(key->name, sizeof key->name, "%s", name) <= NAME_SIZE ||
-           fail(error, STATUS_INVALID_ARGUMENT, "a context's name has at most %d bytes", NAME_SIZE);
+    struct context_key *key = &handover->key;
+    *key = (struct context_key){.owner = shared ? NULL : handover->user,
+                                .isolated = hello->isolate,
+                                .bound = policy_daemon(policy)->require_device_access};
+    if (key->bound)
+        key->job = handover->job;
+    if (snprintf(key->name, sizeof key->name, "%s", name) > NAME_SIZE)
+        return fail(error, STATUS_INVALID_ARGUMENT, "a context's name has at most %d bytes",
+                    NAME_SIZE);
+    key->device = placement_choose(hello->device, identity->uid, proof, error);
+    if (key->device && shared)
+        key->shared = keep(shared, error);
+    return key->device && (!shared || key->shared) && admission_check(key, identity, error);
 }
 
 static void choose_name(const struct hello_params *hello, pid_t pid, char name[NAME_SIZE + 1]) {
@@ -77,12 +133,25 @@ static uint64_t sooner(uint64_t a, uint64_t b) {
     return MIN(a && b ? MIN(a, b) : MAX(a, b), LONGEST_TIME_US);
 }
 
+void admission_revise(const struct context_key *key, const struct user *user, struct wishes wishes,
+                      wire_terms *terms) {
+    const struct limits *limits = &user->limits;
+    bool is_granted = wishes.priority > 0 || (wishes.priority < 0 && limits->high_priority);
+    terms->priority = is_granted ? wishes.priority : limits->priority;
+    terms->may_use_high = limits->high_priority;
+    terms->user_weight = limits->weight;
+    terms->timeout_us = sooner(policy_daemon(supervisor_policy())->kernel_deadline_us,
+                               key->shared ? 0 : wishes.timeout_us);
+}
+
 bool admission_decide(const struct identity *identity, struct user *user,
-                      const struct hello_params *hello, struct handover *handover,
+                      const struct hello_params *hello, dev_t proof, struct handover *handover,
                       struct error *error) {
     const struct limits *limits = &user->limits;
     const struct context_key *key = &handover->key;
-    if (!choose_context(identity, user, hello, &handover->key, error))
+    handover->user = user;
+    if (!job_find(identity->pid, hello->job, &handover->job, error) ||
+        !choose_context(identity, hello, proof, handover, error))
         return false;
     if (hello->weight > WEIGHT_LIMIT)
         return fail(error, STATUS_INVALID_ARGUMENT, "a weight is 1 to %d, not %" PRIu64,
@@ -98,19 +167,16 @@ bool admission_decide(const struct identity *identity, struct user *user,
         return false;
 
     choose_name(hello, identity->pid, handover->name);
-    handover->user = user;
+    handover->wishes =
+        (struct wishes){hello->priority < 0 ? -1 : hello->priority > 0, hello->kernel_timeout_us};
     handover->terms = (wire_terms){
         .uid = user->uid,
         .pid = (uint64_t)identity->pid,
-        .priority = hello->priority < 0 ? -1 : hello->priority > 0,
-        .may_use_high = limits->high_priority,
         .weight = hello->weight ? hello->weight : DEFAULT_WEIGHT,
-        .user_weight = limits->weight,
         .reserve_units = units,
-        .timeout_us = sooner(policy_daemon(supervisor_policy())->kernel_deadline_us,
-                             key->shared ? 0 : hello->kernel_timeout_us),
         .grace_us =
             key->shared ? 0 : sooner(hello->grace_us, key->isolated ? ISOLATED_GRACE_US : 0),
     };
+    admission_revise(key, user, handover->wishes, &handover->terms);
     return true;
 }

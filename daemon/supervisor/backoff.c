@@ -45,3 +45,9 @@ void backoff_note(const struct context_key *key, const struct error *failure) {
     if (failure)
         error_copy(&backoff->cause, failure);
 }
+
+void backoff_forget(const struct device *device) {
+    list_for_each(backoff, &backoffs, struct backoff, in_all)
+        if (backoff->device == device)
+            backoff->delay = backoff->until = 0;
+}

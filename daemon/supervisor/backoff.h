@@ -7,3 +7,4 @@
 bool backoff_check(const struct context_key *key, struct error *error);
 /* `failure` is NULL when a context has started. */
 void backoff_note(const struct context_key *key, const struct error *failure);
+void backoff_forget(const struct device *device);

@@ -1,6 +1,7 @@
 #include "daemon/supervisor/calls.h"
 
 #include "daemon/supervisor/compiles.h"
+#include "daemon/supervisor/endings.h"
 #include "daemon/supervisor/residents.h"
 #include "daemon/supervisor/rota.h"
 #include "daemon/supervisor/shares.h"
@@ -75,12 +76,21 @@ CALL_HANDLER(locate) {
     peer_reply(&context->child.peer, id, method_locate(), &(wire_text){bytes_text(&places)}, NULL);
 }
 
+CALL_HANDLER(hung_up) {
+    struct resident *resident = resident_find(context, params->client);
+    if (resident) {
+        resident_disconnect(resident);
+        endings_review(context);
+    }
+}
+
 CALL_HANDLER(departed) {
     struct resident *resident = resident_find(context, params->client);
     list_for_each(handover, &context->handovers, struct handover, in_context)
         if (handover->terms.client == params->client)
             return;
     if (resident) {
+        resident_note_time(resident, params->gpu_us);
         resident_remove(resident);
         context_count_clients(context, -1);
     }

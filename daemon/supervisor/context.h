@@ -18,8 +18,11 @@ struct resident {
     struct list in_all;
     struct context *context;
     struct user *user;
+    struct wishes wishes;
     wire_terms terms;
-    char name[NAME_SIZE + 1];
+    char name[NAME_SIZE + 1], job[JOB_ID_SIZE];
+    bool connected;
+    bool is_outdated; /* the policy has changed while its context was starting */
     wire_usage usage; /* at the last census */
 };
 
@@ -36,7 +39,8 @@ struct context {
     struct list handovers; /* not yet acknowledged */
     struct list members;
     struct list commissions;
-    int client_count;     /* a persistent buffer counts as one */
+    int client_count; /* a persistent buffer counts as one */
+    unsigned residents, connections;
     struct error failure; /* why it did not start */
     uv_timer_t linger;
 
@@ -48,3 +52,8 @@ struct context {
 
 bool context_serves(const struct context *context, uid_t uid);
 void context_count_clients(struct context *context, int change);
+bool context_is_empty(const struct context *context);
+void context_stop(struct context *context);
+/* Adds what the journal keeps with an entry about it. */
+void context_list_fields(const struct context *context, struct words *fields);
+const struct list *contexts_all(void);

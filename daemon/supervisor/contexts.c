@@ -4,9 +4,11 @@
 #include "daemon/common/shared_memory.h"
 #include "daemon/supervisor/backoff.h"
 #include "daemon/supervisor/calls.h"
+#include "daemon/supervisor/endings.h"
 #include "daemon/supervisor/fates.h"
 #include "daemon/supervisor/residents.h"
 #include "daemon/supervisor/rota.h"
+#include "daemon/supervisor/service.h"
 #include "daemon/supervisor/shares.h"
 #include "daemon/supervisor/supervisor.h"
 #include "proto/text.h"
@@ -17,9 +19,45 @@
 
 #define START_MILLISECONDS 120000
 #define HANDOVER_ATTEMPTS 3
+#define LOSSES_REMEMBERED 64
 
 static struct list contexts = LIST_INITIALIZER(contexts);
 static bool stopping;
+/* The keys of lost contexts that have no successor yet, for the count of restarts. */
+static struct context_key losses[LOSSES_REMEMBERED];
+static size_t loss_count;
+
+const struct list *contexts_all(void) {
+    return &contexts;
+}
+
+static bool key_equal(const struct context_key *a, const struct context_key *b) {
+    return a->device == b->device && a->owner == b->owner && a->shared == b->shared &&
+           a->isolated == b->isolated && a->bound == b->bound && strcmp(a->name, b->name) == 0 &&
+           job_equal(&a->job, &b->job);
+}
+
+struct load contexts_load(const struct device *device) {
+    struct load load = {0};
+    list_for_each(context, &contexts, struct context, in_all) {
+        if (device && context->key.device != device)
+            continue;
+        load.contexts++;
+        load.clients += context->residents;
+        list_for_each(member, &context->members, struct member, in_context)
+            load.memory += member->user->ledger->rows[member->row].amounts[RESOURCE_DEVICE_MEMORY];
+    }
+    return load;
+}
+
+void context_list_fields(const struct context *context, struct words *fields) {
+    words_printf(fields, "GPUD_DEVICE=%s", context->key.device->id);
+    words_printf(fields, "GPUD_CONTEXT=%s", context->key.name);
+    if (*context->key.job.id)
+        words_printf(fields, "GPUD_JOB=%s", context->key.job.id);
+    list_for_each(member, &context->members, struct member, in_context)
+        words_printf(fields, "GPUD_UID=%u", member->user->uid);
+}
 
 bool context_key_admits(const struct context_key *key, const struct identity *identity) {
     return key->shared ? identity_has_group(identity, key->shared->group)
@@ -40,38 +78,31 @@ static void retire(struct context *context) {
     context->retiring = true;
 }
 
-static void stop(struct context *context) {
+void context_stop(struct context *context) {
     retire(context);
     context->stopped = true;
     child_stop(&context->child);
 }
 
-static void on_linger(uv_timer_t *timer) {
-    stop(CONTAINER_OF(timer, struct context, linger));
-}
-
-static bool is_empty(const struct context *context) {
+bool context_is_empty(const struct context *context) {
     return context->client_count == 0 && list_empty(&context->handovers);
 }
 
 void context_count_clients(struct context *context, int change) {
     context->client_count += change;
     supervisor_count_clients(change);
-    if (!is_empty(context) || context->child.exited)
-        uv_timer_stop(&context->linger);
-    else if (context->key.isolated)
-        stop(context);
-    else
-        uv_timer_start(&context->linger, on_linger,
-                       policy_daemon(supervisor_policy())->context_linger_us / 1000, 0);
+    endings_review(context);
 }
 
 /* `error` is NULL when the context has taken the client. */
 static void end_handover(struct handover *handover, const struct error *error) {
     struct context *context = handover->context;
     list_remove(&handover->in_context);
+    struct resident *resident = resident_find(context, handover->terms.client);
     if (error)
-        resident_remove(resident_find(context, handover->terms.client));
+        resident_remove(resident);
+    else if (resident->is_outdated)
+        resident_revise(resident);
     context_count_clients(context, !error);
     handover->done(handover, error);
 }
@@ -117,11 +148,37 @@ static void on_started(struct peer_call *call, const void *result, const struct 
     }
     context->ready = true;
     backoff_note(&context->key, NULL);
+    device_note_start(context->key.device, NULL);
     if (context->stopped)
         return;
     child_clear_deadline(&context->child);
+    endings_watch(context);
     list_for_each(handover, &context->handovers, struct handover, in_context)
         offer(context, handover);
+}
+
+static void report_loss(const struct context *context) {
+    const struct context_key *key = &context->key;
+    key->device->faults++;
+    losses[loss_count++ % LOSSES_REMEMBERED] = *key;
+    list_for_each(member, &context->members, struct member, in_context)
+        member->user->faults++;
+    SCOPED_WORDS(fields);
+    context_list_fields(context, &fields);
+    board_list_fields(context->board, &fields);
+    log_event(LOG_ERR, &fields, "context '%s' of %s %u on %s is lost: %s", key->name,
+              key->shared ? "group" : "user", key->shared ? key->shared->group : key->owner->uid,
+              key->device->id, error_text(&context->failure));
+}
+
+static void count_restart(const struct context_key *key) {
+    for (struct context_key *loss = losses; loss < losses + LOSSES_REMEMBERED; loss++) {
+        if (key_equal(loss, key)) {
+            loss->device = NULL;
+            key->device->restarts++;
+            return;
+        }
+    }
 }
 
 /* `how` is how its process ended, or NULL if the board says why. */
@@ -144,10 +201,7 @@ static void record_fate(struct context *context, const char *how) {
     list_for_each(member, &context->members, struct member, in_context)
         fates_record(context->token, member->user->uid, error_text(&context->failure));
     if (context->ready)
-        log_line("context '%s' of %s %u on %s is lost: %s", context->key.name,
-                 context->key.shared ? "group" : "user",
-                 context->key.shared ? context->key.shared->group : context->key.owner->uid,
-                 context->key.device->info.id, error_text(&context->failure));
+        report_loss(context);
 }
 
 /* Its clients learn why now, since a process can take long to leave the driver. */
@@ -185,10 +239,17 @@ static void on_context_exit(struct child *child, const char *how) {
     record_fate(context, how);
     release_holdings(context);
     if (failure->status == STATUS_OK)
-        error_set(failure, STATUS_DISCONNECTED, "the context was stopped");
+        error_set(failure, STATUS_DISCONNECTED,
+                  stopping ? STOPPING_REASON : "the context was stopped");
     if (!context->ready && !context->stopped) {
-        error_prefix(failure, "cannot start a context on %s: ", context->key.device->info.id);
-        log_line("%s", error_text(failure));
+        bool was_failed = device_has_failed(context->key.device);
+        device_note_start(context->key.device, failure);
+        error_prefix(failure, "cannot start a context on %s: ", context->key.device->id);
+        if (failure->status != STATUS_OUT_OF_MEMORY)
+            failure->status = STATUS_UNAVAILABLE;
+        /* A new mark has been logged with the same cause. */
+        if (was_failed == device_has_failed(context->key.device))
+            log_line("%s", error_text(failure));
         backoff_note(&context->key, failure);
     }
 
@@ -201,6 +262,7 @@ static void on_context_exit(struct child *child, const char *how) {
             handover->done(handover, failure);
     }
     uv_close((uv_handle_t *)&context->linger, free_context);
+    service_note_change();
 }
 
 /* A context that is only being kept warm gives way. */
@@ -210,8 +272,8 @@ static bool make_room(struct user *owner, struct error *error) {
             retire(context);
     list_for_each(context, &contexts, struct context, in_all)
         if (owner->contexts >= owner->limits.contexts && context->key.owner == owner &&
-            !context->retiring && is_empty(context))
-            stop(context);
+            !context->retiring && context_is_empty(context))
+            context_stop(context);
     return user_check_quota(owner, "contexts", owner->limits.contexts, owner->contexts, 1, error);
 }
 
@@ -245,6 +307,7 @@ static struct context *context_new(const struct context_key *key, struct error *
     list_append(&contexts, &context->in_all);
     if (key->owner)
         key->owner->contexts++;
+    count_restart(key);
     uv_timer_init(supervisor_loop(), &context->linger);
     child_spawn(&context->child, supervisor_loop(), "context", &handlers);
     child_set_deadline(&context->child, START_MILLISECONDS, "hung in the driver");
@@ -260,9 +323,8 @@ static struct context *context_find(const struct context_key *key) {
     if (key->isolated)
         return NULL;
     list_for_each(context, &contexts, struct context, in_all)
-        if (context->key.device == key->device && context->key.owner == key->owner &&
-            !context->key.isolated && strcmp(context->key.name, key->name) == 0 &&
-            !context->retiring && !child_is_ending(&context->child))
+        if (key_equal(&context->key, key) && !context->retiring &&
+            !child_is_ending(&context->child))
             return context;
     return NULL;
 }
@@ -292,10 +354,9 @@ bool contexts_has(uint64_t token, uid_t uid) {
     return false;
 }
 
-void contexts_stop(void) {
+void contexts_stop(const char *reason) {
     stopping = true;
-    list_for_each(context, &contexts, struct context, in_all)
-        stop(context);
+    endings_dismiss_all(reason);
 }
 
 CALL_HANDLER(spare_memory) {

@@ -3,16 +3,25 @@
 
 #include "daemon/common/peer.h"
 #include "daemon/supervisor/devices.h"
+#include "daemon/supervisor/job.h"
 #include "daemon/supervisor/users.h"
 
 #define NAME_SIZE 64
 
 struct context_key {
-    const struct device *device;
+    struct device *device;
     struct user *owner; /* NULL when a group shares it */
     const struct shared_context *shared;
     char name[NAME_SIZE + 1];
     bool isolated;
+    bool bound;     /* its clients have shown access to the device, so it ends with their job */
+    struct job job; /* none unless it is bound */
+};
+
+/* What a client has asked for, of the terms that a reload can change. */
+struct wishes {
+    int64_t priority;
+    uint64_t timeout_us;
 };
 
 /* A client on its way to a context. */
@@ -20,6 +29,8 @@ struct handover {
     struct context_key key;
     struct user *user;
     char name[NAME_SIZE + 1];
+    struct job job;
+    struct wishes wishes;
     wire_terms terms;
     int fd;
     wire_bytes received;
@@ -35,7 +46,16 @@ struct handover {
 void contexts_hand_over(struct handover *handover);
 /* Whether there is such a context, which has served the user and has not been seen to end. */
 bool contexts_has(uint64_t token, uid_t uid);
-void contexts_stop(void);
+/* Ends all, and tells their clients why. */
+void contexts_stop(const char *reason);
+
+struct load {
+    uint64_t contexts, clients;
+    uint64_t memory; /* bytes on the device */
+};
+
+/* With NULL, of all devices. */
+struct load contexts_load(const struct device *device);
 
 /* Whether the client may enter a context with that key. */
 bool context_key_admits(const struct context_key *key, const struct identity *identity);

@@ -17,6 +17,10 @@ bool request_require_admin(const struct request *request, struct error *error) {
                 request->method->params.name, request->asker->uid);
 }
 
+bool request_may_see(const struct request *request, const struct user *user) {
+    return user == request->user || policy_is_admin(supervisor_policy(), request->asker);
+}
+
 static bool admits(enum audience who, const struct request *request, struct error *error) {
     return who == ANYONE || request_require_admin(request, error);
 }

@@ -33,3 +33,5 @@ void request_reply(struct request *request, const void *result, const struct err
 bool control_dispatch(struct request *request, const union protocol_params *params,
                       struct error *error);
 bool request_require_admin(const struct request *request, struct error *error);
+/* Everyone sees their own, and an admin all. */
+bool request_may_see(const struct request *request, const struct user *user);

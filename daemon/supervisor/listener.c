@@ -127,6 +127,11 @@ bool listener_start(struct listener *listener, uv_loop_t *loop, void (*on_client
     return true;
 }
 
+void listener_suspend(struct listener *listener) {
+    uv_poll_stop(&listener->poll);
+    uv_timer_stop(&listener->pause);
+}
+
 bool listener_has_waiting(const struct listener *listener) {
     return poll(&(struct pollfd){.fd = listener->fd, .events = POLLIN}, 1, 0) > 0;
 }

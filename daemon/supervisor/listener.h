@@ -19,6 +19,8 @@ struct listener {
 bool listener_open(struct listener *listener, const char *path, mode_t mode, struct error *error);
 bool listener_start(struct listener *listener, uv_loop_t *loop, void (*on_client)(int fd),
                     struct error *error);
+/* Clients then wait in the backlog. */
+void listener_suspend(struct listener *listener);
 bool listener_has_waiting(const struct listener *listener);
 /* Takes a listener in any state. */
 void listener_close(struct listener *listener);

@@ -1,14 +1,13 @@
 #include "daemon/supervisor/policy.h"
 
 #include "daemon/config/config.h"
-#include "proto/bytes.h"
 #include "proto/text.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#define FILE_LIMIT MIB
+#define SYSTEM_CONFIG "/etc/gpud/gpud.conf"
 
 struct policy {
     struct config config;
@@ -49,21 +48,27 @@ static char *choose_cache_folder(const struct section *daemon) {
     return (path = folder_in_environment("HOME")) ? text_format("%s/.cache/gpud", path) : NULL;
 }
 
-struct policy *policy_parse(const char *path, const char *text, size_t size, struct error *error) {
-    struct policy *policy = calloc(1, sizeof *policy);
-    if (!policy) {
-        error_set_no_memory(error);
-        return NULL;
-    }
-    if (!config_parse(&policy->config, path, text, size, error) || !list_contexts(policy, error)) {
-        policy_free(policy);
-        return NULL;
-    }
+/* To be freed; NULL if this user has no such place. */
+static char *usual_path(void) {
+    const char *folder = folder_in_environment("CONFIGURATION_DIRECTORY");
+    if (folder)
+        return text_format("%s/gpud.conf", folder);
+    if (geteuid() == 0)
+        return text_format("%s", SYSTEM_CONFIG);
+    if ((folder = folder_in_environment("XDG_CONFIG_HOME")))
+        return text_format("%s/gpud/gpud.conf", folder);
+    folder = folder_in_environment("HOME");
+    return folder ? text_format("%s/.config/gpud/gpud.conf", folder) : NULL;
+}
+
+static void resolve_daemon(struct policy *policy) {
     policy->host_memory = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
     policy->cores = (uint64_t)sysconf(_SC_NPROCESSORS_ONLN);
     const struct section *daemon = &policy->config.daemon;
     policy->cache_folder = choose_cache_folder(daemon);
     policy->daemon = (struct daemon_policy){
+        .require_device_access = section_value(daemon, KEY_DAEMON_require_device_access).number,
+        .stop_timeout_us = section_value(daemon, KEY_DAEMON_stop_timeout).number,
         .kernel_deadline_us = section_value(daemon, KEY_DAEMON_kernel_deadline).number,
         .compile_time_us = section_value(daemon, KEY_DAEMON_compile_time).number,
         .compile_memory =
@@ -75,14 +80,37 @@ struct policy *policy_parse(const char *path, const char *text, size_t size, str
         .automatic_graphs =
             (enum automatic_graphs)section_value(daemon, KEY_DAEMON_automatic_graphs).number,
     };
-    return policy;
+}
+
+/* Takes `config`, whether or not it `is_read`. */
+static struct policy *policy_new(struct config *config, bool is_read, struct error *error) {
+    struct policy *policy = is_read ? calloc(1, sizeof *policy) : NULL;
+    if (!policy) {
+        if (is_read)
+            error_set_no_memory(error);
+        config_clear(config);
+        return NULL;
+    }
+    policy->config = *config;
+    resolve_daemon(policy);
+    if (config_check(config, error) &&
+        config_list_devices(config, &policy->daemon.devices, error) && list_contexts(policy, error))
+        return policy;
+    policy_free(policy);
+    return NULL;
+}
+
+struct policy *policy_parse(const char *path, const char *text, size_t size, struct error *error) {
+    struct config config = {0};
+    return policy_new(&config, config_parse(&config, path, text, size, error), error);
 }
 
 struct policy *policy_load(const char *path, struct error *error) {
-    SCOPED_BYTES(text);
-    if (path && !bytes_read_file(&text, path, FILE_LIMIT, error))
-        return NULL;
-    return policy_parse(path, bytes_data(&text), bytes_size(&text), error);
+    struct config config = {0};
+    SCOPED_TEXT usual = path ? NULL : usual_path();
+    bool is_read = path ? config_read(&config, path, true, error)
+                        : !usual || config_read(&config, usual, false, error);
+    return policy_new(&config, is_read, error);
 }
 
 void policy_free(struct policy *policy) {
@@ -94,6 +122,10 @@ void policy_free(struct policy *policy) {
     free(policy);
 }
 
+const struct words *policy_files(const struct policy *policy) {
+    return &policy->config.paths;
+}
+
 const struct daemon_policy *policy_daemon(const struct policy *policy) {
     return &policy->daemon;
 }
@@ -102,13 +134,21 @@ static bool owns_daemon(uid_t uid) {
     return uid == 0 || uid == geteuid();
 }
 
-/* [user NAME] over [users]; a copy that owns nothing. */
-static struct section section_for_user(const struct config *config, uid_t uid) {
+/* [user NAME] over [group NAME] over [users]; a copy that owns nothing. Of two groups, the one that
+ * has set a key later wins. */
+static struct section section_for_user(const struct config *config,
+                                       const struct identity *identity) {
     struct section merged = config->all_users;
-    const struct section *own = config_find_user(config, uid);
-    for (size_t i = 0; own && i < KEY_COUNT; i++)
-        if (own->settings[i].is_set)
+    const struct section *own = sections_find(config->users, identity->uid);
+    for (size_t i = 0; i < KEY_COUNT; i++) {
+        merged.settings[i].order = 0;
+        for (const struct section *group = config->groups; group; group = group->next)
+            if (group->settings[i].is_set && group->settings[i].order > merged.settings[i].order &&
+                identity_has_group(identity, group->id))
+                merged.settings[i] = group->settings[i];
+        if (own && own->settings[i].is_set)
             merged.settings[i] = own->settings[i];
+    }
     return merged;
 }
 
@@ -116,8 +156,11 @@ static uint64_t number_or(const struct section *section, enum key_id id, uint64_
     return section->settings[id].is_set ? section->settings[id].value.number : fallback;
 }
 
-struct limits policy_limits(const struct policy *policy, uid_t uid, uint64_t device_memory) {
-    const struct section user = section_for_user(&policy->config, uid);
+struct limits policy_limits(const struct policy *policy, const struct identity *identity,
+                            uint64_t device_memory) {
+    const struct section user = section_for_user(&policy->config, identity);
+    bool is_owner = owns_daemon(identity->uid);
+    int64_t priority = (int64_t)section_value(&user, KEY_USER_priority).number - 1;
     uint64_t host_memory = policy->host_memory;
     return (struct limits){
         .device_memory = value_resolve(section_value(&user, KEY_USER_device_memory), device_memory),
@@ -128,9 +171,10 @@ struct limits policy_limits(const struct policy *policy, uid_t uid, uint64_t dev
         .contexts = section_value(&user, KEY_USER_contexts).number,
         .objects = section_value(&user, KEY_USER_objects).number,
         .compiles = number_or(&user, KEY_USER_compiles, policy->cores + 2),
-        .reserve_units = number_or(&user, KEY_USER_reserve_units, owns_daemon(uid) ? UNLIMITED : 0),
+        .reserve_units = number_or(&user, KEY_USER_reserve_units, is_owner ? UNLIMITED : 0),
         .weight = section_value(&user, KEY_USER_weight).number,
-        .high_priority = number_or(&user, KEY_USER_high_priority, owns_daemon(uid)),
+        .priority = priority,
+        .high_priority = priority < 0 || number_or(&user, KEY_USER_high_priority, is_owner),
     };
 }
 
@@ -140,12 +184,26 @@ bool policy_is_admin(const struct policy *policy, const struct identity *identit
            (group->is_set && identity_has_group(identity, (gid_t)group->value.number));
 }
 
-bool policy_may_use_cpu(const struct policy *policy, uid_t uid) {
-    const struct setting *users = &policy->config.daemon.settings[KEY_DAEMON_cpu_users];
-    for (size_t i = 0; i < users->item_count; i++)
-        if (users->items[i].number == uid)
+static bool is_listed(const struct setting *list, uint64_t id) {
+    for (size_t i = 0; i < list->item_count; i++)
+        if (list->items[i].number == id)
             return true;
-    return uid == geteuid();
+    return false;
+}
+
+bool policy_may_connect(const struct policy *policy, const struct identity *identity) {
+    const struct setting *users = &policy->config.daemon.settings[KEY_DAEMON_allow_users];
+    const struct setting *groups = &policy->config.daemon.settings[KEY_DAEMON_allow_groups];
+    for (size_t i = 0; i < identity->group_count; i++)
+        if (is_listed(groups, identity->groups[i]))
+            return true;
+    return (!users->is_set && !groups->is_set) || is_listed(users, identity->uid) ||
+           policy_is_admin(policy, identity);
+}
+
+bool policy_may_use_cpu(const struct policy *policy, uid_t uid) {
+    return owns_daemon(uid) ||
+           is_listed(&policy->config.daemon.settings[KEY_DAEMON_cpu_users], uid);
 }
 
 const struct shared_context *policy_shared_context(const struct policy *policy, const char *name) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/common/automatic_graphs.h"
-#include "proto/error.h"
+#include "daemon/device/selector.h"
 
 #include <stdint.h>
 #include <sys/types.h>
@@ -22,6 +22,7 @@ struct limits {
     uint64_t clients, contexts, objects, compiles;
     uint64_t reserve_units;
     uint64_t weight;
+    int64_t priority; /* of a client that asks for none: -1, 0 or 1 */
     bool high_priority;
 };
 
@@ -33,26 +34,33 @@ struct shared_context {
 };
 
 struct daemon_policy {
+    struct device_specs devices; /* none for every GPU */
+    bool require_device_access;
     uint64_t kernel_deadline_us; /* 0 for none */
     uint64_t compile_time_us, compile_memory, find_time_us;
     mode_t socket_mode;       /* 0 leaves it to the umask */
     const char *cache_folder; /* NULL if there is no place for one; it need not exist */
-    uint64_t context_linger_us;
+    uint64_t context_linger_us, stop_timeout_us;
     enum automatic_graphs automatic_graphs;
 };
 
 struct policy;
 
-/* A NULL path gives the defaults. An error names the file and the line. */
+/* Reads a file and its drop-ins. A NULL path is the usual place, where there need be none. An error
+ * names the file and the line. */
 struct policy *policy_load(const char *path, struct error *error);
 /* The same for a file's text, which need not end in a NUL. */
 struct policy *policy_parse(const char *path, const char *text, size_t size, struct error *error);
 void policy_free(struct policy *policy);
 
+/* Those that it was read from. */
+const struct words *policy_files(const struct policy *policy);
 const struct daemon_policy *policy_daemon(const struct policy *policy);
 /* Shares such as 50% are of `device_memory`, that of all devices together, or of the host's. */
-struct limits policy_limits(const struct policy *policy, uid_t uid, uint64_t device_memory);
+struct limits policy_limits(const struct policy *policy, const struct identity *identity,
+                            uint64_t device_memory);
 bool policy_is_admin(const struct policy *policy, const struct identity *identity);
+bool policy_may_connect(const struct policy *policy, const struct identity *identity);
 bool policy_may_use_cpu(const struct policy *policy, uid_t uid);
 /* NULL unless the admin has defined a context of that name. */
 const struct shared_context *policy_shared_context(const struct policy *policy, const char *name);

@@ -1,7 +1,9 @@
 #include "daemon/supervisor/residents.h"
 
 #include "daemon/common/log.h"
-#include "daemon/supervisor/control.h"
+#include "daemon/supervisor/admission.h"
+#include "daemon/supervisor/metrics.h"
+#include "daemon/supervisor/rota.h"
 #include "daemon/supervisor/supervisor.h"
 
 #include <inttypes.h>
@@ -27,9 +29,15 @@ struct resident *resident_add(struct context *context, struct handover *handover
         return NULL;
     }
     handover->terms.client = ++last_id;
-    *resident =
-        (struct resident){.context = context, .user = handover->user, .terms = handover->terms};
+    *resident = (struct resident){.context = context,
+                                  .user = handover->user,
+                                  .wishes = handover->wishes,
+                                  .terms = handover->terms,
+                                  .connected = true};
     memcpy(resident->name, handover->name, sizeof resident->name);
+    memcpy(resident->job, handover->job.id, sizeof resident->job);
+    context->residents++;
+    context->connections++;
     list_append(&residents, &resident->in_all);
     resident->user->clients++;
     resident->user->reserved_units += resident->terms.reserve_units;
@@ -43,22 +51,75 @@ struct resident *resident_find(const struct context *context, uint64_t id) {
     return NULL;
 }
 
+const struct list *residents_all(void) {
+    return &residents;
+}
+
+void resident_disconnect(struct resident *resident) {
+    resident->context->connections -= resident->connected;
+    resident->connected = false;
+}
+
+void resident_note_time(struct resident *resident, uint64_t gpu_us) {
+    if (gpu_us <= resident->usage.gpu_us)
+        return;
+    resident->user->gpu_us += gpu_us - resident->usage.gpu_us;
+    resident->usage.gpu_us = gpu_us;
+}
+
 void resident_remove(struct resident *resident) {
+    resident_disconnect(resident);
+    resident->context->residents--;
     resident->user->clients--;
     resident->user->reserved_units -= resident->terms.reserve_units;
     list_remove(&resident->in_all);
     free(resident);
 }
 
-static bool may_see(const struct identity *asker, const struct resident *resident) {
-    return resident->user->uid == asker->uid || policy_is_admin(supervisor_policy(), asker);
+static void evict(const struct resident *resident, const char *reason, bool may_end_context) {
+    const struct context_key *key = &resident->context->key;
+    SCOPED_WORDS(fields);
+    words_printf(&fields, "GPUD_DEVICE=%s", key->device->id);
+    words_printf(&fields, "GPUD_CONTEXT=%s", key->name);
+    words_printf(&fields, "GPUD_UID=%u", resident->user->uid);
+    words_printf(&fields, "GPUD_PID=%" PRIu64, resident->terms.pid);
+    log_event(LOG_NOTICE, &fields, "client %" PRIu64 ", '%s' (process %" PRIu64 " of user %u): %s",
+              resident->terms.client, resident->name, resident->terms.pid, resident->user->uid,
+              reason);
+    peer_notify(&resident->context->child.peer, method_evict_client(),
+                &(struct evict_client_params){resident->terms.client, reason,
+                                              may_end_context ? EVICTION_GRACE_US : 0});
+}
+
+void resident_revise(struct resident *resident) {
+    struct context *context = resident->context;
+    SCOPED_ERROR(error);
+    admission_revise(&context->key, resident->user, resident->wishes, &resident->terms);
+    rota_weigh(context);
+    if (admission_check(&context->key, &resident->user->identity, &error)) {
+        peer_notify(&context->child.peer, method_revise(),
+                    &(struct revise_params){resident->terms});
+    } else if (resident->connected) {
+        error_prefix(&error, "this client was evicted by a new configuration: ");
+        evict(resident, error_text(&error), !context->key.shared);
+    }
+}
+
+void residents_revise(const struct user *user) {
+    list_for_each(resident, &residents, struct resident, in_all) {
+        if (user && resident->user != user)
+            continue;
+        resident->is_outdated = !resident->context->ready;
+        if (resident->context->ready)
+            resident_revise(resident);
+    }
 }
 
 CONTROL_HANDLER(evict) {
     const struct identity *asker = request->asker;
     uint64_t id = params->client;
     const struct resident *resident = resident_find(NULL, id);
-    if (!resident || !resident->context->ready || !may_see(asker, resident))
+    if (!resident || !resident->context->ready || !request_may_see(request, resident->user))
         return fail(error, STATUS_NOT_FOUND,
                     "evict: there is no client %" PRIu64 " that user %u may end", id, asker->uid);
     /* Ending a kernel ends its context, which in a group's is for the admin to decide. */
@@ -67,10 +128,7 @@ CONTROL_HANDLER(evict) {
     char reason[80];
     snprintf(reason, sizeof reason, "this client was evicted by user %u (process %d)", asker->uid,
              asker->pid);
-    log_line("user %u evicts client %" PRIu64 ", '%s' (process %" PRIu64 " of user %u)", asker->uid,
-             id, resident->name, resident->terms.pid, resident->user->uid);
-    peer_notify(&resident->context->child.peer, method_evict_client(),
-                &(struct evict_client_params){id, reason, may_end_context ? EVICTION_GRACE_US : 0});
+    evict(resident, reason, may_end_context);
     request_reply(request, &(wire_nothing){0}, NULL);
     return true;
 }
@@ -79,11 +137,20 @@ static wire_client describe(const struct resident *resident) {
     const wire_terms *terms = &resident->terms;
     const wire_usage *usage = &resident->usage;
     const struct context_key *key = &resident->context->key;
-    return (wire_client){terms->client,        terms->pid,           terms->uid,
-                         resident->name,       key->device->info.id, key->name,
-                         usage->device_memory, usage->pinned_memory, usage->queued,
-                         usage->gpu_us,        terms->priority,      terms->weight,
-                         usage->reserved_units};
+    return (wire_client){terms->client,
+                         terms->pid,
+                         terms->uid,
+                         resident->name,
+                         key->device->info.id,
+                         key->name,
+                         usage->device_memory,
+                         usage->pinned_memory,
+                         usage->queued,
+                         usage->gpu_us,
+                         terms->priority,
+                         terms->weight,
+                         usage->reserved_units,
+                         *resident->job ? resident->job : NULL};
 }
 
 static void answer(struct request *request) {
@@ -93,7 +160,7 @@ static void answer(struct request *request) {
     wire_client *clients = calloc(count + 1, sizeof *clients);
     wire_client_list list = {{0, clients}};
     list_for_each(resident, &residents, struct resident, in_all)
-        if (clients && may_see(request->asker, resident))
+        if (clients && request_may_see(request, resident->user))
             clients[list.clients.count++] = describe(resident);
     request_reply(request, clients ? &list : NULL, &(struct error){STATUS_OUT_OF_MEMORY, NULL});
     free(clients);
@@ -102,7 +169,7 @@ static void answer(struct request *request) {
 static void answer_all(uv_timer_t *timer) {
     (void)timer;
     list_for_each(request, &listings, struct request, in_waiting)
-        answer(request);
+        (request->method == method_metrics() ? metrics_answer : answer)(request);
 }
 
 static void end_count(struct context *context) {
@@ -123,20 +190,23 @@ static void on_counted(struct peer_call *call, const void *result, const struct 
         while (at < census->usages.count &&
                census->usages.items[at].client < resident->terms.client)
             at++;
-        if (at < census->usages.count && census->usages.items[at].client == resident->terms.client)
-            resident->usage = census->usages.items[at];
+        if (at == census->usages.count || census->usages.items[at].client != resident->terms.client)
+            continue;
+        wire_usage usage = census->usages.items[at];
+        resident_note_time(resident, usage.gpu_us);
+        usage.gpu_us = resident->usage.gpu_us;
+        resident->usage = usage;
     }
     end_count(context);
 }
 
-CONTROL_HANDLER(clients) {
-    (void)params, (void)error;
+static void answer_after_census(struct request *request) {
     if (!census_timer.loop)
         uv_timer_init(supervisor_loop(), &census_timer);
     list_append(&listings, &request->in_waiting);
     list_for_each(resident, &residents, struct resident, in_all) {
         struct context *context = resident->context;
-        if (context->counting || !context->ready || !may_see(request->asker, resident))
+        if (context->counting || !context->ready || !request_may_see(request, resident->user))
             continue;
         context->counting = true;
         uncounted++;
@@ -146,6 +216,17 @@ CONTROL_HANDLER(clients) {
     }
     if (uncounted == 0 || !uv_is_active((uv_handle_t *)&census_timer))
         uv_timer_start(&census_timer, answer_all, uncounted ? CENSUS_MILLISECONDS : 0, 0);
+}
+
+CONTROL_HANDLER(clients) {
+    (void)params, (void)error;
+    answer_after_census(request);
+    return true;
+}
+
+CONTROL_HANDLER(metrics) {
+    (void)params, (void)error;
+    answer_after_census(request);
     return true;
 }
 

@@ -7,6 +7,15 @@
 struct resident *resident_add(struct context *context, struct handover *handover,
                               struct error *error);
 struct resident *resident_find(const struct context *context, uint64_t id);
+/* Its connection is closed, and its work may go on. */
+void resident_disconnect(struct resident *resident);
+/* `gpu_us` is all its time so far. */
+void resident_note_time(struct resident *resident, uint64_t gpu_us);
 void resident_remove(struct resident *resident);
 /* The context has ended. */
 void residents_remove_all(struct context *context);
+/* Gives it the terms that it would get now, or ends it if it would not be let in. */
+void resident_revise(struct resident *resident);
+/* The same for a user's clients, or with NULL for all. */
+void residents_revise(const struct user *user);
+const struct list *residents_all(void);

@@ -64,14 +64,19 @@ static bool may_use_high(const struct context *context) {
     return false;
 }
 
+void rota_weigh(struct context *context) {
+    const struct context_key *key = &context->key;
+    context->contender.user_weight =
+        (double)(key->shared ? key->shared->weight : key->owner->limits.weight);
+}
+
 void rota_note_demand(struct context *context, const struct demand_params *demand) {
     struct rota *rota = rota_of(context->key.device);
     struct contender *contender = &context->contender;
     const struct context_key *key = &context->key;
     turns_charge(&rota->turns, clock_now());
     contender->user = key->shared ? (uintptr_t)key->shared : (uintptr_t)key->owner;
-    contender->user_weight =
-        (double)(key->shared ? key->shared->weight : key->owner->limits.weight);
+    rota_weigh(context);
     contender->weight = 1;
     contender->boost =
         turns_boost(demand->priority < 0 && !may_use_high(context) ? 0 : demand->priority);

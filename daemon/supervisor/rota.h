@@ -5,5 +5,7 @@
 #include "daemon/supervisor/context.h"
 
 void rota_note_demand(struct context *context, const struct demand_params *demand);
+/* Reads its weight anew. */
+void rota_weigh(struct context *context);
 /* The context has ended. */
 void rota_forget(struct context *context);

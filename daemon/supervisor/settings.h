@@ -1,16 +1,14 @@
 /* What the admin has asked of the daemon. */
 #pragma once
 
-#include "daemon/device/device.h"
-
-#define DEVICE_LIMIT 64
+#include "daemon/device/selector.h"
 
 struct settings {
     const char *socket; /* NULL for the default */
-    const char *config; /* NULL for none */
-    struct device_spec devices[DEVICE_LIMIT];
-    size_t device_count;        /* 0 for every GPU */
-    uint64_t idle_exit_seconds; /* 0 for never */
+    const char *config; /* NULL for the usual place */
+    bool checks_config;
+    struct device_specs devices; /* none leaves it to the configuration */
+    uint64_t idle_exit_seconds;  /* 0 for never */
 };
 
 enum settings_outcome {

@@ -5,13 +5,23 @@
 #include "daemon/supervisor/policy.h"
 #include "proto/list.h"
 
+enum refusal {
+    REFUSAL_OVER_LIMIT,
+    REFUSAL_DENIED,
+    REFUSAL_UNAVAILABLE,
+    REFUSAL_COUNT,
+};
+
 struct user {
     struct list in_all;
     uid_t uid;
+    struct identity identity; /* with the groups of all their present connections */
     struct limits limits;
     uint64_t visitors, clients, contexts, reserved_units;
     uint64_t compiles_running, compiles_size; /* the bytes of all that wait or run */
     uint64_t cache_hits, cache_misses;        /* for the metrics */
+    uint64_t gpu_us, faults, refusals[REFUSAL_COUNT];
+    struct tally past; /* of contexts that have ended */
     struct ledger *ledger;
     int ledger_fd;
     bool row_taken[LEDGER_ROWS];
@@ -19,6 +29,17 @@ struct user {
 
 /* A user is kept from then on; there are only as many as the machine has. */
 struct user *user_get(uid_t uid, struct error *error);
+const struct list *users_all(void);
+
+/* A connection has come, and is not counted yet. Sets `changed` if its groups are news. */
+bool user_note_groups(struct user *user, const struct identity *identity, bool *changed,
+                      struct error *error);
+/* Reads everyone's limits from the policy anew. */
+void users_revise(void);
+/* Counts the error, if it is a refusal. */
+void user_note_error(struct user *user, const struct error *error);
+/* Adds what all contexts, past and present, have counted. */
+void user_sum_tallies(const struct user *user, struct tally *sum);
 
 /* Fails with the figures unless `held` plus `wanted` is within `limit`. */
 bool user_check_quota(const struct user *user, const char *key, uint64_t limit, uint64_t held,

@@ -4,6 +4,8 @@
 #include "daemon/supervisor/admission.h"
 #include "daemon/supervisor/contexts.h"
 #include "daemon/supervisor/control.h"
+#include "daemon/supervisor/proof.h"
+#include "daemon/supervisor/residents.h"
 #include "daemon/supervisor/supervisor.h"
 
 #include <string.h>
@@ -28,6 +30,10 @@ struct visitor {
     struct user *user;
     uv_timer_t timer;
     uint32_t request_id;
+    bool is_late; /* it came when the daemon was stopping */
+    struct fd_queue descriptors;
+    dev_t proof;
+    struct hello_params hello; /* its texts are in the inbox */
     struct handover handover;
     struct request request;
 };
@@ -77,6 +83,9 @@ static void dismiss(struct visitor *visitor, const struct error *error) {
 static void reply(struct visitor *visitor, const struct method *method, const void *result,
                   const struct error *error) {
     struct bytes *output = &visitor->link.output;
+    /* A first hello without a descriptor is how a client learns that it needs one. */
+    if (!result && !visitor->link.received)
+        user_note_error(visitor->user, error);
     bool written = result ? message_write_result(output, visitor->request_id, method, result)
                           : message_write_error(output, visitor->request_id, error);
     if (written && (result || visitor->state == VISITOR_CONTROL))
@@ -85,12 +94,27 @@ static void reply(struct visitor *visitor, const struct method *method, const vo
         send_and_close(visitor);
 }
 
+static bool admit(struct visitor *visitor, struct error *error) {
+    return admission_decide(&visitor->identity, visitor->user, &visitor->hello, visitor->proof,
+                            &visitor->handover, error);
+}
+
+/* The device has turned out to be broken, and the client may not mind another. */
+static bool finds_other_device(struct visitor *visitor, const struct error *failure) {
+    SCOPED_ERROR(ignored);
+    const struct context_key *key = &visitor->handover.key;
+    return failure->status == STATUS_UNAVAILABLE && device_has_failed(key->device) &&
+           !supervisor_is_stopping() && admit(visitor, &ignored) && !device_has_failed(key->device);
+}
+
 static void on_handed_over(struct handover *handover, const struct error *error) {
     struct visitor *visitor = CONTAINER_OF(handover, struct visitor, handover);
-    if (error)
-        reply(visitor, method_hello(), NULL, error);
-    else
+    if (!error)
         close_visitor(visitor);
+    else if (finds_other_device(visitor, error))
+        contexts_hand_over(handover);
+    else
+        reply(visitor, method_hello(), NULL, error);
 }
 
 static bool greet(struct visitor *visitor, const struct hello_params *hello, struct error *error) {
@@ -99,12 +123,16 @@ static bool greet(struct visitor *visitor, const struct hello_params *hello, str
         return false;
     uv_timer_stop(&visitor->timer);
     if (hello->control) {
+        visitor->link.received = NULL;
         reply(visitor, method_hello(), &welcome, NULL);
         return true;
     }
 
     struct handover *handover = &visitor->handover;
-    if (!admission_decide(&visitor->identity, visitor->user, hello, handover, error))
+    visitor->hello = *hello;
+    if (visitor->is_late)
+        return fail(error, STATUS_UNAVAILABLE, STOPPING_REASON);
+    if (!admit(visitor, error))
         return false;
     /* What follows the hello lies right behind it, and goes along. */
     const struct inbox *inbox = &visitor->link.inbox;
@@ -202,13 +230,20 @@ static void serve(struct visitor *visitor) {
         link_pause(&visitor->link, !is_listening(visitor));
 }
 
+static bool receive(struct visitor *visitor, struct error *error) {
+    size_t limit = visitor->state == VISITOR_GREETING ? HELLO_SIZE_LIMIT : 64 * KIB;
+    bool ok = link_receive(&visitor->link, limit, error);
+    while (visitor->descriptors.count > 0) {
+        visitor->proof = proof_take(fd_queue_take(&visitor->descriptors));
+        visitor->link.received = NULL; /* one is all that it may pass */
+    }
+    return ok;
+}
+
 static void on_ready(struct link *link) {
     struct visitor *visitor = CONTAINER_OF(link, struct visitor, link);
     SCOPED_ERROR(error);
-    if (link->paused
-            ? !link_hung_up(link)
-            : link_receive(link, visitor->state == VISITOR_GREETING ? HELLO_SIZE_LIMIT : 64 * KIB,
-                           &error))
+    if (link->paused ? !link_hung_up(link) : receive(visitor, &error))
         serve(visitor);
     else if (link->paused)
         close_visitor(visitor);
@@ -222,15 +257,29 @@ static void on_silence(uv_timer_t *timer) {
     dismiss(CONTAINER_OF(timer, struct visitor, timer), &error);
 }
 
-static bool let_in(struct visitor *visitor, int fd, struct error *error) {
-    if (!identity_of_peer(fd, &visitor->identity, error) ||
-        !(visitor->user = user_get(visitor->identity.uid, error)))
-        return false;
-    const struct user *user = visitor->user;
+static bool has_room(const struct user *user, struct error *error) {
     uint64_t held = user->clients + user->visitors;
-    return (held < SPARE_CONNECTIONS || user_check_quota(user, "clients", user->limits.clients,
-                                                         held - SPARE_CONNECTIONS, 1, error)) &&
-           link_open(&visitor->link, supervisor_loop(), fd, on_ready, error);
+    return held < SPARE_CONNECTIONS || user_check_quota(user, "clients", user->limits.clients,
+                                                        held - SPARE_CONNECTIONS, 1, error);
+}
+
+static bool let_in(struct visitor *visitor, int fd, struct error *error) {
+    bool has_new_groups;
+    if (!identity_of_peer(fd, &visitor->identity, error) ||
+        !(visitor->user = user_get(visitor->identity.uid, error)) ||
+        !user_note_groups(visitor->user, &visitor->identity, &has_new_groups, error))
+        return false;
+    if (has_new_groups && visitor->user->clients > 0)
+        residents_revise(visitor->user);
+    if (!admission_check(NULL, &visitor->identity, error) || !has_room(visitor->user, error) ||
+        !link_open(&visitor->link, supervisor_loop(), fd, on_ready, error)) {
+        user_note_error(visitor->user, error);
+        return false;
+    }
+    if (policy_daemon(supervisor_policy())->require_device_access)
+        visitor->link.received = &visitor->descriptors;
+    visitor->is_late = supervisor_is_stopping();
+    return true;
 }
 
 static void turn_away(int fd, const struct error *error) {
@@ -262,4 +311,19 @@ void visitors_close(void) {
     list_for_each(visitor, &visitors, struct visitor, in_all)
         if (is_ours(visitor))
             close_visitor(visitor);
+}
+
+void visitors_revise(void) {
+    list_for_each(visitor, &visitors, struct visitor, in_all) {
+        SCOPED_ERROR(error);
+        if (is_ours(visitor) && !admission_check(NULL, &visitor->identity, &error))
+            dismiss(visitor, &error);
+    }
+}
+
+bool visitors_are_waiting(bool counts_idle) {
+    list_for_each(visitor, &visitors, struct visitor, in_all)
+        if (!visitor->is_late && (counts_idle || visitor->state != VISITOR_CONTROL))
+            return true;
+    return false;
 }

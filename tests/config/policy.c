@@ -28,7 +28,7 @@ static struct policy *parsed(const char *text) {
 static uint64_t size_of(const char *value) {
     SCOPED_TEXT text = text_format("[users]\ndevice_memory = %s\n", value);
     SCOPED_POLICY policy = parsed(text);
-    return policy_limits(policy, ALICE, DEVICE_MEMORY).device_memory;
+    return policy_limits(policy, &(struct identity){ALICE}, DEVICE_MEMORY).device_memory;
 }
 
 static uint64_t time_of(const char *value) {
@@ -46,7 +46,7 @@ static void check_refused(const char *text, const char *words) {
 
 TEST(defaults) {
     SCOPED_ERROR(error);
-    SCOPED_POLICY policy = policy_load(NULL, &error);
+    SCOPED_POLICY policy = policy_load("/dev/null", &error);
     const struct daemon_policy *daemon = policy_daemon(policy);
     assert_int_equal(daemon->kernel_deadline_us, 0);
     assert_int_equal(daemon->compile_time_us, 120000000);
@@ -55,7 +55,7 @@ TEST(defaults) {
 
     struct sysinfo host;
     sysinfo(&host);
-    struct limits limits = policy_limits(policy, ALICE, DEVICE_MEMORY);
+    struct limits limits = policy_limits(policy, &(struct identity){ALICE}, DEVICE_MEMORY);
     assert_int_equal(limits.device_memory, UINT64_MAX);
     assert_int_equal(limits.pinned_memory, host.totalram * host.mem_unit / 2);
     assert_int_equal(limits.queued_work, 512 * MIB);
@@ -66,7 +66,7 @@ TEST(defaults) {
     assert_int_equal(limits.weight, 100);
     assert_true(limits.reserve_units == 0 && !limits.high_priority);
 
-    limits = policy_limits(policy, geteuid(), DEVICE_MEMORY);
+    limits = policy_limits(policy, &(struct identity){geteuid()}, DEVICE_MEMORY);
     assert_true(limits.reserve_units == UINT64_MAX && limits.high_priority);
     assert_true(policy_may_use_cpu(policy, geteuid()));
     assert_false(policy_may_use_cpu(policy, ALICE));
@@ -103,11 +103,12 @@ TEST(a_user_overrides_everyone_in_any_order) {
                                   "[users]\nweight = 50\nobjects = 7\nhigh_priority = no\n"
                                   "[user root]\ncontexts = 3\n"
                                   "[user 70001]\nclients = 4\nobjects =\nhigh_priority = yes\n");
-    struct limits alice = policy_limits(policy, ALICE, 0), bob = policy_limits(policy, BOB, 0);
+    struct limits alice = policy_limits(policy, &(struct identity){ALICE}, 0),
+                  bob = policy_limits(policy, &(struct identity){BOB}, 0);
     assert_true(alice.weight == 300 && alice.clients == 4 && alice.objects == 7);
     assert_true(bob.weight == 50 && bob.clients == 1536 && bob.contexts == 32);
     assert_true(alice.high_priority && !bob.high_priority);
-    struct limits root = policy_limits(policy, 0, 0);
+    struct limits root = policy_limits(policy, &(struct identity){0}, 0);
     assert_true(root.contexts == 3 && !root.high_priority);
 }
 
@@ -136,7 +137,7 @@ TEST(files_as_editors_save_them) {
     SCOPED_POLICY policy = parsed("\xef\xbb\xbf[users]\r\n# caf\xe9\r\n; also a comment\r\n\r\n"
                                   "  weight=5\r\n\tclients = 6  # why\r\n"
                                   " [ user  70001 ] ; who\r   objects = 7");
-    struct limits limits = policy_limits(policy, ALICE, 0);
+    struct limits limits = policy_limits(policy, &(struct identity){ALICE}, 0);
     assert_true(limits.weight == 5 && limits.clients == 6 && limits.objects == 7);
 }
 

@@ -54,7 +54,7 @@ class StartUp(Case):
     def test_devices_are_served_in_the_order_given(self):
         with Daemon(devices=["cpu:1,wave=64", "cpu:0"]) as daemon:
             self.assertEqual(device_ids(daemon), ["cpu:1", "cpu:0"])
-            for name, expected in ((None, ("cpu:1", 64)), ("cpu", ("cpu:1", 64)),
+            for name, expected in (("cpu", ("cpu:1", 64)), (None, ("cpu:1", 64)),
                                    ("cpu:0", ("cpu:0", 32)), ("1", ("cpu:0", 32))):
                 with self.subTest(name), daemon.connect(device=name) as client:
                     info = client.call("device_info")

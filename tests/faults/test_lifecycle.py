@@ -3,6 +3,7 @@
 import glob
 import os
 import signal
+import tempfile
 import time
 import unittest
 
@@ -43,8 +44,10 @@ class Stopping(Case):
         return client, process_tree(daemon.process.pid)
 
     def test_a_signal_stops_it_and_leaves_nothing(self):
+        config = self.keep(tempfile.NamedTemporaryFile("w"))
+        print("[daemon]\nstop_timeout = 0", file=config, flush=True)
         for how in (signal.SIGTERM, signal.SIGINT):
-            with self.subTest(how), Daemon() as daemon:
+            with self.subTest(how), Daemon("--config", config.name) as daemon:
                 client, processes = self.occupy(daemon)
                 self.assertEqual(daemon.stop(how), 0)
                 self.assertEqual(list(filter(is_running, processes)), [])

@@ -24,7 +24,8 @@ struct group *getgrnam(const char *name) {
 }
 
 static void check_policy(const struct policy *policy) {
-    struct limits limits = policy_limits(policy, KNOWN_ID, 80 * GIB);
+    struct limits limits =
+        policy_limits(policy, &(struct identity){KNOWN_ID, 1, (gid_t[]){KNOWN_ID}, 1}, 80 * GIB);
     REQUIRE(limits.compiles > 0 && limits.queued_work > 0);
     REQUIRE(limits.weight >= 1 && limits.weight <= 10000);
     const struct daemon_policy *daemon = policy_daemon(policy);

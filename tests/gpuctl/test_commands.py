@@ -99,7 +99,8 @@ class Commands(DaemonTest):
             [expected] = client.call("devices")["devices"]
         [device] = self.json("devices")["devices"]
         del device["free_memory"]
-        self.assertEqual(device, {key: expected[key] for key in device})
+        self.assertEqual(device.pop("state"), "serving")
+        self.assertEqual(device, {key: expected.get(key) for key in device})
         row = self.gpuctl("devices").stdout.splitlines()[1]
         self.assertEqual(row.split()[:2], [expected["id"], expected["arch"]])
 

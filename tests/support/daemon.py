@@ -224,7 +224,7 @@ class Daemon:
             self.process.kill()
             return self.process.wait()
 
-    def stop(self, how: signal.Signals = signal.SIGTERM) -> int:
+    def stop(self, how: signal.Signals = signal.SIGINT) -> int:
         self.process.send_signal(how)
         return self.wait()
 

@@ -1,3 +1,4 @@
+#include "admin/names.h"
 #include "commands/command.h"
 #include "common/number.h"
 #include "common/output.h"
@@ -20,6 +21,10 @@ static json_t *device_json(const gpud_device_info *device) {
     json_object_set_new(json, "max_shared_bytes", report_count(device->max_shared_bytes));
     json_object_set_new(json, "total_memory", report_count(device->total_memory));
     json_object_set_new(json, "free_memory", report_count(device->free_memory));
+    json_object_set_new(json, "state", report_text(name_of_state(device)));
+    json_object_set_new(json, "uuid", report_text(*device->uuid ? device->uuid : NULL));
+    json_object_set_new(json, "pci_address",
+                        report_text(*device->pci_address ? device->pci_address : NULL));
     return json;
 }
 
@@ -31,8 +36,8 @@ static void report_devices(const gpud_device_list_info *list) {
 }
 
 static void print_devices(const gpud_device_list_info *list) {
-    static const char *const titles[] = {"DEVICE", "ARCH",   "UNITS", "WAVE", "BLOCK",
-                                         "SHARED", "MEMORY", "FREE",  "NAME"};
+    static const char *const titles[] = {"DEVICE", "ARCH",   "UNITS", "WAVE",  "BLOCK",
+                                         "SHARED", "MEMORY", "FREE",  "STATE", "NAME"};
     struct words cells = {0};
     for (size_t i = 0; i < list->count; i++) {
         const gpud_device_info *device = list->devices[i];
@@ -44,6 +49,7 @@ static void print_devices(const gpud_device_list_info *list) {
         words_add(&cells, number_size_text(device->max_shared_bytes));
         words_add(&cells, number_size_text(device->total_memory));
         words_add(&cells, number_size_text(device->free_memory));
+        words_add(&cells, name_of_state(device));
         words_add(&cells, device->name);
     }
     output_table(titles, COUNT_OF(titles), &cells);

@@ -1,3 +1,4 @@
+#include "admin/names.h"
 #include "commands/command.h"
 #include "common/number.h"
 #include "common/output.h"
@@ -5,19 +6,13 @@
 #include "connection.h"
 
 #include <inttypes.h>
-#include <pwd.h>
-
-static const char *user_name(uint64_t uid) {
-    const struct passwd *user = getpwuid((uid_t)uid);
-    return user ? text_format("%s", user->pw_name) : text_format("%" PRIu64, uid);
-}
 
 static json_t *client_json(const gpud_client *client) {
     json_t *json = json_object();
     json_object_set_new(json, "id", report_count(client->id));
     json_object_set_new(json, "pid", report_count(client->pid));
     json_object_set_new(json, "uid", report_count(client->uid));
-    json_object_set_new(json, "user", report_text(user_name(client->uid)));
+    json_object_set_new(json, "user", report_text(name_of_user(client->uid)));
     json_object_set_new(json, "command", report_text(client->name));
     json_object_set_new(json, "device", report_text(client->device));
     json_object_set_new(json, "context", report_text(client->context));
@@ -28,6 +23,7 @@ static json_t *client_json(const gpud_client *client) {
     json_object_set_new(json, "priority", report_text(connection_priority_name(client->priority)));
     json_object_set_new(json, "weight", report_count(client->weight));
     json_object_set_new(json, "reserved_units", report_count(client->reserved_units));
+    json_object_set_new(json, "job", report_text(*client->job ? client->job : NULL));
     return json;
 }
 
@@ -39,14 +35,16 @@ static void report_clients(const gpud_client_list_info *list) {
 }
 
 static void print_clients(const gpud_client_list_info *list) {
-    static const char *const titles[] = {"ID",     "PID",    "USER",   "DEVICE",   "CONTEXT",
-                                         "MEMORY", "PINNED", "QUEUED", "GPU TIME", "COMMAND"};
+    static const char *const titles[] = {"ID",     "PID",      "USER",   "JOB",
+                                         "DEVICE", "CONTEXT",  "MEMORY", "PINNED",
+                                         "QUEUED", "GPU TIME", "COMMAND"};
     struct words cells = {0};
     for (size_t i = 0; i < list->count; i++) {
         const gpud_client *client = list->clients[i];
         words_add(&cells, text_format("%" PRIu64, client->id));
         words_add(&cells, text_format("%" PRIu64, client->pid));
-        words_add(&cells, user_name(client->uid));
+        words_add(&cells, name_of_user(client->uid));
+        words_add(&cells, *client->job ? client->job : "-");
         words_add(&cells, client->device);
         words_add(&cells, client->context);
         words_add(&cells, number_size_text(client->device_memory));

@@ -1,0 +1,1 @@
+target_sources(gpud_client PRIVATE daemon.c node.c)

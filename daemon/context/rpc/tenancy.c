@@ -1,8 +1,19 @@
 #include "daemon/context/rpc/tenancy.h"
 
+#include "daemon/context/context.h"
 #include "daemon/context/objects/buffer.h"
+#include "daemon/context/sched/lane.h"
 #include "daemon/context/sched/scheduler.h"
 #include "proto/codec.h"
+
+#include <stdio.h>
+
+/* Time for a client to fetch the results of its last work. */
+#define IDLE_TIME SECOND
+#define SWEEP_MILLISECONDS 20
+
+static uv_timer_t sweep;
+static char parting_reason[80];
 
 static wire_usage usage_of(const struct client *client) {
     wire_usage usage = {.client = client->id,
@@ -30,17 +41,62 @@ bool tenancy_census(wire_census *census, msgpack_zone *zone, struct error *error
     return true;
 }
 
+static struct client *find(uint64_t id) {
+    list_for_each(client, clients_all(), struct client, in_context)
+        if (client->id == id)
+            return client;
+    return NULL;
+}
+
+static void close_with(struct client *client, enum status status, const char *reason) {
+    error_set(&client->channel.error, status, "%s", reason);
+    client_heat(client);
+}
+
 void tenancy_evict(const struct evict_client_params *params) {
-    list_for_each(client, clients_all(), struct client, in_context) {
-        if (client->id != params->client)
-            continue;
-        if (params->grace_us)
-            client->tenant.grace = params->grace_us * MICROSECOND;
-        if (client->closed) {
-            scheduler_abandon(&client->tenant);
-        } else {
-            error_set(&client->channel.error, STATUS_CANCELLED, "%s", params->reason);
-            client_heat(client);
+    struct client *client = find(params->client);
+    if (!client)
+        return;
+    if (params->grace_us)
+        client->tenant.grace = params->grace_us * MICROSECOND;
+    if (client->closed)
+        scheduler_abandon(&client->tenant);
+    else
+        close_with(client, STATUS_CANCELLED, params->reason);
+}
+
+void tenancy_revise(const wire_terms *terms) {
+    struct client *client = find(terms->client);
+    if (!client || client->closed)
+        return;
+    client_set_terms(client, terms);
+    list_for_each(stream, &client->tenant.active_streams, struct stream, in_active) {
+        if (stream->lane) {
+            stream->lane->board->deadline = 0; /* it may have none now */
+            lane_set_deadline(stream->lane);
         }
     }
+    client_heat(client); /* a quota may have held it back */
+}
+
+static void on_sweep(uv_timer_t *timer) {
+    (void)timer;
+    uint64_t now = clock_now();
+    list_for_each(client, clients_all(), struct client, in_context) {
+        if (client->closed || client->last_active == 0)
+            continue;
+        if (client->tenant.op_count || client->slow_calls || channel_backlog(&client->channel))
+            client->last_active = now;
+        else if (now - client->last_active > IDLE_TIME)
+            close_with(client, STATUS_UNAVAILABLE, parting_reason);
+    }
+}
+
+void tenancy_wind_down(const char *reason) {
+    snprintf(parting_reason, sizeof parting_reason, "%s", reason);
+    /* Work may have ended just now, for a client that has been silent all the while. */
+    list_for_each(client, clients_all(), struct client, in_context)
+        client_heat(client);
+    uv_timer_init(context.loop, &sweep);
+    uv_timer_start(&sweep, on_sweep, SWEEP_MILLISECONDS, SWEEP_MILLISECONDS);
 }

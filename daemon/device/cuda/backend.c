@@ -1,4 +1,5 @@
 #include "daemon/device/cuda/driver.h"
+#include "daemon/device/cuda/identity.h"
 
 #include "daemon/device/rtc.h"
 #include "proto/text.h"
@@ -47,6 +48,7 @@ const struct backend cuda_backend = {
     .hardware_present = hardware_present,
     .load = cuda_load,
     .get_arch = cuda_get_arch,
+    .identify = cuda_identify,
     .owns_arch = owns_arch,
     .target_macros = target_macros,
     .compile = compile,

@@ -2,19 +2,24 @@
 #include "daemon/device/rocm/rocm.h"
 
 #include "daemon/common/library.h"
+#include "daemon/device/selector.h"
 #include "proto/text.h"
 
 #include <glob.h>
 #include <stdalign.h>
 #include <string.h>
 
+#define TOPOLOGY "/sys/class/kfd/kfd/topology/nodes/*/properties"
+
 static hipError_t (*get_properties)(void *properties, int device);
+static hipError_t (*get_uuid)(char uuid[UUID_BYTES], int device);
+static hipError_t (*get_pci_address)(char *address, int size, int device);
 static size_t arch_offset;
 
 /* The compute driver lists processors too; a GPU is a node with SIMD units. */
 static bool hardware_present(void) {
     glob_t nodes;
-    if (glob("/sys/class/kfd/kfd/topology/nodes/*/properties", 0, NULL, &nodes) != 0)
+    if (glob(TOPOLOGY, 0, NULL, &nodes) != 0)
         return false;
     bool found = false;
     for (size_t i = 0; i < nodes.gl_pathc && !found; i++) {
@@ -47,6 +52,9 @@ static bool load(unsigned wave_size, struct error *error) {
     library_find(library, "hipModuleLaunchCooperativeKernel",
                  &hip.hipModuleLaunchCooperativeKernel);
 
+    library_find(library, "hipDeviceGetUuid", &get_uuid);
+    library_find(library, "hipDeviceGetPCIBusId", &get_pci_address);
+
     arch_offset = ROCM6_ARCH_OFFSET;
     if (library_find(library, "hipGetDevicePropertiesR0600", &get_properties))
         return true;
@@ -62,6 +70,49 @@ static hipError_t get_arch(char arch[ARCH_SIZE], int device) {
     const char *name = properties + arch_offset;
     snprintf(arch, ARCH_SIZE, "%.*s", (int)strcspn(name, ":"), name);
     return result;
+}
+
+static unsigned read_property(const char *properties, const char *line_start) {
+    const char *line = strstr(properties, line_start);
+    return line ? (unsigned)strtoul(line + strlen(line_start), NULL, 10) : 0;
+}
+
+/* The partitions of one card differ at most in the address's function, which not every runtime
+ * reports. So their nodes stay unknown. */
+static void find_node(struct device_identity *identity) {
+    glob_t nodes;
+    if (glob(TOPOLOGY, 0, NULL, &nodes) != 0)
+        return;
+    unsigned matches = 0, minor = 0;
+    for (size_t i = 0; i < nodes.gl_pathc; i++) {
+        SCOPED_BYTES(file);
+        SCOPED_ERROR(forbidden);
+        bytes_read_file(&file, nodes.gl_pathv[i], MIB, &forbidden);
+        const char *properties = bytes_text(&file);
+        unsigned location = read_property(properties, "\nlocation_id ");
+        char card[2 * PCI_ADDRESS_SIZE];
+        snprintf(card, sizeof card, "%04x:%02x:%02x.", read_property(properties, "\ndomain "),
+                 location >> 8, location >> 3 & 0x1f);
+        if (read_property(properties, "\nsimd_count ") &&
+            text_starts_with(identity->pci_address, card)) {
+            matches++;
+            minor = read_property(properties, "\ndrm_render_minor ");
+        }
+    }
+    globfree(&nodes);
+    if (matches == 1)
+        snprintf(identity->node, sizeof identity->node, "/dev/dri/renderD%u", minor);
+}
+
+/* The UUID's bytes are the digits that rocminfo shows, or XX for a card without one. */
+static void identify(int device, struct device_identity *identity) {
+    char uuid[UUID_BYTES + 1] = "", address[32] = "";
+    if (get_uuid && get_uuid(uuid, device) == hipSuccess &&
+        strspn(uuid, "0123456789abcdefABCDEF") == UUID_BYTES)
+        snprintf(identity->uuid, sizeof identity->uuid, "GPU-%s", uuid);
+    if (get_pci_address && get_pci_address(address, sizeof address - 1, device) == hipSuccess &&
+        pci_address_parse(address, identity->pci_address))
+        find_node(identity);
 }
 
 static bool owns_arch(const char *arch) {
@@ -87,6 +138,7 @@ const struct backend rocm_backend = {
     .hardware_present = hardware_present,
     .load = load,
     .get_arch = get_arch,
+    .identify = identify,
     .owns_arch = owns_arch,
     .target_macros = target_macros,
     .compile = rocm_compile,

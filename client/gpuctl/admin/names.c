@@ -1,0 +1,17 @@
+#include "admin/names.h"
+
+#include "common/memory.h"
+
+#include <inttypes.h>
+#include <pwd.h>
+
+const char *name_of_user(uint64_t uid) {
+    const struct passwd *user = getpwuid((uid_t)uid);
+    return user ? text_format("%s", user->pw_name) : text_format("%" PRIu64, uid);
+}
+
+const char *name_of_state(const gpud_device_info *device) {
+    if (device->flags & GPUD_DEVICE_FAILED)
+        return "failed";
+    return device->flags & GPUD_DEVICE_DRAINING ? "drained" : "serving";
+}

@@ -1,0 +1,95 @@
+#include "admin/names.h"
+#include "commands/command.h"
+#include "common/escape.h"
+#include "common/failure.h"
+#include "common/number.h"
+#include "common/output.h"
+#include "common/report.h"
+#include "connection.h"
+
+#include <inttypes.h>
+
+static json_t *text_or_null(const char *text) {
+    return report_text(*text ? text : NULL);
+}
+
+static json_t *device_json(const gpud_device_info *device) {
+    json_t *json = json_object();
+    json_object_set_new(json, "id", report_text(device->id));
+    json_object_set_new(json, "name", report_text(device->name));
+    json_object_set_new(json, "state", report_text(name_of_state(device)));
+    json_object_set_new(json, "drained", json_boolean(device->flags & GPUD_DEVICE_DRAINING));
+    json_object_set_new(json, "problem", text_or_null(device->problem));
+    json_object_set_new(json, "held_memory", report_count(device->context_memory));
+    json_object_set_new(json, "total_memory", report_count(device->total_memory));
+    return json;
+}
+
+static void report_status(const gpud_daemon_info *daemon) {
+    json_t *devices = json_array();
+    for (size_t i = 0; i < daemon->device_count; i++)
+        json_array_append_new(devices, device_json(daemon->devices[i]));
+    report_add("release", report_text(daemon->release));
+    report_add("pid", report_count(daemon->pid));
+    report_add("uptime_microseconds", report_count(daemon->uptime_microseconds));
+    report_add("stopping", json_boolean(daemon->flags & GPUD_DAEMON_STOPPING));
+    report_add("config", text_or_null(daemon->config));
+    report_add("config_problem", text_or_null(daemon->config_problem));
+    report_add("clients", report_count(daemon->clients));
+    report_add("contexts", report_count(daemon->contexts));
+    report_add("devices", devices);
+}
+
+static const char *uptime_text(uint64_t microseconds) {
+    uint64_t seconds = microseconds / MICROSECONDS_PER_SECOND, minutes = seconds / 60;
+    uint64_t hours = minutes / 60;
+    if (hours >= 24)
+        return text_format("%" PRIu64 " d %" PRIu64 " h", hours / 24, hours % 24);
+    if (hours)
+        return text_format("%" PRIu64 " h %" PRIu64 " min", hours, minutes % 60);
+    return minutes ? text_format("%" PRIu64 " min", minutes)
+                   : text_format("%" PRIu64 " s", seconds);
+}
+
+static void print_status(const gpud_daemon_info *daemon) {
+    printf("gpud %s, process %" PRIu64 ", up %s%s\n", escape_line(daemon->release), daemon->pid,
+           uptime_text(daemon->uptime_microseconds),
+           daemon->flags & GPUD_DAEMON_STOPPING ? ", stopping" : "");
+    printf("Configuration: %s\n", *daemon->config ? escape_line(daemon->config) : "the defaults");
+    if (*daemon->config_problem)
+        printf("The last reload was refused: %s\n", escape_line(daemon->config_problem));
+    printf("Clients: %" PRIu64 "\nContexts: %" PRIu64 "\n\n", daemon->clients, daemon->contexts);
+
+    static const char *const titles[] = {"DEVICE", "STATE", "HELD", "MEMORY", "NAME"};
+    struct words cells = {0};
+    for (size_t i = 0; i < daemon->device_count; i++) {
+        const gpud_device_info *device = daemon->devices[i];
+        words_add(&cells, device->id);
+        words_add(&cells, name_of_state(device));
+        words_add(&cells, number_size_text(device->context_memory));
+        words_add(&cells, number_size_text(device->total_memory));
+        words_add(&cells, device->name);
+    }
+    output_table(titles, COUNT_OF(titles), &cells);
+    for (size_t i = 0; i < daemon->device_count; i++)
+        if (*daemon->devices[i]->problem)
+            printf("%s has failed: %s\n", escape_line(daemon->devices[i]->id),
+                   escape_line(daemon->devices[i]->problem));
+}
+
+static bool run(const struct words *operands) {
+    (void)operands;
+    SCOPED_INFO(gpud_daemon_info, daemon);
+    if (!succeeds(gpud_daemon_describe(&connection_settings, &daemon)))
+        return false;
+    (report_wanted ? report_status : print_status)(daemon);
+    return true;
+}
+
+const struct command command_status = {
+    .name = "status",
+    .operands = "",
+    .summary = "Show the state of the daemon and its devices",
+    .details = "It starts no daemon and opens no device. The exit status is 1 if none answers.\n",
+    .run = run,
+};

@@ -1,0 +1,271 @@
+#include "admin/names.h"
+#include "commands/command.h"
+#include "common/failure.h"
+#include "common/number.h"
+#include "common/output.h"
+#include "common/report.h"
+#include "connection.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <time.h>
+#include <unistd.h>
+
+#define CLEAR_SCREEN "\x1b[H\x1b[2J"
+/* The heading, three titles, the gaps between the tables, a last note and the cursor's line. */
+#define FIXED_LINES 9
+
+static uint64_t interval = MICROSECONDS_PER_SECOND, frame_limit;
+
+static const struct option top_options[] = {
+    {"--interval", "SECONDS", "between two views; 1 by default", option_take_seconds, &interval},
+    {"--count", "N", "show so many views; by default one, unless the output is a terminal",
+     option_take_positive, &frame_limit},
+    {0}};
+
+struct sample {
+    const gpud_daemon_info *daemon;
+    const gpud_client_list_info *list;
+};
+
+static void sample_clear(struct sample *sample) {
+    gpud_info_free(sample->daemon);
+    gpud_info_free(sample->list);
+}
+
+static bool sample_take(struct sample *sample) {
+    return succeeds(gpud_client_list(&connection_settings, &sample->list)) &&
+           succeeds(gpud_daemon_describe(&connection_settings, &sample->daemon));
+}
+
+/* A device, a user or a client. */
+struct row {
+    const gpud_client *client; /* the first that it counts */
+    uint64_t clients, memory, pinned, gpu_microseconds;
+    double busy; /* the share of the interval with work in the device */
+};
+
+struct view {
+    const gpud_daemon_info *daemon;
+    struct row *devices, *users, *clients;
+    size_t user_count, client_count;
+};
+
+static double busy_share(const gpud_client *client, const struct sample *before,
+                         const struct sample *now) {
+    uint64_t start = before->daemon->uptime_microseconds, end = now->daemon->uptime_microseconds;
+    uint64_t earlier = 0;
+    for (size_t i = 0; i < before->list->count; i++)
+        if (before->list->clients[i]->id == client->id)
+            earlier = before->list->clients[i]->gpu_microseconds;
+    if (before->daemon->pid != now->daemon->pid || end <= start ||
+        client->gpu_microseconds < earlier)
+        return 0;
+    double share = (double)(client->gpu_microseconds - earlier) / (double)(end - start);
+    return share < 1 ? share : 1;
+}
+
+static void row_add(struct row *row, const gpud_client *client, double busy) {
+    row->client = row->client ? row->client : client;
+    row->clients++;
+    row->memory += client->device_memory;
+    row->pinned += client->pinned_memory;
+    row->gpu_microseconds += client->gpu_microseconds;
+    row->busy += busy;
+}
+
+static int busiest_first(const void *first, const void *second) {
+    const struct row *a = first, *b = second;
+    if (a->busy != b->busy)
+        return a->busy > b->busy ? -1 : 1;
+    if (a->memory != b->memory)
+        return a->memory > b->memory ? -1 : 1;
+    return (a->client->id > b->client->id) - (a->client->id < b->client->id);
+}
+
+static struct view view_between(const struct sample *before, const struct sample *now) {
+    size_t count = now->list->count, device_count = now->daemon->device_count;
+    struct view view = {now->daemon, allocate(device_count, sizeof(struct row)),
+                        allocate(count, sizeof(struct row)), allocate(count, sizeof(struct row)),
+                        .client_count = count};
+    for (size_t i = 0; i < count; i++) {
+        const gpud_client *client = now->list->clients[i];
+        double busy = busy_share(client, before, now);
+        size_t user = 0;
+        while (user < view.user_count && view.users[user].client->uid != client->uid)
+            user++;
+        view.user_count += user == view.user_count;
+        row_add(&view.users[user], client, busy);
+        row_add(&view.clients[i], client, busy);
+        for (size_t k = 0; k < device_count; k++)
+            if (strcmp(now->daemon->devices[k]->id, client->device) == 0)
+                row_add(&view.devices[k], client, busy);
+    }
+    /* This counts what the asker cannot see too. */
+    for (size_t k = 0; k < device_count; k++)
+        view.devices[k].memory = now->daemon->devices[k]->context_memory;
+    qsort(view.users, view.user_count, sizeof(struct row), busiest_first);
+    qsort(view.clients, count, sizeof(struct row), busiest_first);
+    return view;
+}
+
+static json_t *append_row(json_t *array, const struct row *row, json_t *json) {
+    json_object_set_new(json, "clients", report_count(row->clients));
+    json_object_set_new(json, "device_memory", report_count(row->memory));
+    json_object_set_new(json, "pinned_memory", report_count(row->pinned));
+    json_object_set_new(json, "gpu_microseconds", report_count(row->gpu_microseconds));
+    json_object_set_new(json, "gpu_share", json_real(row->busy));
+    json_array_append_new(array, json);
+    return json;
+}
+
+static json_t *user_json(const gpud_client *client) {
+    return json_pack("{so so}", "uid", report_count(client->uid), "user",
+                     report_text(name_of_user(client->uid)));
+}
+
+static void report_view(const struct view *view) {
+    json_t *devices = json_array(), *users = json_array(), *clients = json_array();
+    for (size_t i = 0; i < view->daemon->device_count; i++) {
+        const gpud_device_info *device = view->daemon->devices[i];
+        append_row(
+            devices, &view->devices[i],
+            json_pack("{so ss}", "id", report_text(device->id), "state", name_of_state(device)));
+    }
+    for (size_t i = 0; i < view->user_count; i++)
+        append_row(users, &view->users[i], user_json(view->users[i].client));
+    for (size_t i = 0; i < view->client_count; i++) {
+        const gpud_client *client = view->clients[i].client;
+        json_t *json = append_row(clients, &view->clients[i], user_json(client));
+        json_object_del(json, "clients");
+        json_object_set_new(json, "id", report_count(client->id));
+        json_object_set_new(json, "pid", report_count(client->pid));
+        json_object_set_new(json, "device", report_text(client->device));
+        json_object_set_new(json, "job", report_text(*client->job ? client->job : NULL));
+        json_object_set_new(json, "command", report_text(client->name));
+    }
+    report_add("devices", devices);
+    report_add("users", users);
+    report_add("clients", clients);
+}
+
+#define FIGURE_TITLES "GPU", "GPU TIME", "PINNED", "MEMORY"
+
+static void add_figures(struct words *cells, const struct row *row) {
+    words_add(cells, text_format("%.0f%%", 100 * row->busy));
+    words_add(cells,
+              text_format("%.1f s", (double)row->gpu_microseconds / MICROSECONDS_PER_SECOND));
+    words_add(cells, number_size_text(row->pinned));
+    words_add(cells, number_size_text(row->memory));
+}
+
+static void print_devices(const struct view *view) {
+    static const char *const titles[] = {"DEVICE", "STATE", "CLIENTS", FIGURE_TITLES, "OF"};
+    struct words cells = {0};
+    for (size_t i = 0; i < view->daemon->device_count; i++) {
+        const gpud_device_info *device = view->daemon->devices[i];
+        words_add(&cells, device->id);
+        words_add(&cells, name_of_state(device));
+        words_add(&cells, text_format("%" PRIu64, view->devices[i].clients));
+        add_figures(&cells, &view->devices[i]);
+        words_add(&cells, number_size_text(device->total_memory));
+    }
+    output_table(titles, COUNT_OF(titles), &cells);
+}
+
+static void print_users(const struct view *view) {
+    static const char *const titles[] = {"USER", "CLIENTS", FIGURE_TITLES};
+    struct words cells = {0};
+    for (size_t i = 0; i < view->user_count; i++) {
+        words_add(&cells, name_of_user(view->users[i].client->uid));
+        words_add(&cells, text_format("%" PRIu64, view->users[i].clients));
+        add_figures(&cells, &view->users[i]);
+    }
+    output_table(titles, COUNT_OF(titles), &cells);
+}
+
+static size_t clients_that_fit(const struct view *view, bool is_live) {
+    struct winsize window;
+    if (!is_live || ioctl(STDOUT_FILENO, TIOCGWINSZ, &window) < 0 || window.ws_row == 0)
+        return view->client_count;
+    size_t taken = FIXED_LINES + view->daemon->device_count + view->user_count;
+    size_t room = window.ws_row > taken ? window.ws_row - taken : 0;
+    return room < view->client_count ? room : view->client_count;
+}
+
+static void print_clients(const struct view *view, size_t count) {
+    static const char *const titles[] = {"ID", "PID", "USER", "DEVICE", FIGURE_TITLES, "COMMAND"};
+    struct words cells = {0};
+    for (size_t i = 0; i < count; i++) {
+        const gpud_client *client = view->clients[i].client;
+        words_add(&cells, text_format("%" PRIu64, client->id));
+        words_add(&cells, text_format("%" PRIu64, client->pid));
+        words_add(&cells, name_of_user(client->uid));
+        words_add(&cells, client->device);
+        add_figures(&cells, &view->clients[i]);
+        words_add(&cells, client->name);
+    }
+    output_table(titles, COUNT_OF(titles), &cells);
+    if (count < view->client_count)
+        printf("and %zu more\n", view->client_count - count);
+}
+
+static void print_view(const struct view *view, bool is_live, bool is_first) {
+    if (is_live || !is_first)
+        fputs(is_live ? CLEAR_SCREEN : "\n", stdout);
+    printf("Clients: %" PRIu64 "  Contexts: %" PRIu64 "\n\n", view->daemon->clients,
+           view->daemon->contexts);
+    print_devices(view);
+    putchar('\n');
+    print_users(view);
+    putchar('\n');
+    print_clients(view, clients_that_fit(view, is_live));
+}
+
+static void wait_an_interval(void) {
+    struct timespec time = {(time_t)(interval / MICROSECONDS_PER_SECOND),
+                            (long)(interval % MICROSECONDS_PER_SECOND * 1000)};
+    nanosleep(&time, NULL);
+}
+
+static bool run(const struct words *operands) {
+    (void)operands;
+    bool is_live = !report_wanted && isatty(STDOUT_FILENO);
+    if (report_wanted && frame_limit > 1)
+        return fail_usage("--json gives one view; run it again for the next");
+    uint64_t frames = frame_limit ? frame_limit : is_live ? UINT64_MAX : 1;
+    CLEANUP(sample_clear) struct sample before = {0};
+    if (!sample_take(&before))
+        return false;
+    for (uint64_t frame = 0; frame < frames; frame++) {
+        wait_an_interval();
+        CLEANUP(sample_clear) struct sample now = {0};
+        if (!sample_take(&now))
+            return false;
+        const void *mark = memory_mark();
+        struct view view = view_between(&before, &now);
+        if (report_wanted)
+            report_view(&view);
+        else
+            print_view(&view, is_live, frame == 0);
+        if (!output_flush())
+            return false;
+        memory_release(mark);
+        sample_clear(&before);
+        before = now;
+        now = (struct sample){0};
+    }
+    return true;
+}
+
+const struct command command_top = {
+    .name = "top",
+    .operands = "",
+    .summary = "Watch memory and GPU time by device, user and client",
+    .details = "GPU is the share of the last interval in which a client had work in the device.\n"
+               "Clients run side by side, so a sum can pass 100%. Only an admin sees others'.\n",
+    .options = (const struct option *const[]){top_options, NULL},
+    .run = run,
+};

@@ -1,0 +1,63 @@
+/* Operating the daemon. */
+#include "client/lib/api.h"
+#include "client/lib/device.h"
+#include "client/lib/dial.h"
+#include "client/lib/info.h"
+
+static bool describe(const gpud_connect_options *options, struct info *info, struct error *error) {
+    wire_daemon daemon = {0};
+    struct call call = {method_status(), .result = &daemon, .zone = info->zone};
+    if (!dial_ask(options, call, error))
+        return false;
+    gpud_daemon_info *result = info->value;
+    *result = (gpud_daemon_info){
+        .release = daemon.release,
+        .pid = daemon.pid,
+        .uptime_microseconds = daemon.uptime_us,
+        .config = info_text(daemon.config),
+        .config_problem = info_text(daemon.config_problem),
+        .clients = daemon.clients,
+        .contexts = daemon.contexts,
+        .flags = daemon.stopping ? GPUD_DAEMON_STOPPING : 0,
+        .device_count = daemon.devices.count,
+        .devices = devices_from_wire(daemon.devices.items, daemon.devices.count, info->zone),
+    };
+    return result->devices || fail_no_memory(error);
+}
+
+gpud_status gpud_daemon_describe(const gpud_connect_options *options,
+                                 const gpud_daemon_info **info) {
+    SCOPED_ERROR(error);
+    SCOPED_INFO(result);
+    if (!api_require(info, "info", &error) || !info_create(&result, sizeof **info, &error) ||
+        !describe(options, &result, &error))
+        return api_status(false, &error);
+    *info = info_take(&result);
+    return GPUD_OK;
+}
+
+gpud_status gpud_daemon_drain(const gpud_connect_options *options, const char *device) {
+    SCOPED_ERROR(error);
+    struct drain_params params = {device};
+    return api_status(dial_ask(options, (struct call){method_drain(), &params}, &error), &error);
+}
+
+gpud_status gpud_daemon_resume(const gpud_connect_options *options, const char *device) {
+    SCOPED_ERROR(error);
+    struct resume_params params = {device};
+    return api_status(dial_ask(options, (struct call){method_resume(), &params}, &error), &error);
+}
+
+gpud_status gpud_daemon_metrics(const gpud_connect_options *options,
+                                const gpud_metrics_info **metrics) {
+    SCOPED_ERROR(error);
+    SCOPED_INFO(result);
+    if (!api_require(metrics, "metrics", &error) || !info_create(&result, sizeof **metrics, &error))
+        return api_status(false, &error);
+    gpud_metrics_info *info = result.value;
+    struct call call = {method_metrics(), .result = &info->text, .zone = result.zone};
+    if (!dial_ask(options, call, &error))
+        return api_status(false, &error);
+    *metrics = info_take(&result);
+    return GPUD_OK;
+}

@@ -1,0 +1,91 @@
+#include "daemon/supervisor/endings.h"
+
+#include "daemon/common/log.h"
+#include "daemon/supervisor/supervisor.h"
+
+#define JOB_POLL_MILLISECONDS 500
+
+static uv_timer_t job_poll;
+static bool winding_down;
+
+static void on_linger(uv_timer_t *timer) {
+    context_stop(CONTAINER_OF(timer, struct context, linger));
+}
+
+/* Where a job's end cannot be seen, nothing may outlast its last connection. */
+static bool ends_with_connections(const struct context *context) {
+    return winding_down || (context->key.bound && !*context->key.job.cgroup);
+}
+
+void endings_review(struct context *context) {
+    bool is_empty = context_is_empty(context);
+    if (!is_empty || context->child.exited)
+        uv_timer_stop(&context->linger);
+    if (context->child.exited || context->stopped)
+        return;
+    if ((context->connections == 0 && ends_with_connections(context)) ||
+        (is_empty && (context->key.isolated || context->key.device->draining)))
+        context_stop(context);
+    else if (is_empty && !uv_is_active((uv_handle_t *)&context->linger))
+        uv_timer_start(&context->linger, on_linger,
+                       policy_daemon(supervisor_policy())->context_linger_us / 1000, 0);
+}
+
+void endings_review_all(void) {
+    list_for_each(context, contexts_all(), struct context, in_all)
+        endings_review(context);
+}
+
+static void dismiss(struct context *context, enum status status, const char *reason) {
+    if (context->stopped)
+        return;
+    if (context->ready)
+        peer_notify(&context->child.peer, method_dismiss(),
+                    &(struct dismiss_params){status, reason});
+    context_stop(context);
+}
+
+static void on_job_poll(uv_timer_t *timer) {
+    bool any = false;
+    list_for_each(context, contexts_all(), struct context, in_all) {
+        any |= *context->key.job.cgroup != '\0';
+        if (context->stopped || !job_has_ended(&context->key.job))
+            continue;
+        SCOPED_WORDS(fields);
+        context_list_fields(context, &fields);
+        log_event(LOG_INFO, &fields, "context '%s' on %s ends with job %s", context->key.name,
+                  context->key.device->id, context->key.job.id);
+        dismiss(context, STATUS_CONTEXT_LOST, "the context has ended with its job");
+    }
+    if (!any)
+        uv_timer_stop(timer);
+}
+
+static void wind_down(struct context *context) {
+    if (context->ready && !context->stopped)
+        peer_notify(&context->child.peer, method_wind_down(),
+                    &(struct wind_down_params){STOPPING_REASON});
+}
+
+void endings_watch(struct context *context) {
+    if (winding_down)
+        wind_down(context);
+    if (!*context->key.job.cgroup || uv_is_active((uv_handle_t *)&job_poll))
+        return;
+    if (!job_poll.loop)
+        uv_timer_init(supervisor_loop(), &job_poll);
+    uv_timer_start(&job_poll, on_job_poll, JOB_POLL_MILLISECONDS, JOB_POLL_MILLISECONDS);
+    uv_unref((uv_handle_t *)&job_poll);
+}
+
+void endings_wind_down(void) {
+    winding_down = true;
+    endings_review_all();
+    list_for_each(context, contexts_all(), struct context, in_all)
+        wind_down(context);
+}
+
+void endings_dismiss_all(const char *reason) {
+    list_for_each(context, contexts_all(), struct context, in_all)
+        dismiss(context, STATUS_UNAVAILABLE, reason);
+}

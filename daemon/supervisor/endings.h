@@ -1,0 +1,15 @@
+/* When a context that works is ended: it is empty, its job is over, or the daemon is stopping. */
+#pragma once
+
+#include "daemon/supervisor/context.h"
+
+/* Call when its clients have changed. */
+void endings_review(struct context *context);
+void endings_review_all(void);
+/* Call when it has become ready. */
+void endings_watch(struct context *context);
+
+/* From now on contexts close their idle clients, and end with the last. */
+void endings_wind_down(void);
+/* Ends all of them now. */
+void endings_dismiss_all(const char *reason);

@@ -1,0 +1,214 @@
+#include "daemon/supervisor/metrics.h"
+
+#include "daemon/supervisor/exposition.h"
+#include "daemon/supervisor/residents.h"
+#include "daemon/supervisor/supervisor.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define MICROSECONDS 1e6
+
+static void write_daemon(struct exposition *out) {
+    exposition_begin(out, "gpud_build_info", NULL, "The daemon's release.");
+    exposition_label(out, "release", GPUD_RELEASE);
+    exposition_sample(out, 1);
+    exposition_begin(out, "gpud_uptime_seconds", NULL, "Time since the daemon started.");
+    exposition_sample(out, (double)supervisor_uptime() / SECOND);
+    exposition_begin(out, "gpud_config_last_reload_successful", NULL,
+                     "Whether the configuration was taken when it was last read.");
+    exposition_sample(out, !supervisor_config_problem());
+}
+
+#define EACH_DEVICE(name, help, value)                                                             \
+    exposition_begin(out, name, NULL, help);                                                       \
+    devices_for_each(device) {                                                                     \
+        exposition_label(out, "device", device->id);                                               \
+        exposition_sample(out, (double)(value));                                                   \
+    }
+
+static void write_devices(struct exposition *out) {
+    exposition_begin(out, "gpud_device_info", NULL, "What a device is.");
+    devices_for_each(device) {
+        exposition_label(out, "device", device->id);
+        exposition_label(out, "name", device->info.name);
+        exposition_label(out, "arch", device->info.arch);
+        exposition_label(out, "uuid", device->info.uuid);
+        exposition_sample(out, 1);
+    }
+    EACH_DEVICE("gpud_device_up", "0 for a device that has failed.", !device_has_failed(device))
+    EACH_DEVICE("gpud_device_drained", "1 for a device that an admin has drained.",
+                device->draining)
+    EACH_DEVICE("gpud_device_capacity_bytes", "A device's memory.", device->info.total_memory)
+    EACH_DEVICE("gpud_device_held_bytes", "What all users hold of it.",
+                contexts_load(device).memory)
+    EACH_DEVICE("gpud_device_clients", "Clients of all users.", contexts_load(device).clients)
+}
+
+static void write_contexts(struct exposition *out) {
+    EACH_DEVICE("gpud_contexts", "Context processes.", contexts_load(device).contexts)
+    EACH_DEVICE("gpud_context_starts_total", "Contexts that have started.", device->starts)
+    EACH_DEVICE("gpud_context_restarts_total", "Contexts made in the place of a lost one.",
+                device->restarts)
+    EACH_DEVICE("gpud_context_start_failures_total", "Contexts that could not start.",
+                device->failed_starts)
+    EACH_DEVICE("gpud_context_faults_total", "Contexts lost to a fault, a deadline or a crash.",
+                device->faults)
+}
+
+/* A user whom the asker may see. */
+struct subject {
+    const struct user *user;
+    struct tally tally;
+    uint64_t queued;
+};
+
+struct subjects {
+    struct subject *items, *end;
+};
+
+static bool list_subjects(const struct request *request, struct subjects *subjects) {
+    size_t count = 0;
+    list_for_each(user, users_all(), struct user, in_all)
+        count++;
+    subjects->items = subjects->end = calloc(count + 1, sizeof *subjects->items);
+    list_for_each(user, users_all(), struct user, in_all) {
+        if (!subjects->items || !request_may_see(request, user))
+            continue;
+        struct subject *subject = subjects->end++;
+        subject->user = user;
+        user_sum_tallies(user, &subject->tally);
+        list_for_each(resident, residents_all(), struct resident, in_all)
+            subject->queued += resident->user == user ? resident->usage.queued : 0;
+    }
+    return subjects->items != NULL;
+}
+
+static void label_user(struct exposition *out, const struct user *user) {
+    char uid[16];
+    snprintf(uid, sizeof uid, "%u", user->uid);
+    exposition_label(out, "uid", uid);
+}
+
+#define EACH_USER(name, help, value)                                                               \
+    exposition_begin(out, name, NULL, help);                                                       \
+    for (const struct subject *each = users.items; each < users.end; each++) {                     \
+        label_user(out, each->user);                                                               \
+        exposition_sample(out, (double)(value));                                                   \
+    }
+
+static void write_holdings(struct exposition *out, struct subjects users) {
+    EACH_USER("gpud_clients", "A user's clients.", each->user->clients)
+    EACH_USER("gpud_device_memory_bytes", "Device memory that a user holds.",
+              ledger_total(each->user->ledger, RESOURCE_DEVICE_MEMORY))
+    EACH_USER("gpud_device_memory_limit_bytes", "A user's quota of it, or all there is.",
+              MIN(each->user->limits.device_memory, devices_total_memory()))
+    EACH_USER("gpud_pinned_memory_bytes", "Pinned host memory that a user holds.",
+              ledger_total(each->user->ledger, RESOURCE_PINNED_MEMORY))
+    EACH_USER("gpud_queued_operations", "A user's unfinished operations.", each->queued)
+}
+
+static void write_activity(struct exposition *out, struct subjects users) {
+    EACH_USER("gpud_gpu_seconds_total", "Time with work in a device, summed over clients.",
+              (double)each->user->gpu_us / MICROSECONDS)
+    EACH_USER("gpud_graph_launches_total", "Launches that went inside an automatic graph.",
+              each->tally.graph_launches)
+    EACH_USER("gpud_faults_total", "Lost contexts that had served a user.", each->user->faults)
+    EACH_USER("gpud_cache_hits_total", "Results that the cache had.", each->user->cache_hits)
+    EACH_USER("gpud_cache_misses_total", "Results that it lacked.", each->user->cache_misses)
+}
+
+static void write_refusals(struct exposition *out, struct subjects users) {
+    static const char *const reasons[REFUSAL_COUNT] = {[REFUSAL_OVER_LIMIT] = "over_limit",
+                                                       [REFUSAL_DENIED] = "denied",
+                                                       [REFUSAL_UNAVAILABLE] = "unavailable"};
+    exposition_begin(out, "gpud_refusals_total", NULL, "Connections and calls that were refused.");
+    for (const struct subject *each = users.items; each < users.end; each++) {
+        for (size_t i = 0; i < REFUSAL_COUNT; i++) {
+            uint64_t in_contexts = i == REFUSAL_OVER_LIMIT ? each->tally.refusals : 0;
+            label_user(out, each->user);
+            exposition_label(out, "reason", reasons[i]);
+            exposition_sample(out, (double)(each->user->refusals[i] + in_contexts));
+        }
+    }
+}
+
+static void write_latencies(struct exposition *out, struct subjects users) {
+    exposition_begin(out, "gpud_queue_latency_seconds", "histogram",
+                     "From a launch's arrival until it goes to the driver.");
+    for (const struct subject *each = users.items; each < users.end; each++) {
+        label_user(out, each->user);
+        exposition_histogram(out, &each->tally.queue);
+    }
+    exposition_begin(out, "gpud_launch_latency_seconds", "histogram",
+                     "From a launch's arrival until it is seen to have finished.");
+    for (const struct subject *each = users.items; each < users.end; each++) {
+        label_user(out, each->user);
+        exposition_histogram(out, &each->tally.launch);
+    }
+}
+
+/* One user's clients in one job. */
+struct job_sum {
+    const struct resident *first;
+    double clients, memory, gpu_seconds;
+};
+
+/* Returns how many there are. */
+static size_t sum_jobs(const struct request *request, struct job_sum *sums) {
+    size_t count = 0;
+    list_for_each(resident, residents_all(), struct resident, in_all) {
+        if (!*resident->job || !request_may_see(request, resident->user))
+            continue;
+        struct job_sum *sum = sums;
+        while (sum < sums + count &&
+               (sum->first->user != resident->user || strcmp(sum->first->job, resident->job) != 0))
+            sum++;
+        if (sum == sums + count)
+            sums[count++].first = resident;
+        sum->clients++;
+        sum->memory += (double)resident->usage.device_memory;
+        sum->gpu_seconds += (double)resident->usage.gpu_us / MICROSECONDS;
+    }
+    return count;
+}
+
+#define EACH_JOB(name, help, field)                                                                \
+    exposition_begin(out, name, NULL, help);                                                       \
+    for (size_t i = 0; i < count; i++) {                                                           \
+        label_user(out, sums[i].first->user);                                                      \
+        exposition_label(out, "slurm_job", sums[i].first->job);                                    \
+        exposition_sample(out, sums[i].field);                                                     \
+    }
+
+/* The label is not "job", which Prometheus gives to what it scrapes. */
+static bool write_jobs(struct exposition *out, const struct request *request) {
+    struct job_sum *sums = calloc(contexts_load(NULL).clients + 1, sizeof *sums);
+    if (!sums)
+        return false;
+    size_t count = sum_jobs(request, sums);
+    EACH_JOB("gpud_job_clients", "A Slurm job's clients.", clients)
+    EACH_JOB("gpud_job_device_memory_bytes", "Their device buffers.", memory)
+    EACH_JOB("gpud_job_gpu_seconds", "Their time with work in a device.", gpu_seconds)
+    free(sums);
+    return true;
+}
+
+void metrics_answer(struct request *request) {
+    CLEANUP(exposition_clear) struct exposition out = {0};
+    struct subjects users;
+    bool ok = list_subjects(request, &users);
+    write_daemon(&out);
+    write_devices(&out);
+    write_contexts(&out);
+    write_holdings(&out, users);
+    write_activity(&out, users);
+    write_refusals(&out, users);
+    write_latencies(&out, users);
+    ok = ok && write_jobs(&out, request);
+    free(users.items);
+    wire_text text = bytes_text(&out.text);
+    request_reply(request, ok && !out.text.failed ? &text : NULL,
+                  &(struct error){STATUS_OUT_OF_MEMORY, NULL});
+}

@@ -1,0 +1,7 @@
+/* The daemon's figures for Prometheus. docs/operations.md lists them. */
+#pragma once
+
+#include "daemon/supervisor/control.h"
+
+/* Call once the clients' figures are fresh. */
+void metrics_answer(struct request *request);

@@ -1,0 +1,104 @@
+#include "daemon/supervisor/placement.h"
+
+#include "daemon/supervisor/contexts.h"
+#include "daemon/supervisor/control.h"
+#include "daemon/supervisor/supervisor.h"
+#include "proto/text.h"
+
+#include <sys/stat.h>
+
+struct candidate {
+    struct device *device;
+    bool forbidden;
+    struct load load;
+};
+
+static int compare_numbers(uint64_t a, uint64_t b) {
+    return (a > b) - (a < b);
+}
+
+static unsigned obstacles(const struct candidate *candidate) {
+    return candidate->forbidden * 4U + candidate->device->draining * 2U +
+           device_has_failed(candidate->device);
+}
+
+static int compare(const void *first, const void *second) {
+    const struct candidate *a = first, *b = second;
+    int order = compare_numbers(obstacles(a), obstacles(b));
+    if (!order)
+        order = compare_numbers(a->load.clients, b->load.clients);
+    if (!order)
+        order = compare_numbers(a->load.memory, b->load.memory);
+    return order ? order : (int)(a->device - b->device);
+}
+
+/* The devices of that name, the best first. With no name, the load does not count. */
+static size_t rank(const char *name, uid_t uid, struct candidate candidates[DEVICE_LIMIT]) {
+    size_t count = 0;
+    devices_for_each(device)
+        if (device_has_name(device, name))
+            candidates[count++] =
+                (struct candidate){device,
+                                   device->spec.backend == &cpu_backend &&
+                                       !policy_may_use_cpu(supervisor_policy(), uid),
+                                   text_is_set(name) ? contexts_load(device) : (struct load){0}};
+    qsort(candidates, count, sizeof *candidates, compare);
+    return count;
+}
+
+static bool needs_proof(void) {
+    return policy_daemon(supervisor_policy())->require_device_access;
+}
+
+static bool is_proven(const struct device *device, dev_t proof) {
+    struct stat node;
+    return text_is_set(device->info.node) && stat(device->info.node, &node) == 0 &&
+           S_ISCHR(node.st_mode) && node.st_rdev == proof;
+}
+
+static bool check_open(const struct device *device, struct error *error) {
+    return !device->draining ||
+           fail(error, STATUS_UNAVAILABLE,
+                "%s is drained, and takes no new client until an admin runs 'gpuctl resume'",
+                device->id);
+}
+
+struct device *placement_choose(const char *name, uid_t uid, dev_t proof, struct error *error) {
+    struct candidate candidates[DEVICE_LIMIT];
+    size_t count = rank(name, uid, candidates);
+    if (count == 0) {
+        devices_check_name(name, error);
+        return NULL;
+    }
+    devices_retry();
+    for (size_t i = 0; i < count; i++)
+        if (!needs_proof() || is_proven(candidates[i].device, proof))
+            return check_open(candidates[i].device, error) ? candidates[i].device : NULL;
+
+    const wire_device *first = &candidates[0].device->info;
+    if (text_is_set(first->node))
+        error_set(error, STATUS_DENIED,
+                  "%s is only for processes that can open %s to read and write "
+                  "(require_device_access); ask the scheduler for a GPU",
+                  first->id, first->node);
+    else
+        error_set(error, STATUS_DENIED,
+                  "require_device_access is on, and the node of %s is not known; the admin can "
+                  "name it, as in 'devices = %s,node=/dev/FILE'",
+                  first->id, first->id);
+    return NULL;
+}
+
+CONTROL_HANDLER(device_nodes) {
+    if (!devices_check_name(params->device, error))
+        return false;
+    struct candidate candidates[DEVICE_LIMIT];
+    const char *nodes[DEVICE_LIMIT];
+    wire_node_list list = {{0, nodes}};
+    size_t count = needs_proof() ? rank(params->device, request->asker->uid, candidates) : 0;
+    for (size_t i = 0; i < count; i++)
+        if (text_is_set(candidates[i].device->info.node))
+            nodes[list.nodes.count++] = candidates[i].device->info.node;
+    request_reply(request, &list, NULL);
+    return true;
+}

@@ -1,0 +1,122 @@
+"""One daemon with several devices."""
+
+import os
+import unittest
+
+from daemon import Daemon, Status, program, wait_until
+from fixtures import is_running
+from operators import ServiceCase
+from tenants import ALICE, ME, MIB, OPERATOR, check_a_launch, with_users
+
+RACK = {"LD_LIBRARY_PATH": os.path.abspath(program("../lib/rack-driver"))}
+THIRD_UUID = "GPU-a2a2a2a2-a2a2-a2a2-a2a2-a2a2a2a2a2a2"
+
+
+class Choosing(ServiceCase):
+    def device(self, name):
+        return self.connect(device=name).welcome["device"]
+
+    def test_any_is_the_least_loaded(self):
+        self.serve(devices=["cpu"] * 3)
+        self.assertEqual([self.device(None), self.device(None)], ["cpu:0"] * 2)
+        self.connect(device="cpu:1").create("alloc", MIB)
+        self.assertEqual([self.device(name) for name in ("any", "cpu", "any", "any")],
+                         ["cpu:2", "cpu:2", "cpu:1", "cpu:0"])
+        with self.assert_fails(Status.NOT_FOUND, "cpu:0, cpu:1, cpu:2"):
+            self.device("hip")
+
+    def test_a_failed_device_is_marked_and_the_rest_go_on(self):
+        node = self.folder / "node"
+        node.touch()
+        self.serve(devices=[f"cpu,node={node}", "cpu"])
+        node.unlink()
+        client = self.worker()
+        self.assertEqual(client.welcome["device"], "cpu:1")
+        check_a_launch(client)
+        self.assertEqual(self.states(), {"cpu:0": "failed", "cpu:1": "serving"})
+        self.assertRegex(self.gpuctl("status").stdout, f"cpu:0 has failed: .*{node}")
+        self.assertEqual(self.device("any"), "cpu:1")
+        with self.assert_fails(Status.UNAVAILABLE, "cpu:0", node):
+            self.device("cpu:0")
+        self.assertEqual(self.metrics()['gpud_device_up{device="cpu:0"}'], 0)
+
+        self.gpuctl("resume")
+        self.assertEqual(self.states()["cpu:0"], "failed")
+        node.touch()
+        self.gpuctl("resume", "cpu:0")
+        self.assertEqual(self.states()["cpu:0"], "serving")
+        self.assertEqual(self.device("any"), "cpu:0")
+
+    def test_one_that_fails_at_the_start_can_join_later(self):
+        node = self.folder / "node"
+        self.serve(devices=[f"cpu,wave=64,node={node}", "cpu"])
+        self.assertEqual(self.states(), {"cpu:0": "failed", "cpu:1": "serving"})
+        node.touch()
+        self.assertEqual(self.device("0"), "cpu:0")
+        self.assertEqual([(each["state"], each["wave_size"])
+                          for each in self.json("devices")["devices"]],
+                         [("serving", 64), ("serving", 32)])
+
+
+class Naming(ServiceCase):
+    """With a stand-in for NVIDIA's driver."""
+
+    def test_broken_gpus_do_not_keep_the_others_from_being_found(self):
+        self.serve(devices=[], env=RACK)
+        devices = self.ask(ME, "devices")["devices"]
+        self.assertEqual([each["pci_address"] for each in devices],
+                         [f"0000:c{i}:00.0" for i in range(4)])
+        self.assertEqual([bool(each.get("problem")) for each in devices], [False, True] * 2)
+        self.assertIn("uncorrectable", devices[1]["problem"])
+        self.assertIn(r'name="Rack \"2\""', self.ask(ME, "metrics"))
+
+    def test_by_uuid_address_and_position(self):
+        self.serve(f"devices = {THIRD_UUID.upper()}, c1:00.0\ndevices = 0\n", devices=[], env=RACK)
+        devices = self.json("devices")["devices"]
+        self.assertEqual([(each["id"], each["uuid"][:6]) for each in devices],
+                         [("cuda:2", "GPU-a2"), ("cuda:1", "GPU-a1"), ("cuda:0", "GPU-a0")])
+        for name, expected in ((THIRD_UUID[4:], "cuda:2"), ("00000000:C0:00.0", "cuda:0"),
+                               ("1", "cuda:1")):
+            self.assertEqual(self.json("drain", name)["drained"], [expected])
+            self.assertEqual(self.json("resume", name)["drained"], [])
+
+    def test_mistakes_stop_the_daemon(self):
+        for devices, words in ((["c9:00.0"], f"cuda:2 {THIRD_UUID} 0000:c2:00.0"),
+                               (["cuda:2", THIRD_UUID], "cuda:2 is given twice"),
+                               (["cuda:1"], "no device works")):
+            with Daemon(devices=devices, env=RACK, exit_status=1) as daemon:
+                daemon.wait()
+                self.assertIn(words, daemon.log())
+
+
+class Draining(ServiceCase):
+    def test_connected_clients_go_on_and_new_ones_go_elsewhere(self):
+        self.serve(devices=["cpu"] * 2)
+        client = self.worker()
+        self.assertEqual(self.json("drain", "cpu:0"), {"drained": ["cpu:0"], "clients": 1})
+        self.assertEqual(self.states(), {"cpu:0": "drained", "cpu:1": "serving"})
+        check_a_launch(client)
+        with self.assert_fails(Status.UNAVAILABLE, "drained"):
+            self.connect(device="cpu:0")
+        with self.daemon.connect() as other:
+            self.assertEqual(other.welcome["device"], "cpu:1")
+        client.close()
+        self.assertEqual(self.json("drain", "--wait")["clients"], 0)
+        for each in (client, other):
+            wait_until(lambda: not is_running(each.welcome["pid"]), "the context has ended")
+        self.assertEqual(self.json("health", status=1)["devices"][1]["healthy"], False)
+        self.gpuctl("resume")
+        self.assert_usable(self.connect())
+        self.assertIn("cpu:0, cpu:1", self.gpuctl("drain", "cpu:7", status=1).stderr)
+
+    @with_users
+    def test_it_is_for_admins(self):
+        self.serve()
+        for method in ("drain", "resume"):
+            with self.assert_fails(Status.DENIED, "admin"):
+                self.ask(ALICE, method)
+            self.ask(OPERATOR, method)
+
+
+if __name__ == "__main__":
+    unittest.main()
