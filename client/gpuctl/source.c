@@ -22,6 +22,10 @@ const struct option source_options[] = {
     {"-I", "FOLDER", "look for headers here too", pass_to_compiler, &compiler_options},
     {0}};
 
+const char *source_path(const char *word) {
+    return strcmp(word, "-") == 0 ? "/dev/stdin" : word;
+}
+
 bool source_check(const char *path) {
     return access(path, R_OK) == 0 || fail_errno("cannot read %s", path);
 }

@@ -8,6 +8,9 @@
 
 extern const struct option source_options[];
 
+/* The path for an operand: - is stdin. */
+const char *source_path(const char *word);
+
 /* Spares a mistyped name the start of a daemon. */
 bool source_check(const char *path);
 

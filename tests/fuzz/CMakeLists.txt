@@ -31,3 +31,11 @@ gpud_add_fuzz_target(npy RUNS 5000
     ${common}/escape.c ${common}/number.c ${common}/terminal.c
   LIBRARIES gpud_shared m)
 target_include_directories(fuzz-npy PRIVATE ${client}/gpuctl)
+gpud_add_fuzz_target(text RUNS 3000
+  SOURCES text.c ${formats}/array.c ${formats}/input.c ${formats}/text/cells.c
+    ${formats}/text/characters.c ${formats}/text/layout.c ${formats}/text/numeral.c
+    ${formats}/text/row.c ${formats}/text/table.c ${formats}/text/text.c ${common}/escape.c
+    ${common}/failure.c ${common}/memory.c ${common}/nearest.c ${common}/number.c
+    ${common}/terminal.c
+  LIBRARIES gpud_shared m)
+target_include_directories(fuzz-text PRIVATE ${client}/gpuctl)

@@ -99,6 +99,12 @@ def npy():
             saved(numpy.zeros(1, [("x", "i2")]), (1, 0))]
 
 
+def text():
+    return [b"\0a,b\r\n1.5,-2e3\r\n\r\n3,nan # why\n", b'\3Title\n"a";"b"\n1.234,5;"2 000"\n0,5;7',
+            b"\2[[1 2 3]\n [0xff 1.0D+3 .5]]", b"\1,x,y\n0,1,2\n1,3,4\n",
+            b"\0" + "\u22121\t2\n".encode("utf-16")]
+
+
 def includes():
     return [b'\xef\xbb\xbf#include "a.h"\n /* c */ # \\\ninclude <b/c.h> // d \\\r\n#include "e"',
             b'auto s = u8R"x(\n#include "no"\n)x"; int n = 1\'0 + \'\\\'\';\n"\\"" #include <f>\n',
@@ -119,7 +125,7 @@ def printf():
 
 
 TARGETS = {target.__name__: target
-           for target in (frame, ring, dispatch, code, cache, config, npy, includes, printf)}
+           for target in (frame, ring, dispatch, code, cache, config, npy, text, includes, printf)}
 
 
 def write(target, folder):

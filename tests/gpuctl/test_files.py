@@ -67,6 +67,8 @@ class Files(DaemonTest):
             self.assert_same(self.saved("keep_f32 x=f32:@x.npy"), array.astype("f4"))
         self.write_npy(np.float64([1, 2, 2.5]))
         self.refused("keep_u8 u8:@x.npy", "'x'", "index 2", "2.5")
+        self.write_npy(np.float64([np.inf, 1e300]))
+        self.refused("keep_f32 f32:@x.npy", "'x'", "index 1", "too large")
 
     def test_complex_numbers_are_pairs(self):
         for kernel, code in (("keep_double2", "c16"), ("keep_float2", "c8")):

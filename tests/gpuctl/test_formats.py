@@ -171,6 +171,11 @@ class Pipes(FormatTest):
             done = self.gpuctl(*launch, "@-", "--save=x=csv:-", stdin=first.stdout)
         self.assertEqual(done.stdout, "0,9\n18,27\n")
 
+    def test_source_on_stdin(self):
+        done = self.gpuctl("launch", "-", "--threads=1", "2", "--print=x",
+                           input="__global__ void k(int *x) { *x *= 21; }")
+        self.assertEqual(done.stdout, "42\n")
+
     def test_stdout_is_not_garbled(self):
         self.put("u8:1")
         self.assertIn("terminal", self.on_terminal("buffer", "get", "b", "-"))

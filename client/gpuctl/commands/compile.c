@@ -33,7 +33,7 @@ static bool write_code(struct staged_file *file, const gpud_code_info *code) {
 }
 
 static bool run(const struct words *operands) {
-    const char *source = operands->items[0];
+    const char *source = source_path(operands->items[0]);
     if (!arch)
         return fail_usage("the architecture is missing; add --arch gfx90a, sm_90 or cpu, say");
     if (!output_path)

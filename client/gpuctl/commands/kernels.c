@@ -59,7 +59,7 @@ static void print_kernels(const gpud_module_info *info) {
 }
 
 static bool run(const struct words *operands) {
-    const char *path = operands->items[0];
+    const char *path = source_path(operands->items[0]);
     SCOPED_CONNECTION(connection);
     SCOPED_INFO(gpud_module_info, info);
     gpud_module module;

@@ -133,6 +133,30 @@ bool number_format(const void *from, gpud_type type, char text[NUMBER_TEXT_SIZE]
     return true;
 }
 
+/* False when one is too large. */
+static bool narrow_doubles(float *to, const double *from, size_t count) {
+    bool fit = true;
+    for (size_t i = 0; i < count; i++) {
+        to[i] = (float)from[i];
+        fit &= !isinf(to[i]) || isinf(from[i]);
+    }
+    return fit;
+}
+
+gpud_status numbers_convert(void *to, gpud_type to_type, const void *from, gpud_type from_type,
+                            size_t count) {
+    if (from_type == to_type) {
+        memcpy(to, from, count * gpud_type_size(to_type));
+    } else if (from_type == GPUD_TYPE_F32 && to_type == GPUD_TYPE_F64) {
+        for (size_t i = 0; i < count; i++)
+            ((double *)to)[i] = ((const float *)from)[i];
+    } else if (from_type != GPUD_TYPE_F64 || to_type != GPUD_TYPE_F32 ||
+               !narrow_doubles(to, from, count)) {
+        return gpud_convert(to, to_type, from, from_type, count);
+    }
+    return GPUD_OK;
+}
+
 const char *number_size_text(uint64_t bytes) {
     static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB"};
     double size = (double)bytes;

@@ -30,5 +30,9 @@ size_t number_parse_counts(const char *text, const char *separators, uint64_t *c
 /* A real gets the fewest digits that read back exactly. Returns whether the number is finite. */
 bool number_format(const void *from, gpud_type type, char text[NUMBER_TEXT_SIZE]);
 
+/* gpud_convert(), and many times quicker for the usual types. After a failure `to` is undefined. */
+gpud_status numbers_convert(void *to, gpud_type to_type, const void *from, gpud_type from_type,
+                            size_t count);
+
 /* "1.5 MiB" */
 const char *number_size_text(uint64_t bytes);

@@ -45,7 +45,7 @@ static bool convert_piece(struct converter *converter, char *to, uint64_t first,
     alignas(max_align_t) char piece[CONVERTED_AT_ONCE * NUMBER_MAX_SIZE];
     if (!converter->source->read(converter->source, piece, first, count))
         return false;
-    if (gpud_convert(to, type, piece, source_type, count) == GPUD_OK)
+    if (numbers_convert(to, type, piece, source_type, count) == GPUD_OK)
         return true;
     /* Once more, singly, to tell where in the whole array the culprit is. */
     for (size_t i = 0; i < count; i++)

@@ -30,7 +30,7 @@ static void widen(struct wide_piece *piece, const char *numbers, gpud_type type,
     piece->type = type == GPUD_TYPE_U64 ? type : GPUD_TYPE_I64;
     if (type_precision(type))
         piece->type = GPUD_TYPE_F64;
-    gpud_convert(piece->numbers, piece->type, numbers, type, count);
+    numbers_convert(piece->numbers, piece->type, numbers, type, count);
 }
 
 /* A double would round large integers, and hide a difference of 1. */

@@ -11,7 +11,7 @@
 
 bool request_parse(struct request *request, const struct words *operands) {
     size_t next = 0;
-    request->source = operands->items[next++];
+    request->source = source_path(operands->items[next++]);
     if (next < operands->count && word_is_kernel_name(operands->items[next]))
         request->kernel_name = operands->items[next++];
     request->arguments = allocate(operands->count, sizeof *request->arguments);
