@@ -36,18 +36,29 @@ static bool is_option(const char *word) {
            !number_is_valid(text_copy(word, strcspn(word, ",")));
 }
 
-/* Reads --name, --name=VALUE or -nVALUE, and takes the value from `rest` when it stands apart. */
-static bool parse_option(const char *word, char *const **rest) {
-    bool is_long = word[1] == '-';
-    size_t length = is_long ? strcspn(word, "=") : 2;
-    const char *name = text_copy(word, length);
-    const char *value = word[length] ? word + length + is_long : NULL;
+const struct option *command_line_find_option(const struct command *command, const char *word,
+                                              const char **value) {
+    /* A whole name goes before a letter with its value attached: -std=c++20, then -DN=1. */
+    const size_t lengths[] = {strcspn(word, "="), strnlen(word, strlen("-D"))};
+    for (size_t i = 0; i < COUNT_OF(lengths); i++) {
+        const char *name = text_copy(word, lengths[i]), *rest = word + lengths[i];
+        const struct option *option = option_find(common_options, name);
+        if (!option && command)
+            option = option_find(command->options, name);
+        *value = *rest ? rest + (*rest == '=') : NULL;
+        if (option && (i == 0 || option->value_name))
+            return option;
+    }
+    return NULL;
+}
 
-    const struct option *option = option_find(common_options, name);
-    if (!option && line.command)
-        option = option_find(line.command->options, name);
+/* Takes the value from `rest` when it stands apart. */
+static bool parse_option(const char *word, char *const **rest) {
+    const char *value;
+    const struct option *option = command_line_find_option(line.command, word, &value);
     if (!option)
-        return fail_unknown_option(is_long ? name : word);
+        return fail_unknown_option(text_copy(word, strcspn(word, "=")));
+    const char *name = option->name;
     if (!option->value_name)
         return value ? fail_usage("%s takes no value", name) : option->take(option, NULL);
 

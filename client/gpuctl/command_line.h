@@ -12,5 +12,10 @@ struct command_line {
 /* The tables that every command takes, up to a NULL. */
 extern const struct option *const common_options[];
 
+/* Reads --name, --name=VALUE or -nVALUE. NULL when there is no such option. `command` may be NULL,
+ * and `value` becomes NULL unless the word has one. */
+const struct option *command_line_find_option(const struct command *command, const char *word,
+                                              const char **value);
+
 /* Hands each option to its table's target. Returns what it found even after a failure. */
 const struct command_line *command_line_parse(char *const *words);

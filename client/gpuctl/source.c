@@ -13,13 +13,23 @@
 static struct words compiler_options;
 
 static bool pass_to_compiler(const struct option *option, const char *value) {
-    words_add(option->target, text_format("%s%s", option->name, value));
+    bool is_letter = strlen(option->name) == strlen("-D");
+    words_add(option->target, value
+                                  ? text_format("%s%s%s", option->name, is_letter ? "" : "=", value)
+                                  : option->name);
     return true;
 }
 
 const struct option source_options[] = {
     {"-D", "NAME[=VALUE]", "define a macro", pass_to_compiler, &compiler_options},
     {"-I", "FOLDER", "look for headers here too", pass_to_compiler, &compiler_options},
+    {"-U", "NAME", "undefine a macro", pass_to_compiler, &compiler_options},
+    {"-O", "LEVEL", "optimize, from 0 to 3; 3 by default", pass_to_compiler, &compiler_options,
+     "0 1 2 3"},
+    {"-std", "STANDARD", "c++17, the default, or c++20", pass_to_compiler, &compiler_options,
+     "c++17 c++20"},
+    {"-ffast-math", NULL, "faster and less exact arithmetic", pass_to_compiler, &compiler_options},
+    {"-w", NULL, "no warnings", pass_to_compiler, &compiler_options},
     {0}};
 
 const char *source_path(const char *word) {

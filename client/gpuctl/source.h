@@ -19,8 +19,8 @@ bool source_is_file(const char *path);
 
 bool source_is_code(const char *path);
 
-/* The -D and -I that were given, with `defines` ("-DTILE=8") in place of those of the same name.
- * `defines` may be NULL. */
+/* The compiler's options that were given, with `defines` ("-DTILE=8") in place of those of the same
+ * name. `defines` may be NULL. */
 struct words source_flags(const struct words *defines);
 
 /* `kernel` is the name that will be looked up, or NULL. Warnings go to stderr. */

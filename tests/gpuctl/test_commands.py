@@ -140,13 +140,28 @@ class Commands(DaemonTest):
         self.assertIn("careful", done.stderr)
         self.assertRegex(done.stderr, r"add ran in [\d.]+ ms on \w+:\d")
 
+    def test_compiler_options_and_functors(self):
+        (self.folder / "k.hip").write_text("""#warning careful
+            #if __cplusplus < 202002L || defined(GONE)
+            #error the options have not arrived
+            #endif
+            struct Twice { __device__ int operator()(int x) const { return 2 * x; } };
+            struct Both { Twice inner; int n; };
+            __global__ void k(Twice twice, int *x, Both both) { *x = twice(*x) + both.n; }""")
+        done = self.gpuctl(*"launch k.hip 3 40 --threads=1 --print=x -std=c++20 -O1 -DGONE -UGONE "
+                            "-ffast-math -w".split())
+        self.assertEqual(done.stdout, "46\n")
+        self.assertNotIn("careful", done.stderr)
+        self.assertIn("-O9", self.gpuctl("kernels", "k.hip", "-O9", status=1).stderr)
+
     def test_kernel_names(self):
         done = self.gpuctl("launch", KERNELS, "scale<unsigned int, 3>", "x=1,2", "--threads=2",
                            "--print=x")
         self.assertEqual(done.stdout.split(), ["3", "6"])
         self.assertIn("null ran", self.launch("null").stderr)
         self.refused("sxapy", "sxapy", "saxpy")
-        self.refused("x=1", "saxpy")
+        self.refused("scale 1", "template", "scale<")
+        self.refused("x=1", "saxpy", "after the file")
 
     def test_launch_shapes(self):
         for options, expected in {"--grid 2,3,4 --block 5,6,7": "2 3 4 5 6 7",

@@ -12,17 +12,13 @@ struct position {
     size_t operands;
 };
 
-static const struct option *find_option(const struct position *position, const char *name) {
-    const struct option *option = option_find(common_options, name);
-    return option || !position->command ? option : option_find(position->command->options, name);
-}
-
 static void pass_word(struct position *position, const char *word) {
     if (position->pending) {
         position->pending = NULL;
     } else if (word[0] == '-' && word[1]) {
-        const struct option *option = find_option(position, word);
-        position->pending = option && option->value_name ? option : NULL;
+        const char *value;
+        const struct option *option = command_line_find_option(position->command, word, &value);
+        position->pending = option && option->value_name && !value ? option : NULL;
     } else if (position->command) {
         position->operands++;
     } else {
@@ -80,11 +76,10 @@ static void offer_operands(const char *typed, const struct position *position) {
 }
 
 static void offer_for_option(const char *typed, const struct position *position) {
-    bool is_long = typed[1] == '-';
-    size_t length = is_long ? strcspn(typed, "=") : strnlen(typed, 2);
-    const struct option *option = find_option(position, text_copy(typed, length));
-    if (typed[length] && option && option->value_name) {
-        offer_values(typed, typed + length + is_long, option);
+    const char *value;
+    const struct option *option = command_line_find_option(position->command, typed, &value);
+    if (option && option->value_name && value) {
+        offer_values(typed, value, option);
         return;
     }
     offer_options(typed, position->command ? position->command->options : NULL);
