@@ -127,9 +127,12 @@ class Manual(ShellTest):
         self.assertEqual([line for line in done.stderr.splitlines() if "future" not in line], [])
         common, *parts = re.split(r"\n   gpuctl ", re.sub(".\b", "", done.stdout))
         self.assertEqual([part.split()[0] for part in parts], self.listed())
-        for part in parts:
-            for option in self.listed(part.split()[0]):
-                self.assertRegex(common + part, rf"\n +{re.escape(option)}\s")
+        sections = {part.split()[0]: part for part in parts}
+        for command, text in sections.items():
+            if other := re.search(r"options are those of (\w+)", text):
+                text = sections[other[1]]
+            for option in self.listed(command):
+                self.assertRegex(common + text, rf"\n +{re.escape(option)}\s")
 
 
 if __name__ == "__main__":

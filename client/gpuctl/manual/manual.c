@@ -59,9 +59,25 @@ static void print_details(const char *details) {
         puts(".fi");
 }
 
-static void print_command(const struct command *command) {
+static bool have_same_options(const struct command *a, const struct command *b) {
+    if (!a->options || !b->options)
+        return false;
+    size_t i = 0;
+    while (a->options[i] && a->options[i] == b->options[i])
+        i++;
+    return !a->options[i] && !b->options[i];
+}
+
+static void print_command(size_t index) {
+    const struct command *command = commands[index];
     printf(".SS gpuctl %s%s%s\n%s.\n", command->name, *command->operands ? " " : "",
            to_roff(command->operands), to_roff(command->summary));
+    for (size_t i = 0; i < index; i++)
+        if (command->details && commands[i]->details && have_same_options(commands[i], command) &&
+            strcmp(commands[i]->details, command->details) == 0) {
+            printf("Its options are those of \\fB%s\\fR.\n", commands[i]->name);
+            return;
+        }
     print_options(command->options);
     if (command->details)
         print_details(command->details);
@@ -77,7 +93,7 @@ static void print_line(const char *line) {
     } else if (strcmp(line, "@COMMANDS@") == 0) {
         for (size_t i = 0; commands[i]; i++)
             if (commands[i]->summary)
-                print_command(commands[i]);
+                print_command(i);
     } else if (*line) {
         puts(line);
     }
