@@ -47,6 +47,18 @@ size_t process_count_cores(void) {
     return (size_t)sysconf(_SC_NPROCESSORS_ONLN);
 }
 
+bool process_is_named(pid_t pid, const char *name) {
+    char path[64], found[32] = "";
+    snprintf(path, sizeof path, "/proc/%d/comm", pid);
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return false;
+    bool has_name = fgets(found, sizeof found, file) != NULL;
+    fclose(file);
+    found[strcspn(found, "\n")] = '\0';
+    return has_name && strcmp(found, name) == 0;
+}
+
 pid_t process_start(const char *const *command, int input, const char *variable) {
     const char *path = command[0];
     pid_t pid = fork();

@@ -18,6 +18,8 @@ char *process_sibling(const char *name);
 
 size_t process_count_cores(void);
 
+bool process_is_named(pid_t pid, const char *name);
+
 /* Starts `command` with `input` as its standard input unless that is -1, and with `variable`
  * ("NAME=value") in its environment unless that is NULL. The child ends when this process does. */
 pid_t process_start(const char *const *command, int input, const char *variable);

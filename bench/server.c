@@ -33,7 +33,8 @@ static void put_file(const char *name, const void *data, size_t size, char path[
 void server_stop(void) {
     if (!server.is_private)
         return;
-    if (server.pid > 0 && kill(server.pid, SIGTERM) == 0)
+    /* SIGTERM would let a hanging row's work finish. */
+    if (server.pid > 0 && kill(server.pid, SIGINT) == 0)
         process_reap(server.pid, clock_now() + 3 * SECOND);
     server.pid = 0;
 }
@@ -113,6 +114,16 @@ static bool find_device(struct error *error) {
     return true;
 }
 
+static void find_running_daemon(void) {
+    const gpud_daemon_info *daemon;
+    if (gpud_daemon_describe(&address, &daemon) != GPUD_OK)
+        return;
+    /* In a container, that number is some other process's. */
+    if (process_is_named((pid_t)daemon->pid, "gpud"))
+        server.pid = (pid_t)daemon->pid;
+    gpud_info_free(daemon);
+}
+
 bool server_compile_kernels(struct error *error) {
     char path[PATH_SIZE];
     put_file("kernels.hip", bench_kernels, strlen(bench_kernels), path);
@@ -142,6 +153,8 @@ bool server_open(const struct server_choice *choice, struct error *error) {
         if (!server_start(NULL))
             return fail(error, STATUS_NO_DAEMON,
                         "the private gpud does not start; it says why above");
+    } else {
+        find_running_daemon();
     }
     return find_device(error);
 }

@@ -82,6 +82,8 @@ class Bench(unittest.TestCase):
                     self.assertIn(metric, document["units"])
         self.assertEqual(list(figures(document["rows"][1])),
                          ["gpud", "socket", "direct", "graph", "gpud_graph"])
+        # A round may go unmetered on a crowded machine, but not every row's.
+        self.assertTrue(any(figures(row).get("gpud", {}).get("cpu") for row in document["rows"]))
         self.check_page(saved, document)
 
     def check_page(self, saved, document):
