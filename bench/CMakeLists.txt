@@ -30,3 +30,5 @@ endforeach()
 # Where gpuctl looks, seen from its own folder.
 gpud_install_programs(libexec/gpud gpud-bench gpud-bench-client)
 install(TARGETS gpud-bench-direct DESTINATION libexec/gpud)
+
+add_subdirectory(convolution)

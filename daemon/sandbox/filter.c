@@ -13,6 +13,7 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* The calls that came after Linux 6.1, which have the same numbers everywhere. Some are new ways to
@@ -101,11 +102,20 @@ static void refuse_escape(struct filter *filter, enum filter_role role) {
 #endif
 }
 
+/* MIOpen opens each file that it makes to everyone, and gives up if that fails. So that one mode
+ * succeeds without effect. */
+static void refuse_modes(struct filter *filter, const char *const *calls, unsigned index) {
+    refuse_if(filter, 0, calls, (struct scmp_arg_cmp){index, SCMP_CMP_EQ, ACCESSPERMS});
+    refuse_if(filter, EPERM, calls, IS_NOT(index, ACCESSPERMS));
+}
+
 static void refuse_file_changes(struct filter *filter) {
+    refuse_modes(filter, CALLS("chmod"), 1);
+    refuse_modes(filter, CALLS("fchmodat"), 2);
     refuse(filter, EPERM,
-           CALLS("chmod", "fchmod", "fchmodat", "chown", "fchown", "lchown", "fchownat", "truncate",
-                 "truncate64", "utime", "utimes", "futimesat", "utimensat", "setxattr", "lsetxattr",
-                 "fsetxattr", "removexattr", "lremovexattr", "fremovexattr", "inotify_add_watch",
+           CALLS("fchmod", "chown", "fchown", "lchown", "fchownat", "truncate", "truncate64",
+                 "utime", "utimes", "futimesat", "utimensat", "setxattr", "lsetxattr", "fsetxattr",
+                 "removexattr", "lremovexattr", "fremovexattr", "inotify_add_watch",
                  "fanotify_init"));
     const unsigned requests[] = {FS_IOC_SETFLAGS, FS_IOC_FSSETXATTR};
     for (size_t i = 0; i < COUNT_OF(requests); i++)

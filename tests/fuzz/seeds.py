@@ -124,8 +124,13 @@ def printf():
         [b"%.3s|%8s|%c %p %n", b"abcdef", b"12345678", 65, 4096, 1], [b"plain"])]
 
 
+def convolution():
+    return [bytes(120), b"\x01" + bytes(150), bytes([0, 1] * 60)]
+
+
 TARGETS = {target.__name__: target
-           for target in (frame, ring, dispatch, code, cache, config, npy, text, includes, printf)}
+           for target in (frame, ring, dispatch, code, cache, config, npy, text, includes, printf,
+                          convolution)}
 
 
 def write(target, folder):

@@ -155,6 +155,9 @@ class Confinement(unittest.TestCase):
         context = self.filtered
         self.assertIn(context.call("setxattr", context.file, "user.a", "b", 1), REFUSALS)
         self.assertEqual(context.call(FCHMODAT2, AT_FDCWD, context.file, 0o644), -errno.ENOSYS)
+        mode = context.file.stat().st_mode
+        self.assertEqual(context.call("fchmodat", AT_FDCWD, context.file, 0o777), 0)
+        self.assertEqual(context.file.stat().st_mode, mode)
 
     @with_landlock
     def test_files_are_out_of_reach(self):
