@@ -1,4 +1,4 @@
-# Nothing that is installed names the prefix, but for systemd's units, so the tree can be moved.
+# Nothing that is installed names the prefix, so the tree can be moved.
 include(GNUInstallDirs)
 
 # Installs programs so that they find libgpud from their own place.
