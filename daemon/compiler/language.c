@@ -2,16 +2,21 @@
 
 #include <string.h>
 
-/* hipRTC has these without an #include, so sources that were written for it have none. */
+/* No source can use a part without one of its words, so a plain search errs on the safe side. */
 static const struct {
-    const char *word, *header;
-} implied[] = {
-    {"__half", "half.h"},
-    {"__float2half", "half.h"},
-    {"hip_bfloat16", "bfloat16.h"},
-    {"namespace cooperative_groups", "cooperative_groups.h"},
-    {"= cooperative_groups", "cooperative_groups.h"},
-    {"cooperative_groups::", "cooperative_groups.h"},
+    const char *name, *words[12];
+} parts[] = {
+    {"ALLOCATION", {"new", "delete", "virtual"}},
+    {"ATOMICS", {"atomic", "Atomic"}},
+    {"BFLOAT16", {"hip_bfloat16"}},
+    {"CONVERSIONS", {"__float2", "__double2", "__int2", "__uint2", "__ll2", "__ull2"}},
+    {"GROUPS", {"cooperative_groups"}},
+    {"HALF", {"__half", "__float2half"}},
+    {"MEMORY_ORDERS", {"_atomic_", "__ATOMIC_", "MEMORY_SCOPE"}},
+    {"OUTPUT", {"printf", "puts", "assert"}},
+    {"SPECIAL_MATH", {"norm", "hypot", "erf", "bessel", "j0", "j1", "jn", "y0", "y1", "yn"}},
+    {"TEXTURES", {"tex1D", "tex2D", "tex3D", "texCube", "surf1D", "surf2D", "surf3D", "eObject_t"}},
+    {"WAVE_SETS", {"__match_", "__reduce_"}},
 };
 
 #define ASSEMBLY "inline assembly works only on the kind of device that it was written for"
@@ -36,8 +41,9 @@ static const struct {
     {"__builtin_amdgcn_", AMD_ONLY BRANCH},
     {"__nvvm_", NVIDIA_ONLY BRANCH},
     {"wmma", "gpud has no matrix-core library (wmma, rocWMMA)"},
-    {"ReadModeElementType", TEXTURES},
-    {"ReadModeNormalizedFloat", TEXTURES},
+    {"tex1D", TEXTURES},
+    {"tex2D", TEXTURES},
+    {"tex3D", TEXTURES},
 };
 
 static bool holds(wire_bytes text, const char *word) {
@@ -48,22 +54,30 @@ static bool source_holds(const wire_source *source, const char *word) {
     for (size_t i = 0; i < source->headers.count; i++)
         if (holds(source->headers.items[i].content, word))
             return true;
+    for (size_t i = 0; i < source->options.count; i++)
+        if (strstr(source->options.items[i], word))
+            return true;
     return holds(source->text, word);
 }
 
-void language_add_implied_headers(struct bytes *unit, const wire_source *source) {
+void language_select_parts(struct bytes *unit, const wire_source *source) {
     const char *extension = strrchr(source->name, '.');
     if (extension && (strcmp(extension, ".cu") == 0 || strcmp(extension, ".cuh") == 0))
-        bytes_printf(unit, "#include <gpud/cuda_source.h>\n");
-    for (size_t i = 0; i < COUNT_OF(implied); i++)
-        if (source_holds(source, implied[i].word))
-            bytes_printf(unit, "#include <gpud/%s>\n", implied[i].header);
+        bytes_printf(unit, "#define GPUD_CUDA_SOURCE\n");
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        const char *const *word = parts[i].words;
+        while (*word && !source_holds(source, *word))
+            word++;
+        if (*word)
+            bytes_printf(unit, "#define GPUD_USES_%s\n", parts[i].name);
+    }
 }
 
 void language_explain(struct bytes *log, const wire_source *source) {
     for (size_t i = 0; i < COUNT_OF(refusals); i++) {
-        if (strstr(bytes_text(log), refusals[i].symptom)) {
-            bytes_truncate(log, strlen(bytes_text(log)));
+        const char *text = bytes_text(log);
+        if (strstr(text, refusals[i].symptom) && !strstr(text, refusals[i].cause)) {
+            bytes_truncate(log, strlen(text));
             bytes_printf(log, "%s: note: for %s: %s\n", source->name, source->arch,
                          refusals[i].cause);
             return;

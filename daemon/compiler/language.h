@@ -4,8 +4,8 @@
 #include "daemon/compiler/catalog.h"
 #include "proto/bytes.h"
 
-/* Appends the includes on which `source` relies without asking for them. */
-void language_add_implied_headers(struct bytes *unit, const wire_source *source);
+/* Appends the macros that tell the prelude which of its parts `source` may use. */
+void language_select_parts(struct bytes *unit, const wire_source *source);
 
-/* Appends a note to the log of a failed compile that met something of another vendor's. */
+/* Appends a note to the log of a failed compile that met something that this target cannot do. */
 void language_explain(struct bytes *log, const wire_source *source);

@@ -16,10 +16,10 @@ static void start_file(struct bytes *unit, const char *name) {
 
 void unit_begin(struct bytes *unit, const wire_source *source, const struct options *options,
                 const struct workspace *workspace) {
+    language_select_parts(unit, source);
     /* The user's macros follow the prelude, so that -DT=float cannot break it. */
     bytes_printf(unit, "#include <gpud/prelude.h>\n"
                        "#ifdef " UNIT_PROGRAM_MACRO "\n#include <gpud/program.h>\n#endif\n");
-    language_add_implied_headers(unit, source);
     start_file(unit, "<options>");
     bytes_append(unit, bytes_data(&options->macros), bytes_size(&options->macros));
     bytes_printf(unit, "#include <gpud/assert.h>\n");

@@ -24,11 +24,10 @@ class Language(unittest.TestCase):
 
     def test_heavy_headers_load_only_when_used(self):
         built = build("""
-            typedef unsigned short bfloat16, __nv_bfloat16;
-            #if defined(GPUD_ON_ONE) || defined(GPUD_TRAIT) || defined(GPUD_FUNCTOR)
+            #if defined(GPUD_ON_ONE) || defined(GPUD_FUNCTOR) || defined(GPUD_OUTPUT_WORDS)
             #error a header has been loaded
             #endif
-            __global__ void k(bfloat16 *p) { *p = 1; }""")
+            __global__ void k(float *p) { UPDATE(p, 1); }""", options=["-DUPDATE=atomicMax"])
         self.assertEqual(built["log"], "")
 
     def test_what_hiprtc_has_without_an_include(self):
@@ -57,6 +56,11 @@ class Language(unittest.TestCase):
         for cause in "no textures", "grid_group cannot sync", "size of a thread_block_tile":
             self.assertIn(cause, message)
         self.assertRegex(message, r"kernel\.hip\D4\D|line 4 of kernel\.hip")
+
+    def test_a_texture_reference_is_refused_by_name(self):
+        self.assertIn("no textures", self.refusal("""
+            texture<float, 2, hipReadModeElementType> image;
+            __global__ void k(float *out) { *out = tex2D(image, 1, 2); }"""))
 
     def test_another_vendors_code_is_refused_by_name(self):
         statements = [

@@ -1,6 +1,16 @@
 /* Complex numbers, as <hip/hip_complex.h> and <cuComplex.h> have them. Names follow std.h. */
 #pragma once
 
+/* hipRTC has these from ROCm 6, and with its own vectors. */
+#if defined(GPUD_TARGET_ROCM) && defined(GPUD_CUDA_SOURCE) && !defined(GPUD_FRONTEND)
+#define hipComplex __gpud_hipComplex
+#define hipFloatComplex __gpud_hipFloatComplex
+#define hipDoubleComplex __gpud_hipDoubleComplex
+#define make_hipComplex __gpud_make_hipComplex
+#define make_hipFloatComplex __gpud_make_hipFloatComplex
+#define make_hipDoubleComplex __gpud_make_hipDoubleComplex
+#endif
+
 #define GPUD_COMPLEX_TYPES(api)                                                                    \
     typedef float2 api##FloatComplex, api##Complex;                                                \
     typedef double2 api##DoubleComplex;

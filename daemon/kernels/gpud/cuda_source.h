@@ -1,4 +1,4 @@
-/* Follows the prelude in a .cu file, whose portable parts ask for CUDA's compiler by name. */
+/* For a .cu file, whose portable parts ask for CUDA's compiler by name. */
 #pragma once
 
 #ifndef __CUDACC__

@@ -4,6 +4,14 @@
 
 #define GPUD_FALLBACK template <class = void> __device__ inline
 
+template <class To, class From> __device__ inline To __gpud_bit_cast(From from) {
+    union {
+        From from;
+        To to;
+    } bits = {from};
+    return bits.to;
+}
+
 /* How a load or store is cached does not change its result. */
 #define GPUD_LOAD(name)                                                                            \
     template <class T> __device__ inline T name(const T *at) {                                     \
@@ -65,7 +73,18 @@ GPUD_FALLBACK unsigned long long __lanemask_gt() {
 #define __ballot64(...) __ballot(__VA_ARGS__)
 #endif
 
-#ifndef GPUD_TARGET_CUDA
+#ifdef GPUD_TARGET_CUDA
+#define __builtin_popcount __popc
+#define __builtin_popcountll __popcll
+#define __builtin_clz __clz
+#define __builtin_clzll __clzll
+#define __builtin_ctz(...) (__ffs(__VA_ARGS__) - 1)
+#define __builtin_ctzll(...) (__ffsll(__VA_ARGS__) - 1)
+#else
+GPUD_FALLBACK void *operator new(size_t, void *at) noexcept {
+    return at;
+}
+
 #define GPUD_DOT(Word, Bytes)                                                                      \
     GPUD_FALLBACK Word __dp4a(Bytes a, Bytes b, Word sum) {                                        \
         return Word(unsigned(sum) + unsigned(a.x * b.x + a.y * b.y + a.z * b.z + a.w * b.w));      \

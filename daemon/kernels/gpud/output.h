@@ -2,11 +2,9 @@
  * (output_abi.h), and the daemon formats them. */
 #pragma once
 
+#include "atomics.h"
 #include "output_abi.h"
 
-/* The daemon sets this when the code holds __gpud_write_record; see compiler/unit.h. */
-__device__ gpud_output_ring *__gpud_output;
-GPUD_VARIABLE(0, __gpud_output)
 /* The threads that are in the middle of a record. */
 __device__ unsigned __gpud_writers;
 

@@ -6,7 +6,8 @@
  * shuffle and a barrier among exactly the given lanes.
  *
  * The user's macros are defined after this file, so macros here expand to reserved names only.
- * Every compile parses all of this: keep it small. */
+ * Every compile parses the core: keep it small. The rest comes by the GPUD_USES_ macros, which
+ * compiler/language.c defines from the words of the source. */
 #pragma once
 
 #include "integers.h"
@@ -23,11 +24,45 @@
 #endif
 
 #include "spellings.h"
+
+#ifdef GPUD_CUDA_SOURCE
+#include "cuda_source.h"
+#endif
+#ifdef GPUD_USES_TEXTURES
 #include "textures.h"
+#endif
 
 #ifndef GPUD_FRONTEND
-#include "atomics.h"
 #include "extras.h"
+
+/* The daemon sets this when the code holds __gpud_write_record; see compiler/unit.h. */
+__device__ struct gpud_output_ring *__gpud_output;
+GPUD_VARIABLE(0, __gpud_output)
+
+#if defined(GPUD_USES_ALLOCATION) && !defined(GPUD_TARGET_CUDA)
+#include "allocation.h"
+#endif
+#ifdef GPUD_USES_ATOMICS
+#include "atomics.h"
+#endif
+#ifdef GPUD_USES_MEMORY_ORDERS
+#include "memory_orders.h"
+#endif
+#ifdef GPUD_USES_OUTPUT
 #include "output.h"
+#endif
+#if defined(GPUD_USES_WAVE_SETS) || defined(GPUD_USES_GROUPS)
 #include "wave_sets.h"
+#endif
+#endif
+
+/* hipRTC has these without an #include, so sources that were written for it have none. */
+#ifdef GPUD_USES_HALF
+#include "half.h"
+#endif
+#ifdef GPUD_USES_BFLOAT16
+#include "bfloat16.h"
+#endif
+#ifdef GPUD_USES_GROUPS
+#include "cooperative_groups.h"
 #endif

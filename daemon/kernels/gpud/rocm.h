@@ -3,6 +3,10 @@
 
 #include "wave_mask.h"
 
+#ifdef GPUD_CUDA_SOURCE
+#include "rocm_cuda_vectors.h"
+#endif
+
 #ifndef __HIP_PLATFORM_AMD__
 #define __HIP_PLATFORM_AMD__ 1
 #endif

@@ -91,9 +91,10 @@ GPUD_GIVES(GPUD_TWO) __lowhigh2highlow(GPUD_TWO _a) {
     GPUD_GIVES(GPUD_TWO) of_two(GPUD_TWO _a, GPUD_TWO _b) {                                        \
         return {of_one(_a.x, _b.x), of_one(_a.y, _b.y)};                                           \
     }
-#define GPUD_FUSED_FORMS(suffix, low, high)                                                        \
+#define GPUD_FUSED_FORMS(suffix, ...)                                                              \
     GPUD_GIVES(GPUD_ONE) __hfma##suffix(GPUD_ONE _a, GPUD_ONE _b, GPUD_ONE _c) {                   \
-        return fminf(fmaxf(__hfma(_a, _b, _c), low), high);                                        \
+        float _sum = __hfma(_a, _b, _c);                                                           \
+        return __VA_ARGS__;                                                                        \
     }                                                                                              \
     GPUD_GIVES(GPUD_TWO) __hfma2##suffix(GPUD_TWO _a, GPUD_TWO _b, GPUD_TWO _c) {                  \
         return {__hfma##suffix(_a.x, _b.x, _c.x), __hfma##suffix(_a.y, _b.y, _c.y)};               \
@@ -117,8 +118,8 @@ GPUD_GIVES(GPUD_ONE) __hfma(GPUD_ONE _a, GPUD_ONE _b, GPUD_ONE _c) {
 GPUD_GIVES(GPUD_TWO) __hfma2(GPUD_TWO _a, GPUD_TWO _b, GPUD_TWO _c) {
     return GPUD_TWO::_from(GPUD_FORMAT::_fma2(_a._bits(), _b._bits(), _c._bits()));
 }
-GPUD_FUSED_FORMS(_sat, 0, 1)
-GPUD_FUSED_FORMS(_relu, 0, INFINITY)
+GPUD_FUSED_FORMS(_sat, fminf(fmaxf(_sum, 0), 1))
+GPUD_FUSED_FORMS(_relu, _sum < 0 ? 0 : _sum)
 
 GPUD_BINARY_FORMS(__hdiv, __h2div, float(_a) / float(_b))
 GPUD_BINARY_FORMS(__hmin, __hmin2, fminf(_a, _b))

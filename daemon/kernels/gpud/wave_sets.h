@@ -1,6 +1,7 @@
 /* Matching and reducing among a set of lanes. Every lane of the set takes the same path. */
 #pragma once
 
+#include "atomics.h"
 #include "wave_mask.h"
 
 /* Any size will do. */

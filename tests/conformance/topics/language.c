@@ -14,31 +14,38 @@
 /* The thread whose rows are being checked. */
 static struct {
     const struct row_input *input, *block;
-    const union row_result *result;
-    size_t number;
+    const union row_result *results;
+    size_t number, row;
 } thread;
 
 #define EXACT(reference, ...) check_whole(#__VA_ARGS__, (uint64_t)(reference));
 #define NEAR(tolerance, reference, ...) check_real(#__VA_ARGS__, reference, tolerance);
 #define SAME(reference, ...) check_real(#__VA_ARGS__, reference, 0);
 
-static char *row_name(const char *expression) {
+/* One run names every wrong row, each once. */
+static bool is_wrong[ROW_LIMIT];
+
+static void report(const char *expression, const char *values) {
     const struct row_input *in = thread.input;
-    return text("%s in thread %zu, with x = %.9g, y = %.9g, u = %#x, v = %#x", expression,
-                thread.number, in->x, in->y, in->u, in->v);
+    if (!is_wrong[thread.row])
+        print_error("%s is %s, in thread %zu with x = %.9g, y = %.9g, u = %#x, v = %#x\n",
+                    expression, values, thread.number, in->x, in->y, in->u, in->v);
+    is_wrong[thread.row] = true;
 }
 
 static void check_whole(const char *expression, uint64_t expected) {
-    uint64_t actual = (thread.result++)->whole;
+    uint64_t actual = thread.results[thread.row].whole;
     if (actual != expected)
-        fail_test("%s is %#" PRIx64 ", not %#" PRIx64, row_name(expression), actual, expected);
+        report(expression, text("%#" PRIx64 " and not %#" PRIx64, actual, expected));
+    thread.row++;
 }
 
 static void check_real(const char *expression, double expected, double tolerance) {
-    double actual = (thread.result++)->real;
+    double actual = thread.results[thread.row].real;
     bool near = fabs(actual - expected) <= tolerance * fmax(fabs(expected), 1);
     if (actual != expected && !near && !(isnan(actual) && isnan(expected)))
-        fail_test("%s is %.17g, not %.17g", row_name(expression), actual, expected);
+        report(expression, text("%.17g and not %.17g", actual, expected));
+    thread.row++;
 }
 
 static void check_table(const char *file, size_t blocks,
@@ -55,13 +62,17 @@ static void check_table(const char *file, size_t blocks,
            SHAPE(.grid = {blocks}, .block = {BLOCK}, .shared_bytes = BLOCK * sizeof(double)),
            ARGS(BUFFER(upload(inputs, count * sizeof *inputs)), BUFFER(output)));
     const union row_result *results = download(output, size);
+    memset(is_wrong, 0, sizeof is_wrong);
     for (size_t i = 0; i < count; i++) {
         thread.input = &inputs[i];
         thread.block = &inputs[i - i % BLOCK];
-        thread.result = &results[i * ROW_LIMIT];
+        thread.results = &results[i * ROW_LIMIT];
         thread.number = i;
+        thread.row = 0;
         check_rows(inputs[i].x, inputs[i].y, inputs[i].u, inputs[i].v);
     }
+    if (memchr(is_wrong, true, sizeof is_wrong))
+        fail_test("the rows above differ from their references");
 }
 
 /* ---- References ---- */

@@ -13,6 +13,7 @@
 #include <hip/hip_complex.h>
 #include <hip/hip_runtime.h>
 #include <limits>
+#include <new>
 #include <numeric>
 #include <tuple>
 #include <type_traits>
@@ -21,8 +22,21 @@
 
 enum Small : short {
 };
-struct Base {};
-struct Derived : Base {};
+
+struct Base {
+    __device__ virtual ~Base() {
+    }
+    __device__ virtual uint32_t next() const = 0;
+};
+
+struct Derived : Base {
+    uint32_t value;
+    __device__ explicit Derived(uint32_t value) : value(value) {
+    }
+    __device__ uint32_t next() const override {
+        return value + 1;
+    }
+};
 
 static_assert(std::is_same_v<std::decay_t<const int (&)[3]>, const int *>);
 static_assert(std::is_same_v<std::decay_t<volatile int &>, int>);
@@ -30,9 +44,9 @@ static_assert(std::is_same_v<std::common_type_t<char, float, long>, float>);
 static_assert(std::is_same_v<std::make_unsigned_t<int64_t>, uint64_t>);
 static_assert(std::is_same_v<std::underlying_type_t<Small>, short>);
 static_assert(std::is_same_v<std::tuple_element_t<1, std::tuple<int, char>>, char>);
-static_assert(std::is_signed_v<T> && std::is_unsigned_v<bool> && !std::is_signed_v<Base>);
+static_assert(std::is_signed_v<T> && std::is_unsigned_v<bool> && !std::is_signed_v<Derived>);
 static_assert(std::is_integral_v<const size_t> && !std::is_arithmetic_v<Small>);
-static_assert(std::is_convertible_v<Derived *, Base *> && !std::is_convertible_v<Base, Derived>);
+static_assert(std::is_convertible_v<Derived *, Base *> && !std::is_convertible_v<int *, Base *>);
 static_assert(std::is_trivially_copyable_v<dim3> && std::is_scalar_v<void *>);
 static_assert(std::is_function_v<int()> && std::extent_v<int[2][N], 1> == N);
 

@@ -1,5 +1,6 @@
 #include <cuda_runtime.h>
 #include <device_launch_parameters.h>
+#include <math_constants.h>
 
 #ifdef __CUDACC__
 #define PORTABLE __host__ __device__
@@ -33,10 +34,11 @@ __global__ void total(const int *__restrict__ values, volatile int *partial, Tot
         block_sum = 0;
     __syncthreads();
 
-    int value = __ldg(&values[blockIdx.x * blockDim.x + threadIdx.x]);
-    float2 turned = make_float2(0, value) * make_float2(0, -1);
-    turned += make_float2(1, 0);
-    atomicMin(&totals->least, turned.x);
+    const uint3 block = blockIdx;
+    int value = __ldg(&values[block.x * dim3(blockDim).x + threadIdx.x]);
+    float2 turned = {1};
+    turned += make_float2(0, value) * make_float2(0, -1);
+    atomicMin(&totals->least, fminf(turned.x, CUDART_INF_F));
     atomicMax(&totals->largest, (long long)value);
     for (int step = 16; step > 0; step /= 2)
         value += __shfl_down_sync(0xffffffff, value, step);
