@@ -41,6 +41,8 @@ static const struct {
     {"__builtin_amdgcn_", AMD_ONLY BRANCH},
     {"__nvvm_", NVIDIA_ONLY BRANCH},
     {"wmma", "gpud has no matrix-core library (wmma, rocWMMA)"},
+    {"hipReadMode", TEXTURES},
+    {"cudaReadMode", TEXTURES},
     {"tex1D", TEXTURES},
     {"tex2D", TEXTURES},
     {"tex3D", TEXTURES},

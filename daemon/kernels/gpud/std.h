@@ -7,26 +7,7 @@
 /* NVRTC has this one. The compilers look for it, and for the next two, in the true `std`. */
 namespace std {
 #ifndef __CUDACC_RTC__
-template <class _T> class initializer_list {
-    const _T *_first;
-    size_t _count;
-    constexpr initializer_list(const _T *_at, size_t _size) : _first(_at), _count(_size) {
-    }
-
-  public:
-    using value_type = _T;
-    constexpr initializer_list() : _first(nullptr), _count(0) {
-    }
-    constexpr size_t size() const {
-        return _count;
-    }
-    constexpr const _T *begin() const {
-        return _first;
-    }
-    constexpr const _T *end() const {
-        return _first + _count;
-    }
-};
+template <class _T> class initializer_list;
 #endif
 
 template <class _T> struct tuple_size;
