@@ -24,3 +24,8 @@ struct catalog {
     bool has_globals;
     bool needs_pruning; /* the source is a whole program, and the rest here is not filled in */
 };
+
+/* Whether `part` has a kernel to build, and fewer of them than `all`. */
+bool catalog_is_a_usable_part(const struct catalog *part, const struct catalog *all);
+/* Adds the kernels that only `all` has, as unusable ones. False when memory runs out. */
+bool catalog_list_left_out(struct catalog *part, const struct catalog *all, msgpack_zone *zone);

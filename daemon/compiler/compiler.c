@@ -11,6 +11,7 @@
 #include "daemon/sandbox/budget.h"
 #include "daemon/sandbox/sandbox.h"
 #include "proto/codec.h"
+#include "proto/text.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -23,7 +24,9 @@ struct build {
     struct options options;
     struct workspace workspace;
     struct words arguments; /* for the front end and the device's compiler alike */
+    struct words frontend_arguments;
     struct bytes unit;
+    bool is_pruned;
     struct pruning pruning;
     struct catalog catalog;
 };
@@ -32,6 +35,7 @@ static void build_clear(struct build *build) {
     options_clear(&build->options);
     workspace_clear(&build->workspace);
     words_clear(&build->arguments);
+    words_clear(&build->frontend_arguments);
     bytes_clear(&build->unit);
     pruning_clear(&build->pruning);
 }
@@ -77,31 +81,39 @@ static bool prepare(struct build *build, const char *folder, struct error *error
     return !(build->arguments.failed || build->unit.failed) || fail_no_memory(error);
 }
 
+static bool read_unit(struct build *build, msgpack_zone *zone, struct error *error) {
+    struct frontend_job job = {bytes_text(&build->unit), &build->frontend_arguments, build->source,
+                               build->is_pruned ? &build->pruning.launched : NULL};
+    return frontend_read(&job, &build->catalog, zone, error);
+}
+
+static bool read_pruned(struct build *build, enum prune_goal goal, msgpack_zone *zone,
+                        struct error *error) {
+    build->is_pruned = true;
+    return prune(goal, &build->unit, &build->frontend_arguments, build->source, &build->workspace,
+                 &build->pruning, error) &&
+           read_unit(build, zone, error);
+}
+
 /* A source without host code is read once, and compiled as it is. */
 static bool read_source(struct build *build, msgpack_zone *zone, struct error *error) {
-    const struct workspace *workspace = &build->workspace;
-    SCOPED_WORDS(arguments);
-    words_add_all(&arguments, words_items(&build->arguments), build->arguments.count);
+    struct words *arguments = &build->frontend_arguments;
+    words_add_all(arguments, words_items(&build->arguments), build->arguments.count);
     /* This is how libclang tells our headers from the client's. */
-    words_printf(&arguments, "-isystem%s", workspace->builtin);
-    words_printf(&arguments, "-isystem%s/system", workspace->builtin);
-    struct frontend_job job = {bytes_text(&build->unit), &arguments, build->source};
-    if (arguments.failed)
+    words_printf(arguments, "-isystem%s", build->workspace.builtin);
+    words_printf(arguments, "-isystem%s/system", build->workspace.builtin);
+    if (arguments->failed)
         return fail_no_memory(error);
-    if (!libclang_load(error) || !frontend_read(&job, &build->catalog, zone, error))
+    if (!libclang_load(error) || !read_unit(build, zone, error))
         return false;
     if (!build->catalog.needs_pruning)
         return true;
 
-    words_add(&arguments, "-D" UNIT_PROGRAM_MACRO);
+    words_add(arguments, "-D" UNIT_PROGRAM_MACRO);
     words_add(&build->arguments, "-D" UNIT_PROGRAM_MACRO);
-    if (arguments.failed || build->arguments.failed)
+    if (arguments->failed || build->arguments.failed)
         return fail_no_memory(error);
-    if (!prune(&build->unit, &arguments, build->source, workspace, &build->pruning, error))
-        return false;
-    job.unit = bytes_text(&build->unit);
-    job.launched = &build->pruning.launched;
-    return frontend_read(&job, &build->catalog, zone, error);
+    return read_pruned(build, KEEP_ALL_KERNELS, zone, error);
 }
 
 /* The first errors are the ones that count, so the end is what goes. */
@@ -205,6 +217,36 @@ static bool generate_code(struct build *build, wire_program *program, msgpack_zo
     return ok;
 }
 
+/* One kernel that this device cannot run need not keep a client from the program's others. */
+static bool generate_what_compiles(struct build *build, wire_program *program, msgpack_zone *zone,
+                                   struct error *error) {
+    size_t unit_size = bytes_size(&build->unit);
+    if (generate_code(build, program, zone, error))
+        return true;
+    struct catalog all = build->catalog;
+    if (error->status != STATUS_COMPILE_FAILED || !build->is_pruned ||
+        build->source->kernels.count == 0 || all.count < 2)
+        return false;
+
+    SCOPED_ERROR(second);
+    bytes_truncate(&build->unit, unit_size);
+    if (!read_pruned(build, KEEP_NAMED_KERNELS, zone, &second) ||
+        !catalog_is_a_usable_part(&build->catalog, &all))
+        return false;
+    if (!generate_code(build, program, zone, &second)) {
+        error_copy(error, &second);
+        return false;
+    }
+    SCOPED_TEXT log = text_format("%s%s: warning: the kernels that were not named are left out, "
+                                  "as the source does not compile with them\n",
+                                  program->log, build->source->name);
+    error_clear(error);
+    if (log && !build->options.quiet)
+        program->log = zone_text(zone, log, strlen(log));
+    return (log && program->log && catalog_list_left_out(&build->catalog, &all, zone)) ||
+           fail_no_memory(error);
+}
+
 static bool list_entries(const struct catalog *catalog, wire_program *program, msgpack_zone *zone,
                          struct error *error) {
     wire_entry *entries = zone_allocate(zone, catalog->count + 1, sizeof *entries);
@@ -227,7 +269,8 @@ static bool build_program(const union internal_params *params, void *program, ms
         return code_inspect(&source, program, zone, error);
     CLEANUP(build_clear) struct build build = {.source = &source};
     return clean_source(&source, zone, error) && prepare(&build, params->build.folder, error) &&
-           read_source(&build, zone, error) && generate_code(&build, program, zone, error) &&
+           read_source(&build, zone, error) &&
+           generate_what_compiles(&build, program, zone, error) &&
            list_entries(&build.catalog, program, zone, error) &&
            (!source.portable || code_attach_description(source.arch, program, zone, error));
 }

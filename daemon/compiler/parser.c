@@ -4,8 +4,6 @@
 
 #include <string.h>
 
-#define UNIT_NAME "/gpud-source.hip"
-
 void parser_clear(struct parser *parser) {
     if (parser->unit)
         clang.disposeTranslationUnit(parser->unit);
@@ -16,6 +14,12 @@ void parser_clear(struct parser *parser) {
 
 bool parser_read(struct parser *parser, const char *text, const struct words *arguments,
                  unsigned flags, struct error *error) {
+    struct CXUnsavedFile file = {UNIT_NAME, text, strlen(text)};
+    return parser_read_files(parser, &file, 1, arguments, flags, error);
+}
+
+bool parser_read_files(struct parser *parser, struct CXUnsavedFile *files, size_t count,
+                       const struct words *arguments, unsigned flags, struct error *error) {
     static const char *const fixed[] = {"-xhip", "--cuda-host-only", "-nogpuinc", "-nogpulib",
                                         "-nostdinc", "-ferror-limit=0", "-fno-spell-checking",
                                         "-DGPUD_FRONTEND", "-Wno-everything",
@@ -29,12 +33,11 @@ bool parser_read(struct parser *parser, const char *text, const struct words *ar
 
     parser_clear(parser);
     parser->index = clang.createIndex(0, 0);
-    struct CXUnsavedFile file = {UNIT_NAME, text, strlen(text)};
     /* An implicit attribute is what makes a constexpr function one for the device. */
     flags |= CXTranslationUnit_KeepGoing | CXTranslationUnit_VisitImplicitAttributes;
     enum CXErrorCode code =
         clang.parseTranslationUnit2(parser->index, UNIT_NAME, words_items(&all), (int)all.count,
-                                    &file, 1, flags, &parser->unit);
+                                    files, (unsigned)count, flags, &parser->unit);
     return code == CXError_Success || fail(error, STATUS_COMPILE_FAILED,
                                            "libclang cannot read the source (its error %d)", code);
 }

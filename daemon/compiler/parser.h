@@ -4,6 +4,8 @@
 #include "daemon/common/words.h"
 #include "daemon/compiler/libclang.h"
 
+#define UNIT_NAME "/gpud-source.hip"
+
 struct parser {
     CXIndex index;
     CXTranslationUnit unit;
@@ -15,6 +17,9 @@ void parser_clear(struct parser *parser);
 /* Replaces the parser's unit. Errors in `text` are no failure. `flags` are CXTranslationUnit_. */
 bool parser_read(struct parser *parser, const char *text, const struct words *arguments,
                  unsigned flags, struct error *error);
+/* The same for `files` in memory, of which one is called UNIT_NAME. */
+bool parser_read_files(struct parser *parser, struct CXUnsavedFile *files, size_t count,
+                       const struct words *arguments, unsigned flags, struct error *error);
 /* Visits the declarations of the source and its headers, and none of ours. */
 void parser_visit(const struct parser *parser, CXCursorVisitor visit, void *data);
 

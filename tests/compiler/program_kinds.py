@@ -139,6 +139,12 @@ KINDS = {
         BENCHMARK(launch_by_macro)->Range(1, 8);
     """,
     "conditions": r"""
+        #if defined(__HIP_PLATFORM_AMD__)
+        #ifdef UNRELATED
+        #endif
+        #elif !defined(__HIP_PLATFORM_NVIDIA__)
+        #error no such vendor
+        #endif
         #ifdef _WIN32
         #include <windows.h>
         int ticks(LARGE_INTEGER t) {
@@ -153,6 +159,11 @@ KINDS = {
         #pragma omp parallel for
             for (;;) {}
         }
+        #ifdef GPUD_FRONTEND
+        void by_compiler() { throw 1; }
+        #else
+        void by_compiler() { std::terminate(); }
+        #endif
         struct Journal { std::vector<int> lines; };
         __host__ __device__ int either(int x) {
         #if defined(__HIP_DEVICE_COMPILE__) || defined(__CUDA_ARCH__)
@@ -216,7 +227,8 @@ KINDS = {
     "host_fields_of_traits": r"""
         template <class T> struct Traits {
             using Wide = long long;
-            static constexpr int slope = 3;
+            static constexpr int bytes = sizeof(T);
+            static constexpr int slope = bytes - 1;
             static const char *name() { return typeid(T).name(); }
             static inline const std::string label = "host";
             static __device__ T offset() { return 1; }

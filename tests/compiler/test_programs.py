@@ -55,12 +55,18 @@ template <class T> struct Runner {
     void run(T *x) { hipLaunchKernelGGL(HIP_KERNEL_NAME(lib::tiled<T, 1>), 1, 1, 0, 0, x); }
 };
 template struct Runner<short>;
-template <class T> void run(int n) { std::vector<T> v(n); each<<<1, 1>>>(v.data(), n); }
+template <class T> void run(int n) {
+    auto start = std::chrono::steady_clock::now();
+    auto blocks = std::thread::hardware_concurrency();
+    std::vector<T> v(n);
+    each<<<blocks, 1>>>(v.data(), n * blocks);
+}
+TEST_CASE("a test") { each<<<1, 1>>>(new char, 1); }
 int main(int argc, char **argv) {
     using Real = double;
     constexpr int tile = 8;
-    Real *x;
-    lib::tiled<Real, 2 * tile><<<1, 1>>>(x);
+    std::unique_ptr<Real> owned;
+    lib::tiled<Real, 2 * tile><<<1, 1>>>(owned.get());
     for (auto line : std::filesystem::directory_iterator("."))
         run<unsigned>(argc);
     CHECK(hipLaunchCooperativeKernel((void *)each<float>, 1, 1, nullptr, 0, 0));
@@ -73,7 +79,7 @@ class Instances(unittest.TestCase):
     def test_those_that_the_host_launches_are_built(self):
         self.assertEqual(usable(build(LAUNCHES)),
                          {"lib::tiled<short, 1>", "lib::tiled<double, 16>", "each<unsigned int>",
-                          "each<float>", "apply<Functor>"})
+                          "each<float>", "each<char>", "apply<Functor>"})
 
     def test_one_that_is_named_is_built_instead(self):
         self.assertEqual(usable(build(LAUNCHES, kernels=["never<Functor>"])), {"never<Functor>"})
@@ -102,14 +108,29 @@ class Errors(unittest.TestCase):
         self.assertRegex(log, r"kernel\.hip:4: note: 'helper' belongs to the host.*__device__")
         self.assertRegex(log, r"kernel\.hip:5: note: 'knob' belongs to the host")
 
+    def test_a_function_of_another_file_is_explained(self):
+        self.assertIn("kernel.hip:4: note: 'far' has no definition", self.log_of(
+            HEAD + "__device__ int far(int);\n__global__ void k(int *x) { *x = far(*x); }"))
+
+    def test_a_named_kernel_does_without_those_that_fail(self):
+        source = HEAD + """__device__ int helper() { return elsewhere(); }
+            __global__ void bad(int *x) { *x = helper(); }
+            __global__ void good(int *x) { *x = 1; }"""
+        built = build(source, kernels=["good"])
+        self.assertEqual(usable(built), {"good"})
+        self.assertIn("left out", entries_by_name(built)["bad"]["problem"])
+        self.assertIn("warning: the kernels that were not named", built["log"])
+        for name in "bad", "neither":
+            self.assertRegex(self.log_of(source, kernels=[name]), r"hip[:(]4\b.*elsewhere")
+
     def test_a_missing_library_is_named(self):
         self.assertIn("<somelib/kernel.h>", self.log_of(
             "#include <somelib/kernel.h>\n__global__ void k(int *x) { *x = somelib_next(); }"))
 
     @unittest.skipUnless(ARCH == "cpu", "the front end is the same for all targets")
-    def test_a_slip_never_hides_a_kernel_or_an_overload(self):
+    def test_none_goes_with_the_host_code(self):
         for slip in ("__global__ viod k() {}", "__global__ void k() { if (1) {}",
-                     "__global__ void k(int *x {}",
+                     "__global__ void k(int *x {}", "#ifndef TILE\n#error a guard\n#endif",
                      "__device__ int f(flaot); __device__ int f(int x) { return x; }"
                      "__global__ void k(int *x) { *x = f(1.5f); }"):
             with self.subTest(slip):

@@ -23,6 +23,7 @@ static __device__ short unused[] = {1, 2, 3};
 
 __device__ const int table[2] = {0, 0};
 constexpr int zero = 0;
+__managed__ __device__ int unified;
 template <class T> __device__ T total;
 
 __global__ void sum() {

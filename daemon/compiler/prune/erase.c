@@ -1,7 +1,9 @@
 #include "daemon/compiler/prune/erase.h"
 
-static void set_erased(struct token *token, const struct token *end, bool erased) {
-    for (; token < end; token++)
+#include "proto/text.h"
+
+static void set_erased(struct token *first, const struct token *end, bool erased) {
+    for (struct token *token = first; token < end; token++)
         token->is_erased = erased;
 }
 
@@ -93,6 +95,42 @@ static bool goes_with_its_piece(const struct directive *directive) {
            (directive_is(directive, "pragma") && !token_is(directive->hash + 2, "pack"));
 }
 
+/* Whether its #if asks for several vendors, of which the CPU device is none. */
+static bool is_for_no_vendor(const struct directive *directive) {
+    const struct name *vendor = NULL;
+    int depth = 0;
+    for (const struct directive *at = directive->next; at && depth >= 0; at = at->next) {
+        if (at->hash->file != directive->hash->file)
+            break;
+        for (const struct token *token = at->hash; depth == 0 && token < at->end; token++) {
+            if (!text_starts_with(token->name->text, "__HIP_PLATFORM_"))
+                continue;
+            if (vendor && vendor != token->name)
+                return true;
+            vendor = token->name;
+        }
+        depth += directive_is(at, "endif") - (directive_is(at, "if") || directive_is(at, "ifdef") ||
+                                              directive_is(at, "ifndef"));
+    }
+    return false;
+}
+
+/* The device's compiler may take a branch that libclang skipped, and find host functions there. */
+static void erase_skipped_host_functions(const struct file *file) {
+    for (struct token *token = file->tokens; token < file->end; token++) {
+        struct token *first = token;
+        bool has_function = false, is_for_device = false;
+        int depth = 0;
+        for (; token->kind == TOKEN_SKIPPED && !token->piece; token++) {
+            has_function |= token_is(token, ")") && token_is(token + 1, "{");
+            is_for_device |= token_marks_device_code(token) || token_says(token, "__global__");
+            depth += token_is(token, "{") - token_is(token, "}");
+        }
+        if (has_function && !is_for_device && depth == 0)
+            set_erased(first, token, true);
+    }
+}
+
 static void blank(const struct file *file, char *content) {
     for (const struct token *token = file->tokens; token < file->end; token++) {
         if (!token->is_erased && (token->kind == TOKEN_DIRECTIVE || !is_dropped(token)))
@@ -108,11 +146,14 @@ static void blank(const struct file *file, char *content) {
 
 bool erase_and_write(const struct outline *outline, struct bytes *unit, struct error *error) {
     for (const struct directive *at = outline->text.directives; at; at = at->next)
-        if (is_dropped(at->hash) && goes_with_its_piece(at))
+        if ((is_dropped(at->hash) && goes_with_its_piece(at)) ||
+            (directive_is(at, "error") && is_for_no_vendor(at)))
             erase_directive(at);
     erase_foreign_bases(outline);
 
     for (const struct file *file = outline->text.files; file; file = file->next) {
+        if (!file_is_fragment(file))
+            erase_skipped_host_functions(file);
         SCOPED_BYTES(content);
         bytes_append(&content, file->content, file->size);
         if (!content.failed)

@@ -1,5 +1,6 @@
 #include "daemon/compiler/prune/launches.h"
 
+#include "daemon/compiler/prune/sketch.h"
 #include "proto/text.h"
 
 #include <string.h>
@@ -45,31 +46,13 @@ static bool add_used(CXSourceLocation location, const char *message, void *data)
     return false;
 }
 
-/* The `>` that closes the list of arguments at `token`, or NULL. */
-static const struct token *arguments_end(const struct token *token) {
-    for (int depth = 0; token->name && !token_is(token, ";"); token++) {
-        const char *spelling = token->name->text;
-        if (token->partner && token->partner < token)
-            break;
-        if (token->partner)
-            token = token->partner;
-        else if (!spelling[strspn(spelling, ">")])
-            depth -= (int)strlen(spelling);
-        else
-            depth += token_is(token, "<");
-        if (depth <= 0)
-            return depth == 0 ? token : NULL;
-    }
-    return NULL;
-}
-
-/* An error anywhere in a launch hides it from libclang, but its arguments may be written out. */
+/* libclang warns of no explicit instantiation, nor of a launch that it cannot resolve. */
 static void add_written(struct search *search, const struct file *file, CXCursor kernel,
                         const struct name *name) {
-    for (const struct token *token = file->tokens; token < file->end; token++) {
+    for (struct token *token = file->tokens; token < file->end; token++) {
         if (token->name != name || token->kind != TOKEN_CODE || !token_is(token + 1, "<"))
             continue;
-        const struct token *last = arguments_end(token + 1);
+        const struct token *last = token_arguments_end(token + 1);
         SCOPED_BYTES(arguments);
         for (const struct token *part = token + 1; last && part <= last; part++)
             bytes_printf(&arguments, "%s ", part->name->text);
@@ -79,12 +62,23 @@ static void add_written(struct search *search, const struct file *file, CXCursor
     }
 }
 
-void launches_list(const struct outline *outline, const struct parser *parser,
-                   struct words *names) {
+bool launches_list(const struct outline *outline, const struct parser *parser,
+                   const struct words *arguments, struct words *names, struct error *error) {
+    const struct declaration *kernel = outline->declarations;
+    while (kernel && !is_template_kernel(kernel))
+        kernel = kernel->next;
+    if (!kernel)
+        return true;
+
+    SCOPED_PARSER(sketch);
+    if (!sketch_read(&sketch, outline, parser, arguments, error))
+        return false;
     struct search search = {outline, names};
+    parser_visit_diagnostics(&sketch, USE_OF_KERNEL, add_used, &search);
     parser_visit_diagnostics(parser, USE_OF_KERNEL, add_used, &search);
-    for (const struct declaration *at = outline->declarations; at; at = at->next)
-        for (const struct file *file = outline->text.files; file && is_template_kernel(at);
+    for (; kernel; kernel = kernel->next)
+        for (const struct file *file = outline->text.files; file && is_template_kernel(kernel);
              file = file->next)
-            add_written(&search, file, at->cursor, at->name);
+            add_written(&search, file, kernel->cursor, kernel->name);
+    return true;
 }

@@ -4,4 +4,5 @@
 #include "daemon/compiler/prune/outline.h"
 
 /* Adds names such as `k<float, 16>`. Some may be no instance, and some the same one. */
-void launches_list(const struct outline *outline, const struct parser *parser, struct words *names);
+bool launches_list(const struct outline *outline, const struct parser *parser,
+                   const struct words *arguments, struct words *names, struct error *error);

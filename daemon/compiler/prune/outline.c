@@ -5,10 +5,6 @@
 
 #include <string.h>
 
-static struct token *first_token(const struct text *text, CXCursor cursor) {
-    return text_token_expanded(text, clang.getRangeStart(clang.getCursorExtent(cursor)));
-}
-
 static bool is_class(enum CXCursorKind kind) {
     return kind == CXCursor_StructDecl || kind == CXCursor_ClassDecl ||
            kind == CXCursor_UnionDecl || kind == CXCursor_ClassTemplate ||
@@ -22,7 +18,7 @@ static bool is_operator(const char *name) {
 
 /* libclang forgets `constexpr` on a declaration in which it misses something. */
 static bool says_constexpr(const struct text *text, const struct declaration *declaration) {
-    const struct token *token = first_token(text, declaration->cursor);
+    const struct token *token = text_first_token(text, declaration->cursor);
     for (; token && token->file == declaration->token->file && token < declaration->token; token++)
         if (token_is(token, "constexpr"))
             return true;
@@ -83,10 +79,11 @@ static void mark_local(const struct scope *scope, CXCursor cursor) {
 }
 
 static enum CXChildVisitResult mark_locals(CXCursor cursor, CXCursor parent, CXClientData data) {
-    (void)parent;
     const struct scope *scope = data;
     enum CXCursorKind kind = clang.getCursorKind(cursor);
-    if (kind == CXCursor_VarDecl || kind == CXCursor_ParmDecl || kind == CXCursor_FieldDecl ||
+    /* A static member is kept only where its uses count. */
+    bool is_local_variable = kind == CXCursor_VarDecl && !is_class(clang.getCursorKind(parent));
+    if (is_local_variable || kind == CXCursor_ParmDecl || kind == CXCursor_FieldDecl ||
         kind == CXCursor_TemplateTypeParameter || kind == CXCursor_NonTypeTemplateParameter)
         mark_local(scope, cursor);
     if (kind == CXCursor_DeclStmt || (clang.isExpression(kind) && kind != CXCursor_LambdaExpr))
@@ -97,7 +94,7 @@ static enum CXChildVisitResult mark_locals(CXCursor cursor, CXCursor parent, CXC
 }
 
 static void mark_extent(const struct text *text, CXCursor cursor) {
-    struct token *first = first_token(text, cursor), *last = text_last_token(text, cursor);
+    struct token *first = text_first_token(text, cursor), *last = text_last_token(text, cursor);
     if (!first || !last || first->file != last->file)
         return;
     if (!first->declaration_end || last > first->declaration_end)
@@ -114,7 +111,7 @@ static void mark_frame(struct token *first, const struct token *last) {
 
 /* Either end of a namespace may be a macro. One that makes all of it is a piece like others. */
 static void mark_braces(const struct text *text, CXCursor cursor) {
-    struct token *first = first_token(text, cursor), *last = text_last_token(text, cursor);
+    struct token *first = text_first_token(text, cursor), *last = text_last_token(text, cursor);
     if (!first || !last)
         return;
     struct token *brace = first;
@@ -146,7 +143,7 @@ static bool has_braces(const struct text *text, CXCursor linkage) {
 /* Older versions of libclang do not expose `extern "C"`. */
 static bool is_linkage(const struct text *text, CXCursor cursor, const char *name) {
     enum CXCursorKind kind = clang.getCursorKind(cursor);
-    const struct token *first = first_token(text, cursor);
+    const struct token *first = text_first_token(text, cursor);
     return kind == CXCursor_LinkageSpec || (kind == CXCursor_UnexposedDecl && !*name && first &&
                                             (token_is(first, "extern") || first->is_identifier));
 }
@@ -164,7 +161,7 @@ static struct token *class_token_of(const struct text *text, CXCursor cursor) {
 }
 
 static bool head_is_foreign(const struct text *text, CXCursor cursor) {
-    const struct token *token = first_token(text, cursor);
+    const struct token *token = text_first_token(text, cursor);
     for (; token && token->name && !token_is(token, "{") && !token_is(token, ";"); token++)
         if (token->is_foreign)
             return true;
@@ -198,6 +195,10 @@ static struct declaration *add_declaration(struct outline *outline, CXCursor cur
 
 static void describe_name(const struct declaration *declaration, enum CXCursorKind kind) {
     struct name *name = declaration->name;
+    name->is_function_template |= kind == CXCursor_FunctionTemplate;
+    name->is_defined |= cursor_is_function(declaration->cursor) &&
+                        (clang.isCursorDefinition(declaration->cursor) ||
+                         clang.CXXMethod_isDefaulted(declaration->cursor));
     name->is_offered |= declaration->role != ROLE_HOST;
     name->is_native |= declaration->role != ROLE_HOST && !declaration->is_foreign;
     if (declaration->class_token || declaration->role == ROLE_HOST)
@@ -215,7 +216,7 @@ static enum CXChildVisitResult visit(CXCursor cursor, CXCursor parent, CXClientD
         kind == CXCursor_NonTypeTemplateParameter || kind == CXCursor_TemplateTemplateParameter)
         return CXChildVisit_Continue;
     if (kind == CXCursor_CXXAccessSpecifier) {
-        struct token *first = first_token(text, cursor);
+        struct token *first = text_first_token(text, cursor);
         if (first && token_is(first + 1, ":"))
             mark_frame(first, first + 1);
         return CXChildVisit_Continue;

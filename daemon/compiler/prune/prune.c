@@ -4,6 +4,7 @@
 #include "daemon/compiler/prune/erase.h"
 #include "daemon/compiler/prune/launches.h"
 #include "daemon/compiler/prune/reach.h"
+#include "proto/text.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -15,8 +16,8 @@ void pruning_clear(struct pruning *pruning) {
     words_clear(&pruning->launched);
     bytes_clear(&pruning->warnings);
     bytes_clear(&pruning->missing_headers);
-    words_clear(&pruning->host_names);
-    words_clear(&pruning->host_notes);
+    words_clear(&pruning->noted_names);
+    words_clear(&pruning->notes);
 }
 
 struct job {
@@ -67,16 +68,22 @@ static bool leave_out_header(CXSourceLocation location, const char *message, voi
     return false;
 }
 
-static void note_missed_host_code(struct job *job) {
+static void add_note(struct job *job, const struct declaration *declaration, const char *note) {
+    words_add(&job->pruning->noted_names, declaration->name->text);
+    words_printf(&job->pruning->notes, "%s: note: '%s' %s\n",
+                 place_of(&job->arena, clang.getCursorLocation(declaration->cursor)),
+                 declaration->name->text, note);
+}
+
+static void note_what_is_missed(struct job *job) {
+#define LEFT_OUT "belongs to the host, and is left out; for device code to use it, make it "
     for (const struct declaration *at = job->outline.declarations; at; at = at->next) {
-        if (!reach_misses(at))
-            continue;
-        words_add(&job->pruning->host_names, at->name->text);
-        words_printf(&job->pruning->host_notes,
-                     "%s: note: '%s' belongs to the host, and is left out; for device code to use "
-                     "it, make it %s\n",
-                     place_of(&job->arena, clang.getCursorLocation(at->cursor)), at->name->text,
-                     cursor_is_function(at->cursor) ? "__device__" : "const or __device__");
+        if (reach_misses(at))
+            add_note(job, at,
+                     cursor_is_function(at->cursor) ? LEFT_OUT "__device__"
+                                                    : LEFT_OUT "const or __device__");
+        else if (reach_lacks_body(at))
+            add_note(job, at, "has no definition; #include the file that defines it");
     }
 }
 
@@ -84,12 +91,9 @@ static bool read_outline(struct job *job, const char *unit, const struct words *
                          const struct workspace *workspace, struct error *error) {
     job_clear(job);
     job->arena.zone = msgpack_zone_new(MIB);
-    SCOPED_WORDS(with_host);
-    words_add_all(&with_host, words_items(arguments), arguments->count);
-    words_add(&with_host, "-DGPUD_OUTLINE");
-    if (with_host.failed || !job->arena.zone)
+    if (!job->arena.zone)
         return fail_no_memory(error);
-    if (!parser_read(&job->parser, unit, &with_host, CXTranslationUnit_DetailedPreprocessingRecord,
+    if (!parser_read(&job->parser, unit, arguments, CXTranslationUnit_DetailedPreprocessingRecord,
                      error))
         return false;
     job->outline.text = (struct text){&job->arena, job->parser.unit};
@@ -108,37 +112,51 @@ static bool names_an_instance(const wire_source *source) {
     return false;
 }
 
-bool prune(struct bytes *unit, const struct words *arguments, const wire_source *source,
-           const struct workspace *workspace, struct pruning *pruning, struct error *error) {
+bool prune(enum prune_goal goal, struct bytes *unit, const struct words *given,
+           const wire_source *source, const struct workspace *workspace, struct pruning *pruning,
+           struct error *error) {
+    bool all_kernels = goal == KEEP_ALL_KERNELS;
+    SCOPED_WORDS(arguments);
+    words_add_all(&arguments, words_items(given), given->count);
+    words_add(&arguments, "-DGPUD_OUTLINE");
+    if (arguments.failed)
+        return fail_no_memory(error);
     CLEANUP(job_clear) struct job job = {.pruning = pruning};
     struct outline *outline = &job.outline;
-    if (!read_outline(&job, bytes_text(unit), arguments, workspace, error))
+    if (!read_outline(&job, bytes_text(unit), &arguments, workspace, error))
         return false;
     for (int round = 0; round < CONFINE_ROUND_LIMIT && confine_is_needed(outline); round++)
         if (!confine_errors(outline, unit, error) ||
-            !read_outline(&job, bytes_text(unit), arguments, workspace, error))
+            !read_outline(&job, bytes_text(unit), &arguments, workspace, error))
             return false;
 
     /* A client that names an instance has no use for the others. */
-    if (!names_an_instance(source))
-        launches_list(outline, &job.parser, &pruning->launched);
+    words_clear(&pruning->launched);
+    if (all_kernels && !names_an_instance(source) &&
+        !launches_list(outline, &job.parser, &arguments, &pruning->launched, error))
+        return false;
     for (size_t i = 0; i < pruning->launched.count; i++)
         reach_use_code(outline, pruning->launched.items[i]);
     for (size_t i = 0; i < source->kernels.count; i++)
         reach_use_code(outline, source->kernels.items[i]);
     erase_host_functions_in_macros(outline);
     erase_host_variables_after_types(outline);
-    reach_spread(outline);
+    reach_spread(outline, all_kernels);
 
     parser_visit_diagnostics(&job.parser, MISSING_HEADER, leave_out_header, &job);
-    note_missed_host_code(&job);
-    if (job.arena.failed || pruning->launched.failed || pruning->host_names.failed ||
-        pruning->host_notes.failed)
+    if (all_kernels)
+        note_what_is_missed(&job);
+    if (job.arena.failed || pruning->launched.failed || pruning->noted_names.failed ||
+        pruning->notes.failed)
         return fail_no_memory(error);
     return erase_and_write(outline, unit, error);
 }
 
+/* A linker may give it mangled. */
 static bool has_word(const char *text, const char *word) {
+    SCOPED_TEXT mangled = text_format("%zu%s", strlen(word), word);
+    if (mangled && strstr(text, mangled))
+        return true;
     for (const char *at = text; (at = strstr(at, word)); at++)
         if ((at == text || !isalnum((unsigned char)at[-1])) &&
             !isalnum((unsigned char)at[strlen(word)]))
@@ -148,9 +166,9 @@ static bool has_word(const char *text, const char *word) {
 
 void pruning_explain(struct pruning *pruning, struct bytes *log) {
     SCOPED_BYTES(notes);
-    for (size_t i = pruning->host_names.count; i-- > 0;)
-        if (has_word(bytes_text(log), pruning->host_names.items[i]))
-            bytes_printf(&notes, "%s", pruning->host_notes.items[i]);
+    for (size_t i = pruning->noted_names.count; i-- > 0;)
+        if (has_word(bytes_text(log), pruning->noted_names.items[i]))
+            bytes_printf(&notes, "%s", pruning->notes.items[i]);
     if (bytes_size(&pruning->missing_headers) > 0)
         bytes_printf(&notes, "note: device code cannot use these headers, which are not found:%s\n",
                      bytes_text(&pruning->missing_headers));

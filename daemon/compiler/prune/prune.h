@@ -16,13 +16,19 @@ struct pruning {
     struct bytes warnings;
     /* What may explain a failure. */
     struct bytes missing_headers;
-    struct words host_names, host_notes; /* in pairs */
+    struct words noted_names, notes; /* in pairs */
 };
 
 void pruning_clear(struct pruning *pruning);
 
+enum prune_goal {
+    KEEP_ALL_KERNELS,
+    KEEP_NAMED_KERNELS, /* those in the source's `kernels`, of a unit that is already pruned */
+};
+
 /* Changes `unit` and the workspace's headers. `arguments` are the front end's. */
-bool prune(struct bytes *unit, const struct words *arguments, const wire_source *source,
-           const struct workspace *workspace, struct pruning *pruning, struct error *error);
+bool prune(enum prune_goal goal, struct bytes *unit, const struct words *arguments,
+           const wire_source *source, const struct workspace *workspace, struct pruning *pruning,
+           struct error *error);
 /* Appends to the log of a failed compile what was left out and may be the cause. */
 void pruning_explain(struct pruning *pruning, struct bytes *log);

@@ -17,6 +17,7 @@ enum use {
 
 struct reach {
     struct outline *outline;
+    bool all_kernels;
     bool grew;
     bool pastes; /* a used macro has ## */
 };
@@ -98,13 +99,15 @@ static bool is_harmless(const struct declaration *declaration, const struct piec
     return !declaration->is_broken;
 }
 
-static bool is_needed(const struct declaration *declaration, const struct piece *piece) {
+static bool is_needed(const struct reach *reach, const struct declaration *declaration,
+                      const struct piece *piece) {
     const struct piece *owner = declaration->class_token ? declaration->class_token->piece : NULL;
     if ((owner && !owner->is_kept) || is_for_foreign_type(declaration))
         return false;
     switch (declaration->role) {
     case ROLE_ROOT:
-        return true;
+        return reach->all_kernels || !cursor_is_function(declaration->cursor) ||
+               is_named(declaration);
     case ROLE_NAMED:
         return is_named(declaration) ||
                ((declaration->name->uses & USE_SKIPPED) && is_harmless(declaration, piece));
@@ -126,24 +129,14 @@ static bool is_only_a_scope(const struct name *name) {
 static void keep_declarations(struct reach *reach) {
     for (const struct declaration *at = reach->outline->declarations; at; at = at->next) {
         struct piece *piece = at->token->piece;
-        if (piece && !piece->is_whole && is_needed(at, piece))
+        if (piece && !piece->is_whole && is_needed(reach, at, piece))
             keep(reach, piece, at->role != ROLE_NAMED || !is_only_a_scope(at->name));
     }
 }
 
-/* Directly, or in the macro that the token names. */
-static bool says(const struct token *token, const char *spelling) {
-    const struct directive *macro = token->name->macro;
-    for (const struct token *inner = macro ? macro->body : NULL; inner && inner < macro->end;
-         inner++)
-        if (token_is(inner, spelling))
-            return true;
-    return token_is(token, spelling);
-}
-
 static bool mentions(const struct piece *piece, const char *spelling) {
     for (const struct token *token = piece->first; token <= piece->last; token++)
-        if (token->kind == TOKEN_CODE && token->piece == piece && says(token, spelling))
+        if (token->kind == TOKEN_CODE && token->piece == piece && token_says(token, spelling))
             return true;
     return false;
 }
@@ -154,10 +147,9 @@ static bool may_be_missed(const struct piece *piece) {
     for (const struct token *token = piece->first; token < piece->last; token++) {
         if (token->kind != TOKEN_CODE)
             continue;
-        is_for_device |=
-            says(token, "__device__") || says(token, "__constant__") || says(token, "constexpr");
-        if (is_for_device && token->is_identifier && !token->name->is_offered &&
-            (token->name->uses & (USE_PLAIN | USE_MEMBER)) &&
+        is_for_device |= token_marks_device_code(token);
+        if (is_for_device && token->is_identifier && !token->name->macro &&
+            !token->name->is_offered && (token->name->uses & (USE_PLAIN | USE_MEMBER)) &&
             (token_is(token + 1, "(") || token_is(token + 1, "=") || token_is(token + 1, "[")))
             return true;
         if (token->partner && token->partner > token)
@@ -174,20 +166,20 @@ static bool is_included_by_kept_code(const struct file *file) {
     return false;
 }
 
-static bool is_needed_unparsed(const struct piece *piece) {
+static bool is_needed_unparsed(const struct reach *reach, const struct piece *piece) {
+    bool is_kernel = reach->all_kernels && !piece->parent && mentions(piece, "__global__");
     /* libclang may take a kernel with a slip in its head for something else. */
     if (piece->is_understood)
-        return !piece->parent && mentions(piece, "__global__") && mentions(piece, "{");
+        return is_kernel && mentions(piece, "{");
     if (piece->parent)
         return piece->parent->is_kept && may_be_missed(piece);
-    return mentions(piece, "__global__") || may_be_missed(piece) ||
-           is_included_by_kept_code(piece->first->file);
+    return is_kernel || may_be_missed(piece) || is_included_by_kept_code(piece->first->file);
 }
 
 /* The device's compiler may understand what libclang did not, or else reports the error. */
 static void keep_unparsed(struct reach *reach) {
     for (struct piece *piece = reach->outline->pieces; piece; piece = piece->next)
-        if (!piece->is_kept && is_needed_unparsed(piece))
+        if (!piece->is_kept && is_needed_unparsed(reach, piece))
             keep(reach, piece, true);
 }
 
@@ -239,13 +231,13 @@ void reach_use_code(struct outline *outline, const char *code) {
     }
 }
 
-void reach_spread(struct outline *outline) {
+void reach_spread(struct outline *outline, bool all_kernels) {
     /* The language and its library look these members up unasked. */
     static const char *const implied[] = {"begin", "end", "get", "type", "value"};
     for (size_t i = 0; i < COUNT_OF(implied); i++)
         use_spelling(outline, implied[i], USE_MEMBER);
 
-    struct reach reach = {outline};
+    struct reach reach = {outline, all_kernels};
     do {
         reach.grew = false;
         keep_declarations(&reach);
@@ -260,4 +252,10 @@ bool reach_misses(const struct declaration *declaration) {
     const struct token *owner = declaration->class_token;
     return declaration->role == ROLE_HOST && !declaration->name->is_offered &&
            is_named(declaration) && (!owner || (owner->piece && owner->piece->is_kept));
+}
+
+bool reach_lacks_body(const struct declaration *declaration) {
+    const struct piece *piece = declaration->token->piece;
+    return piece && piece->is_kept && cursor_is_function(declaration->cursor) &&
+           !declaration->name->is_defined;
 }

@@ -36,12 +36,43 @@ bool token_is(const struct token *token, const char *spelling) {
     return token->name && strcmp(token->name->text, spelling) == 0;
 }
 
+bool token_says(const struct token *token, const char *spelling) {
+    const struct directive *macro = token->name->macro;
+    for (const struct token *inner = macro ? macro->body : NULL; inner && inner < macro->end;
+         inner++)
+        if (token_is(inner, spelling))
+            return true;
+    return token_is(token, spelling);
+}
+
+bool token_marks_device_code(const struct token *token) {
+    return token_says(token, "__device__") || token_says(token, "__constant__") ||
+           token_says(token, "constexpr");
+}
+
 bool directive_is(const struct directive *directive, const char *keyword) {
     return directive->hash + 1 < directive->end && token_is(directive->hash + 1, keyword);
 }
 
 struct token *token_call_end(struct token *name) {
     return token_is(name + 1, "(") && name[1].partner ? name[1].partner : name;
+}
+
+struct token *token_arguments_end(struct token *token) {
+    for (int depth = 0; token->name && !token_is(token, ";"); token++) {
+        const char *spelling = token->name->text;
+        if (token->partner && token->partner < token)
+            break;
+        if (token->partner)
+            token = token->partner;
+        else if (!spelling[strspn(spelling, ">")])
+            depth -= (int)strlen(spelling);
+        else
+            depth += token_is(token, "<");
+        if (depth <= 0)
+            return depth == 0 ? token : NULL;
+    }
+    return NULL;
 }
 
 bool file_is_fragment(const struct file *file) {
@@ -109,6 +140,10 @@ struct token *text_token_spelled(const struct text *text, CXSourceLocation locat
               : NULL;
     clang.disposeTokens(text->unit, lexed, count);
     return token;
+}
+
+struct token *text_first_token(const struct text *text, CXCursor cursor) {
+    return text_token_expanded(text, clang.getRangeStart(clang.getCursorExtent(cursor)));
 }
 
 struct token *text_last_token(const struct text *text, CXCursor cursor) {

@@ -13,6 +13,8 @@ struct name {
     bool is_sound;                 /* outside classes, it has a declaration without errors */
     bool is_offered;               /* it has a declaration that device code may use */
     bool is_native;                /* such a declaration has no foreign name in its head */
+    bool is_function_template;
+    bool is_defined; /* as a function */
 };
 
 enum token_kind {
@@ -37,6 +39,10 @@ struct token {
     bool opens_class;
     bool is_foreign; /* a name from a library that is not there, such as std::string */
     bool is_local;   /* it means nothing outside its own declaration */
+
+    /* From sketch.c. */
+    bool is_faulty;
+    const char *stand_in;
 
     struct piece *piece;
     bool is_erased;
@@ -87,6 +93,7 @@ struct token *text_token_expanded(const struct text *text, CXSourceLocation loca
 struct token *text_token_at(const struct text *text, CXSourceLocation location);
 /* For what a macro made, the token in its #define. */
 struct token *text_token_spelled(const struct text *text, CXSourceLocation location);
+struct token *text_first_token(const struct text *text, CXCursor cursor);
 struct token *text_last_token(const struct text *text, CXCursor cursor);
 
 /* NULL when memory runs out. */
@@ -104,6 +111,11 @@ bool file_replace(const struct file *file, const struct bytes *content, struct b
 
 /* False for a place just outside the tokens of a file. */
 bool token_is(const struct token *token, const char *spelling);
+/* Itself, or in the macro that it names. */
+bool token_says(const struct token *token, const char *spelling);
+bool token_marks_device_code(const struct token *token);
 bool directive_is(const struct directive *directive, const char *keyword);
 /* The closing parenthesis of the arguments that follow a name; without any, the name. */
 struct token *token_call_end(struct token *name);
+/* The `>` that closes the `<` at `token`, or NULL. */
+struct token *token_arguments_end(struct token *token);

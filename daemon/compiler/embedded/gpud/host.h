@@ -8,9 +8,6 @@
 #undef __global__
 #define __global__ __attribute__((global, deprecated("gpud kernel")))
 
-#undef __managed__
-#define __managed__ __device__
-
 /* What <<<>>> calls, by the version of clang. */
 extern "C" int hipConfigureCall(...);
 extern "C" int __hipPushCallConfiguration(...);

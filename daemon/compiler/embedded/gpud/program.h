@@ -10,12 +10,17 @@
 #endif
 
 /* Device code often gets these only through a header such as <iostream>. */
+#include <algorithm>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <functional>
+#include <limits>
+#include <type_traits>
+#include <utility>
 
 /* A struct that a kernel takes may hold the host's handles too. */
 typedef struct ihipStream_t *hipStream_t;
