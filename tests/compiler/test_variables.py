@@ -15,6 +15,7 @@ namespace { __device__ volatile int unnamed; }
 namespace outer::inner { __constant__ int nested; }
 extern "C" { __device__ int unmangled; }
 inline __device__ int inlined;
+__managed__ __device__ int managed;
 __device__ float grid[3][5];
 __device__ Pair pair;
 __device__ Pair many[1000];
@@ -23,7 +24,6 @@ static __device__ short unused[] = {1, 2, 3};
 
 __device__ const int table[2] = {0, 0};
 constexpr int zero = 0;
-__managed__ __device__ int unified;
 template <class T> __device__ T total;
 
 __global__ void sum() {
@@ -44,7 +44,7 @@ class Variables(unittest.TestCase):
                  if name != "unnamed" or "hides 'unnamed'" not in built["log"]]
         params = {item["param"]["name"]: item["param"] for item in built["variables"]}
         self.assertEqual([item["param"]["name"] for item in built["variables"]],
-                         ["plain", *terms, "grid", "pair", "many", "pointer", "unused"])
+                         ["plain", *terms, "managed", "grid", "pair", "many", "pointer", "unused"])
         for name, expected in {
             "plain": {"type_name": "int", "kind": "scalar", "scalar": "i32", "size": 4},
             "grid": {"kind": "scalar", "scalar": "f32", "count": 15, "size": 60},

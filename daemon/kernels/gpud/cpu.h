@@ -5,7 +5,6 @@
 #define __device__
 #define __host__
 #define __constant__
-#define __managed__
 #define __grid_constant__
 /* A block runs on one thread of the host. device/cpu/object.c completes the `extern` ones. */
 #define __shared__ thread_local

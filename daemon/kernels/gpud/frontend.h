@@ -6,7 +6,6 @@
 #define __device__ __attribute__((device))
 #define __host__ __attribute__((host))
 #define __constant__ __attribute__((constant))
-#define __managed__
 #define __forceinline__ inline
 #define __noinline__
 #define __grid_constant__

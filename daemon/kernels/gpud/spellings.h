@@ -11,6 +11,10 @@
 #define __HIP_DEVICE_COMPILE__ 1
 #endif
 
+/* No host code shares such a variable, and clients copy to it as to any other. */
+#undef __managed__
+#define __managed__ __device__
+
 #ifndef NULL
 #define NULL nullptr
 #endif
