@@ -1,13 +1,14 @@
 """Files and drop-ins, who may connect, and reloading."""
 
 import os
+import re
 import subprocess
 import unittest
 
-from daemon import Status, program
+from daemon import ROOT, RpcError, Status, program
 from operators import ServiceCase
-from tenants import (ALICE, BOB, CAROL, MIB, OPERATOR, TEAM, Gate, User, check_a_launch,
-                     with_users)
+from tenants import (ALICE, BOB, CAROL, ME, MIB, OPERATOR, TEAM, Gate, User, check_a_launch,
+                     launch, with_users)
 
 
 class Checking(ServiceCase):
@@ -136,6 +137,37 @@ class People(ServiceCase):
         for client in (alice, bob):
             self.assert_told(client, Status.CANCELLED, "no longer")
         self.assertNotEqual(self.connect(BOB, context="team").welcome["pid"], bob.welcome["pid"])
+
+    def test_the_example_of_eight_services_beside_three_people(self):
+        groups = {"inference": 3_900_200, "research": 3_900_201}
+        services = [User(3_900_210 + i, (groups["inference"],)) for i in range(8)]
+        people = [User(3_900_220 + i, (groups["research"],)) for i in range(3)]
+        example = (ROOT / "systemd/examples/services.conf").read_text()
+        (self.drop_ins / "services.conf").write_text(re.sub(
+            r"(?<!context )\b(inference|research)\b", lambda name: str(groups[name[0]]), example))
+        self.serve("".join(f"cpu_users = {user.uid}\n" for user in services + people))
+        memory = self.ask(ME, "status")["devices"][0]["total_memory"]
+
+        serving = [self.worker(user, context="inference") for user in services]
+        trying = [self.worker(user) for user in people]
+        self.assertEqual(len({client.welcome["pid"] for client in serving}), 1)
+        self.assertEqual(len({client.welcome["pid"] for client in serving + trying}), 4)
+        listed = self.listed()
+        for clients, percent, priority in ((serving, 8, -1), (trying, 10, 0)):
+            for client in clients:
+                self.assertEqual(listed[client.pid]["priority"], priority)
+                with self.assertRaisesRegex(RpcError, "device_memory") as refused:
+                    client.create("alloc", memory // 5)
+                quota = int(re.search(r"quota of (\d+)", refused.exception.message)[1])
+                self.assertAlmostEqual(quota, memory * percent / 100, delta=100)
+        with self.assert_fails(Status.DENIED, "inference"):
+            self.connect(people[0], context="inference")
+        self.assertIn("allow_groups", self.refusal(ALICE))
+
+        launch(trying[0], "store", None)
+        self.assertIn("fault", self.fate(trying[0], people[0]))
+        for client in serving + trying[1:]:
+            check_a_launch(client)
 
 
 if __name__ == "__main__":
