@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#define SEPARATORS " \t,"
+#define SEPARATORS " \t,\""
 
 static void setting_clear(struct setting *setting) {
     for (size_t i = 0; i < setting->item_count; i++)

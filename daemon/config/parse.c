@@ -185,9 +185,14 @@ static bool assign(struct parser *parser, const char *key, const char *text) {
                     "'%s' is in no section; put one such as [daemon] or [users] above it", key);
     if (!key_find(key, parser->kind, &id, parser->error))
         return false;
+    size_t size = strlen(text);
+    bool is_quoted = size >= 2 && text[0] == '"' && text[size - 1] == '"';
+    SCOPED_TEXT value = text_format("%.*s", (int)size - 2 * is_quoted, text + is_quoted);
+    if (!value)
+        return fail_no_memory(parser->error);
     struct device_specs devices;
     bool ok =
-        section_assign(parser->section, id, text, parser->error) &&
+        section_assign(parser->section, id, value, parser->error) &&
         (id != KEY_DAEMON_devices || config_list_devices(parser->config, &devices, parser->error));
     parser->section->settings[id].order = ++parser->config->assignment_count;
     return ok || fail_within(parser->error, "%s: ", key);

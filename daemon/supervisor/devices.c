@@ -203,8 +203,11 @@ static void answer_after_probes(struct request *request) {
 /* Reads the free memory anew. */
 CONTROL_HANDLER(devices) {
     (void)params, (void)error;
+    /* Opening a GPU takes memory and time from the job that has it. */
+    bool may_open = !policy_daemon(supervisor_policy())->require_device_access ||
+                    policy_is_admin(supervisor_policy(), request->asker);
     devices_for_each(device)
-        if (!device_has_failed(device) || has_rested(device))
+        if (may_open && (!device_has_failed(device) || has_rested(device)))
             examine(device);
     answer_after_probes(request);
     return true;

@@ -135,7 +135,7 @@ TEST(admins_cpu_users_and_shared_contexts) {
 
 TEST(files_as_editors_save_them) {
     SCOPED_POLICY policy = parsed("\xef\xbb\xbf[users]\r\n# caf\xe9\r\n; also a comment\r\n\r\n"
-                                  "  weight=5\r\n\tclients = 6  # why\r\n"
+                                  "  weight=\"5\"\r\n\tclients = 6  # why\r\n"
                                   " [ user  70001 ] ; who\r   objects = 7");
     struct limits limits = policy_limits(policy, &(struct identity){ALICE}, 0);
     assert_true(limits.weight == 5 && limits.clients == 6 && limits.objects == 7);

@@ -87,6 +87,9 @@ class Machine:
         # Without one it is a first boot, which enables every unit.
         self.write("/etc/machine-id", os.urandom(16).hex() + "\n")
         self.write("/etc/sysusers.d/00-people.conf", ACCOUNTS)
+        # A search for leaks needs ptrace, which the units forbid.
+        self.write("/etc/systemd/system.conf",
+                   "[Manager]\nDefaultEnvironment=ASAN_OPTIONS=detect_leaks=0\n")
         self.write("/etc/systemd/journald.conf", "[Journal]\nReadKMsg=no\nAudit=no\n")
         for name, text in UNITS.items():
             self.write(f"/etc/systemd/system/{name}", f"[Unit]\nDefaultDependencies=no\n{text}\n")
@@ -143,7 +146,8 @@ class Machine:
             ["nsenter", "--all", "--target", str(self.pid), "setpriv", "--reuid", user,
              "--regid", user, "--init-groups", "env", "--chdir=/tmp", *command],
             stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE,
-            encoding="utf-8", env={"PATH": PATH, **env})
+            encoding="utf-8",
+            env={"PATH": PATH, "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", ""), **env})
 
     def finish(self, process, status=0):
         out, err = process.communicate(timeout=PATIENCE)

@@ -8,7 +8,7 @@ import msgpack
 from daemon import REQUEST, Client, Status, wait_until
 from fixtures import descriptor_count, is_running
 from operators import ServiceCase
-from tenants import ME, MIB, TRACEABLE, Gate, load
+from tenants import ALICE, ME, MIB, TRACEABLE, Gate, load, with_users
 
 REQUIRED = "require_device_access = yes\n"
 
@@ -59,6 +59,16 @@ class Access(ServiceCase):
         self.serve(REQUIRED, devices=["cpu,node=/dev/urandom"])
         self.assertIn("require_device_access", self.gpuctl("health", status=1).stderr)
         self.assert_usable(self.show("/dev/urandom"))
+
+    @with_users
+    def test_only_an_admins_listing_opens_devices(self):
+        node = self.folder / "node"
+        node.touch()
+        self.serve(REQUIRED, devices=[f"cpu,node={node}"])
+        node.unlink()
+        for user, is_seen in ((ALICE, False), (ME, True)):
+            [device] = self.ask(user, "devices")["devices"]
+            self.assertEqual(bool(device.get("problem")), is_seen)
 
     def test_each_job_has_a_context_that_ends_with_its_last_connection(self):
         first, second, other = (self.show(job=job) for job in ("41", "41", "42"))

@@ -2,6 +2,7 @@
 
 import shutil
 import socket
+import sys
 import unittest
 
 from daemon import ROOT, wait_until
@@ -51,8 +52,6 @@ FILES = {
 }
 
 
-@unittest.skipUnless(all(shutil.which(name, path=PATH) for name in ("slurmd", "slurmctld", "srun")),
-                     "slurmd, slurmctld and slurm-client are not installed")
 class Slurm(MachineCase):
     def boot(self):
         for path, text in FILES.items():
@@ -131,4 +130,7 @@ class Slurm(MachineCase):
 
 
 if __name__ == "__main__":
+    if not all(shutil.which(name, path=PATH) for name in ("slurmd", "slurmctld", "srun", "ip")):
+        print("skipped: this needs slurmd, slurmctld, slurm-client and iproute2")
+        sys.exit(77)
     unittest.main()

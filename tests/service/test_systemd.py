@@ -30,8 +30,9 @@ class Files(unittest.TestCase):
         for kind in ("system", "user"):
             with tempfile.TemporaryDirectory() as folder:
                 for unit in (ROOT / "systemd" / kind).iterdir():
-                    pathlib.Path(folder, unit.name).write_text(re.sub(
-                        r"(Exec\w+=)(gpu)", rf"\1{os.path.abspath(program(''))}/\2", unit.read_text()))
+                    text = re.sub(r"(?<=Start=)(?=gpu)|(?<=Reload=)(?=gpu)",
+                                  os.path.abspath(program("")) + "/", unit.read_text())
+                    pathlib.Path(folder, unit.name).write_text(text)
                 self.analyze("verify", "--man=no", "--recursive-errors=no",
                              *(entry.path for entry in os.scandir(folder)))
 
@@ -98,8 +99,9 @@ class Running(MachineCase):
         self.await_status("Stopping: 1 client")
         finish_launch = self.start_launch()
         # A connection has no inode until it is accepted.
-        wait_until(lambda: " 0 /run/gpud/gpud.sock" in
-                   self.run_there("cat", "/proc/net/unix").stdout, "the client waits in the backlog")
+        waiting = " 0 /run/gpud/gpud.sock"
+        wait_until(lambda: waiting in self.run_there("cat", "/proc/net/unix").stdout,
+                   "the client waits in the backlog")
         self.run_there("systemctl", "kill", "--kill-who=main", "--signal=INT", "gpud")
         self.assertIn("the daemon is stopping", self.machine.finish(busy, 1).stderr)
         finish_launch()
@@ -137,6 +139,21 @@ class Running(MachineCase):
         self.check_a_client_waits_out_a_restart()
         self.check_watchdog()
         self.check_stop()
+
+    def test_a_context_ends_with_its_jobs_cgroup(self):
+        self.machine.write("/etc/gpud/gpud.conf.d/cpu.conf", "[daemon]\ncpu_users = alice\n"
+                           "devices = cpu,node=/dev/full\nrequire_device_access = yes\n")
+        self.machine.boot()
+        self.run_there("systemctl", "start", "gpud.socket")
+        job = "/sys/fs/cgroup/slurmstepd.scope/job_42"
+        self.run_there("mkdir", "-p", f"{job}/step_0")
+        for words in ("put kept u32:range:3", "rm kept", "put kept u32:range:3"):
+            self.run_there("sh", "-ec", f"echo 0 >{job}/step_0/cgroup.procs; setpriv --reuid alice "
+                                        f"--regid alice --init-groups gpuctl buffer {words}")
+        self.assertEqual(len(self.json("buffer", "ls", user="alice")["buffers"]), 1)
+        self.run_there("rmdir", f"{job}/step_0", job)
+        wait_until(lambda: self.machine.journal("GPUD_JOB=42"), "the job's end is logged")
+        wait_until(lambda: self.json("status")["contexts"] == 0, "its context has ended")
 
     def test_a_users_own_service(self):
         runtime = {"XDG_RUNTIME_DIR": "/run/alice"}
