@@ -10,7 +10,8 @@ import unittest
 
 from daemon import ROOT, Status, program, wait_until
 from operators import ServiceCase, parse_metrics
-from tenants import (ALICE, BOB, ME, MIB, OPERATOR, Gate, Words, check_a_launch, launch, with_users)
+from tenants import (ALICE, BOB, ME, MIB, OPERATOR, SOURCE, Gate, Words, check_a_launch, launch,
+                     with_users)
 
 PROMTOOL = shutil.which("promtool", path=f"{ROOT}/build/tools:{os.environ.get('PATH', '')}")
 MINE = f'{{uid="{ME.uid}"}}'
@@ -150,6 +151,17 @@ class Stopping(ServiceCase):
             gate.open()
         self.assertEqual(client.result(request), b"\1\0\0\0")
         self.assert_told(client, Status.UNAVAILABLE, "stopping")
+        self.assertEqual(self.daemon.wait(), 0)
+
+    def test_a_launch_from_the_shell_still_prints_its_result(self):
+        self.serve("stop_timeout = 1h\n")
+        with subprocess.Popen([program("gpuctl"), "launch", SOURCE, "toil", "41", "2000000000",
+                               "--threads=1", "--print=launches"], stdout=subprocess.PIPE,
+                              stderr=subprocess.DEVNULL, env=self.daemon.env) as process:
+            wait_until(lambda: process.poll() is not None or any(
+                each["gpu_us"] > 100_000 for each in self.listed().values()), "the kernel runs")
+            self.terminate()
+            self.assertEqual((process.stdout.read(), process.wait()), (b"42\n", 0))
         self.assertEqual(self.daemon.wait(), 0)
 
     def test_the_deadline_ends_what_still_runs(self):
