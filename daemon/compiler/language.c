@@ -14,6 +14,7 @@ static const struct {
     {"HALF", {"__half", "__float2half"}},
     {"MEMORY_ORDERS", {"_atomic_", "__ATOMIC_", "MEMORY_SCOPE"}},
     {"OUTPUT", {"printf", "puts", "assert"}},
+    {"RUNTIME_TYPES", {"PitchedPtr", "hipExtent", "cudaExtent", "hipPos", "cudaPos", "LaunchParm"}},
     {"SPECIAL_MATH", {"norm", "hypot", "erf", "bessel", "j0", "j1", "jn", "y0", "y1", "yn"}},
     {"TEXTURES", {"tex1D", "tex2D", "tex3D", "texCube", "surf1D", "surf2D", "surf3D", "eObject_t"}},
     {"WAVE_SETS", {"__match_", "__reduce_"}},

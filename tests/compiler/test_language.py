@@ -45,6 +45,11 @@ class Language(unittest.TestCase):
         self.assertEqual([(field["name"], field["scalar"]) for field in weights["fields"]],
                          [("pair.x", "f16"), ("pair.y", "f16"), ("rest", "bf16")])
 
+    def test_plain_types_of_the_hosts_api(self):
+        (entry,) = build("""__global__ void k(hipLaunchParm, hipPitchedPtr image, cudaPos at) {
+            ((char *)image.ptr)[at.y * image.pitch + at.x] = 1; }""")["entries"]
+        self.assertEqual([param["size"] for param in entry["signature"]["params"]], [4, 32, 24])
+
     def test_what_no_device_does_is_refused_by_name(self):
         message = self.refusal("""#include <hip/hip_cooperative_groups.h>
             namespace cg = cooperative_groups;

@@ -28,6 +28,9 @@
 #ifdef GPUD_CUDA_SOURCE
 #include "cuda_source.h"
 #endif
+#ifdef GPUD_USES_RUNTIME_TYPES
+#include "runtime_types.h"
+#endif
 #ifdef GPUD_USES_TEXTURES
 #include "textures.h"
 #endif
