@@ -71,6 +71,11 @@ static void measure(const struct side *side, bool forwards, struct figures *figu
             figures[i].forward = time_forward(side);
         }
         side->release();
+        fprintf(stderr, "%s, %s, %s: find %.0f µs", side->name, layer.is_half ? "f16" : "f32",
+                layer.name, figures[i].find);
+        if (forwards)
+            fprintf(stderr, ", %s %.1f µs", figures[i].algorithm, figures[i].forward);
+        fputc('\n', stderr);
     }
 }
 
@@ -86,7 +91,7 @@ static const struct figures *measure_apart(const struct side *side, bool forward
     if (child < 0 || waitpid(child, &status, 0) < 0)
         err(EXIT_FAILURE, "cannot run a process");
     if (status != 0)
-        errx(EXIT_FAILURE, "the %s process has failed", side == &gpud_side ? "client" : "direct");
+        errx(EXIT_FAILURE, "the %s process has failed", side->name);
     return figures;
 }
 

@@ -19,6 +19,7 @@ static inline int layer_output_side(const struct layer *layer) {
 }
 
 struct side {
+    const char *name;
     void (*open)(void);
     /* Makes the descriptors. */
     void (*describe)(const struct layer *layer);

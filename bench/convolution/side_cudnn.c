@@ -110,4 +110,4 @@ static void release(void) {
     check_cuda(cudaFree(workspace));
 }
 
-const struct side cudnn_side = {open_side, describe, find, prepare, run, release};
+const struct side cudnn_side = {"direct", open_side, describe, find, prepare, run, release};

@@ -90,4 +90,4 @@ static void release(void) {
     gpud_info_free(ranking);
 }
 
-const struct side gpud_side = {open_side, describe, find, prepare, run, release};
+const struct side gpud_side = {"client", open_side, describe, find, prepare, run, release};

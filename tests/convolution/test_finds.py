@@ -3,7 +3,9 @@
 import contextlib
 import itertools
 import os
+import random
 import re
+import time
 import unittest
 
 import numpy as np
@@ -161,6 +163,31 @@ class Finds(unittest.TestCase):
         client.request("convolution_plan", client.new_id(), new_problem(HANGS))
         wait_until(lambda: len(hung_processes(self.daemon)) == 2, "the plan hangs")
         self.assertEqual(self.daemon.stop(), 0)
+
+    def test_clients_that_leave_at_any_moment_leave_nothing_charged(self):
+        client = self.start("cudnn", "[users]\ndevice_memory = 16M", MALLOC_PERTURB_="165")
+        choices = random.Random(os.environ.get("GPUD_TEST_SEED") or 1)
+        problems = [new_problem(batch) for batch in (1, 2, 3, CRASHES, HANGS)]
+        leavers = []
+        for _ in range(1000 if os.environ.get("GPUD_TEST_LONG") else 40):
+            leaver = self.daemon.connect()
+            leavers.append(leaver)
+            for problem in choices.sample(problems, 2):
+                leaver.request("convolution_plan", leaver.new_id(), problem,
+                               no_cache=choices.random() < 0.5)
+            time.sleep(choices.random() / 30)
+            while len(leavers) > choices.randrange(4):
+                leavers.pop(choices.randrange(len(leavers))).close()
+        for leaver in leavers:
+            leaver.close()
+        self.check_forward(client, problems[0],
+                           client.create("convolution_plan", problems[0], plain=True))
+        self.assertEqual(names(find(client, new_problem())), OWN | CUDNN)
+
+        def can_fill_the_quota():
+            with contextlib.suppress(RpcError):
+                return client.create("alloc", 16 * MIB - 4096)
+        wait_until(can_fill_the_quota, "all is refunded")
 
     def test_find_time_ends_a_find(self):
         client = self.start("cudnn", "[daemon]\nfind_time = 1s")

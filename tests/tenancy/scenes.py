@@ -154,7 +154,8 @@ def convolving(client, connect):
 
     problem = {"convolution": {"dimensions": 2}, "input": row(3), "weights": row(2),
                "output": row(2)}
-    assert len(client.call("convolution_find", problem, 0)["algorithms"]) >= 2
+    for no_cache in (True, False):
+        assert len(client.call("convolution_find", problem, 0, no_cache=no_cache)["algorithms"]) > 1
     data = upload(client, struct.pack("3f", 1, 2, 3))
     sums, most = client.create("alloc", 8), client.create("alloc", 4)
     plan = client.create("convolution_plan", problem, algorithm="gpud-tiled")

@@ -18,6 +18,8 @@ LIBRARY = os.path.abspath(program("../lib/libfailing_malloc.so"))
 CLEAR = {Status.OUT_OF_MEMORY, Status.CONTEXT_LOST, Status.SYSTEM_ERROR, Status.DEVICE_ERROR,
          Status.COMPILE_FAILED, Status.INVALID_CODE, Status.CAPTURE_ERROR, Status.CANCELLED}
 SAMPLE = 4
+# gpud's own kernels take seconds to compile.
+KERNELS_CACHE = tempfile.TemporaryDirectory(prefix="gpud-cache-")
 
 
 class Counter(ctypes.Structure):
@@ -32,8 +34,10 @@ class Allocations(TenancyCase):
         with tempfile.NamedTemporaryFile() as file, contextlib.ExitStack() as stack:
             file.truncate(ctypes.sizeof(Counter))
             counter = Counter.from_buffer(mmap.mmap(file.fileno(), 0))
-            daemon = stack.enter_context(
-                configured(env={"LD_PRELOAD": LIBRARY, "GPUD_TEST_COUNTER": file.name}))
+            env = {"LD_PRELOAD": LIBRARY, "GPUD_TEST_COUNTER": file.name}
+            if scene is convolving:
+                env["CACHE_DIRECTORY"] = KERNELS_CACHE.name
+            daemon = stack.enter_context(configured(env=env))
 
             def connect(**options):
                 return stack.enter_context(daemon.connect(**options))
@@ -60,7 +64,7 @@ class Allocations(TenancyCase):
         counts = {scene: self.play(role, scene) for scene in SCENES}
         self.assertGreater(sum(counts.values()), 50, "the allocations are not being counted")
         for scene, count in counts.items():
-            sample = 1 if scene in (compiling, building, convolving) else SAMPLE
+            sample = 1 if scene in (compiling, building) else SAMPLE
             numbers = range(1, count + 1)
             for failing in numbers if LONG else random.sample(numbers, min(sample, count)):
                 with self.subTest(scene.__name__, failing=failing):
