@@ -223,7 +223,7 @@ class Command(DiskCase):
         self.assertEqual(len(table.splitlines()), 4)
         self.assertNotIn("\x1b", table)
         self.assertRegex(table, rf"{self.file('plain.so').name[:12]} .* code +cpu .* plain.so")
-        self.assertIn("ls | clear", self.gpuctl("cache", "purge", status=2))
+        self.assertIn("ls, clear", self.gpuctl("cache", "purge", status=2))
 
         value = number()
         self.check(value, 1)
