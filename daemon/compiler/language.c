@@ -16,6 +16,12 @@ static const struct {
     {"OUTPUT", {"printf", "puts", "assert"}},
     {"RUNTIME_TYPES", {"PitchedPtr", "hipExtent", "cudaExtent", "hipPos", "cudaPos", "LaunchParm"}},
     {"SPECIAL_MATH", {"norm", "hypot", "erf", "bessel", "j0", "j1", "jn", "y0", "y1", "yn"}},
+    {"STD_ALGORITHM", {"std::min", "std::max", "std::copy", "std::fill", "std::lower_bound"}},
+    {"STD_ARRAY", {"std::array"}},
+    {"STD_FUNCTIONAL",
+     {"std::plus", "std::minus", "std::multiplies", "std::divides", "std::less", "std::greater",
+      "equal_to", "std::logical_", "std::bit_"}},
+    {"STD_TUPLE", {"std::tuple", "std::make_tuple", "std::tie"}},
     {"TEXTURES", {"tex1D", "tex2D", "tex3D", "texCube", "surf1D", "surf2D", "surf3D", "eObject_t"}},
     {"WAVE_SETS", {"__match_", "__reduce_"}},
 };
@@ -59,6 +65,9 @@ static bool source_holds(const wire_source *source, const char *word) {
             return true;
     for (size_t i = 0; i < source->options.count; i++)
         if (strstr(source->options.items[i], word))
+            return true;
+    for (size_t i = 0; i < source->kernels.count; i++)
+        if (strstr(source->kernels.items[i], word))
             return true;
     return holds(source->text, word);
 }

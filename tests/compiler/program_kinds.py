@@ -25,6 +25,14 @@ KINDS = {
             for (auto &[key, value] : results) cout << key << R"(}}")" << '}' << endl;
         } catch (const std::exception &e) { throw; }
     """,
+    "implied_headers": r"""
+        using namespace std;
+        constexpr int tuple = 1;
+        __global__ void implied_headers(int *x) {
+            std::array<int, 1> slopes = {std::max(3, tuple)};
+            *x = std::plus<int>()(slopes[0] * *x, tuple);
+        }
+    """,
     "unreadable_heads": r"""
         template <class T, std::enable_if_t<Unknown<T>::value, int> = 0> T first(T t) { return t; }
         __device__ int thrice(int x) { return 3 * x; }

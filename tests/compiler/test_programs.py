@@ -40,7 +40,8 @@ class HostCode(unittest.TestCase):
                                                '#include "table.inc"\r\n};\r\n'
                                                "void show() { SHOW(1); }\r\n"
                                                "__global__ void k(int *x) { *x = table[1][1]; }",
-                          "inc/lib/table.inc": "{1, 2}, {3, 4}"})
+                          "inc/lib/table.inc": '{1, 2}, {3, 4}\n#include "empty.h"',
+                          "inc/lib/empty.h": ""})
         self.assertEqual(usable(built), {"k"})
         self.assertRegex(built["log"], r'my src/é\.cpp:3: warning: "absent\.h" is not found')
 
@@ -61,6 +62,11 @@ template <class T> void run(int n) {
     std::vector<T> v(n);
     each<<<blocks, 1>>>(v.data(), n * blocks);
 }
+template <int N, class Size, class F> void with(Size, F f) { f(new long); }
+void dispatch() {
+    auto [size, name] = query_device();
+    with<1>(size, [&](auto *x) { each<<<size, 1>>>(x, size); });
+}
 TEST_CASE("a test") { each<<<1, 1>>>(new char, 1); }
 int main(int argc, char **argv) {
     using Real = double;
@@ -69,9 +75,24 @@ int main(int argc, char **argv) {
     lib::tiled<Real, 2 * tile><<<1, 1>>>(owned.get());
     for (auto line : std::filesystem::directory_iterator("."))
         run<unsigned>(argc);
-    CHECK(hipLaunchCooperativeKernel((void *)each<float>, 1, 1, nullptr, 0, 0));
+    using Single = float;
+    CHECK(hipLaunchCooperativeKernel(each<Single>, dim3(1), dim3(1), arguments(), 0, 0));
     apply<<<1, 1>>>(Functor());
-    apply<<<1, 1>>>([] __device__ {});
+    apply<<<1, 1>>>([] __device__ { return tile; });
+    apply<<<1, 1>>>([=] __device__ { return argc; });
+}"""
+
+LAMBDAS = HEAD + """template <class F> __global__ void map(int *x, F f) { *x = f(*x); }
+template <class F> __global__ void call(F f) { f(); }
+__device__ int triple(int x) { return 3 * x; }
+namespace app {
+void run(int *x) {
+    auto first = [] __host__ __device__ (int x) { return max(triple(x), 0); };
+    hipLaunchKernelGGL(map, 1, 1, 0, 0, x, first);
+    call<<<1, 1>>>([] __device__ {}); map<<<1, 1>>>(x, [] __device__ (int x) -> int {
+        return x + 1;
+    });
+}
 }"""
 
 
@@ -79,7 +100,18 @@ class Instances(unittest.TestCase):
     def test_those_that_the_host_launches_are_built(self):
         self.assertEqual(usable(build(LAUNCHES)),
                          {"lib::tiled<short, 1>", "lib::tiled<double, 16>", "each<unsigned int>",
-                          "each<float>", "each<char>", "apply<Functor>"})
+                          "each<float>", "each<char>", "each<long>", "apply<Functor>"})
+
+    def test_a_lambda_without_captures_gets_a_name(self):
+        self.assertEqual(usable(build(LAMBDAS)), {"map<app::lambda_9>", "map<app::lambda_11_2>",
+                                                  "call<app::lambda_11>"})
+        with connect(self) as client:
+            x = random.randrange(1000)
+            for name, expected in ("map<app::lambda_9>", 3 * x), ("map<app::lambda_11_2>", x + 1):
+                module = client.create("compile", LAMBDAS, kernels=[name])
+                ran = client.call("run", 0, client.create("kernel", module, name),
+                                  [{"data": struct.pack("i", x), "out": True}, b"\0"], threads=[1])
+                self.assertEqual(ran["arrays"], [struct.pack("i", expected)])
 
     def test_one_that_is_named_is_built_instead(self):
         self.assertEqual(usable(build(LAUNCHES, kernels=["never<Functor>"])), {"never<Functor>"})

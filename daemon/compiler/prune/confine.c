@@ -17,15 +17,9 @@ bool confine_is_needed(const struct outline *outline) {
 bool confine_errors(const struct outline *outline, struct bytes *unit, struct error *error) {
     for (const struct file *file = outline->text.files; file; file = file->next) {
         SCOPED_BYTES(content);
-        size_t done = 0;
-        for (const struct token *token = file->tokens; token < file->end; token++) {
-            if (!lacks_semicolon(token))
-                continue;
-            bytes_append(&content, file->content + done, token->end - done);
-            bytes_append(&content, ";", 1);
-            done = token->end;
-        }
-        bytes_append(&content, file->content + done, file->size - done);
+        for (struct token *token = file->tokens; token < file->end; token++)
+            token->stand_in = lacks_semicolon(token) ? "};" : NULL;
+        file_rewrite(file, file->content, &content);
         if (!file_replace(file, &content, unit, error))
             return false;
     }

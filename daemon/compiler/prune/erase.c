@@ -154,10 +154,12 @@ bool erase_and_write(const struct outline *outline, struct bytes *unit, struct e
     for (const struct file *file = outline->text.files; file; file = file->next) {
         if (!file_is_fragment(file))
             erase_skipped_host_functions(file);
+        char *blanked = zone_text(outline->text.arena->zone, file->content, file->size);
+        if (!blanked)
+            return fail_no_memory(error);
+        blank(file, blanked);
         SCOPED_BYTES(content);
-        bytes_append(&content, file->content, file->size);
-        if (!content.failed)
-            blank(file, bytes_data(&content));
+        file_rewrite(file, blanked, &content);
         if (!file_replace(file, &content, unit, error))
             return false;
     }

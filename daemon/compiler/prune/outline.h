@@ -10,6 +10,7 @@ struct piece {
     struct token *first, *last;
     struct piece *parent;
     bool is_understood; /* libclang found a declaration in it */
+    bool is_lambda;     /* see lambda.h */
     bool is_kept;
     bool is_whole; /* a class that is used as a type, and not only as a scope */
 };
@@ -39,6 +40,7 @@ struct outline {
     struct text text;
     struct declaration *declarations; /* the last first */
     struct piece *pieces;
+    struct lambda *lambdas;
     bool has_host_function;
 };
 

@@ -2,6 +2,7 @@
 
 #include "daemon/compiler/prune/confine.h"
 #include "daemon/compiler/prune/erase.h"
+#include "daemon/compiler/prune/lambda.h"
 #include "daemon/compiler/prune/launches.h"
 #include "daemon/compiler/prune/reach.h"
 #include "proto/text.h"
@@ -130,6 +131,7 @@ bool prune(enum prune_goal goal, struct bytes *unit, const struct words *given,
             !read_outline(&job, bytes_text(unit), &arguments, workspace, error))
             return false;
 
+    lambdas_find(outline);
     /* A client that names an instance has no use for the others. */
     words_clear(&pruning->launched);
     if (all_kernels && !names_an_instance(source) &&
@@ -139,6 +141,7 @@ bool prune(enum prune_goal goal, struct bytes *unit, const struct words *given,
         reach_use_code(outline, pruning->launched.items[i]);
     for (size_t i = 0; i < source->kernels.count; i++)
         reach_use_code(outline, source->kernels.items[i]);
+    lambdas_lift(outline);
     erase_host_functions_in_macros(outline);
     erase_host_variables_after_types(outline);
     reach_spread(outline, all_kernels);

@@ -3,7 +3,9 @@
  * No host header is read, so libclang finds errors all over the host code. It still tells where
  * the declarations are, and which are for the device (outline.c). The tokens (text.c, lex.c) are
  * cut into pieces along those (split.c). Names lead from the kernels and the device variables to
- * the pieces that they need (reach.c), and all others become spaces (erase.c). */
+ * the pieces that they need (reach.c), and all others become spaces (erase.c).
+ *
+ * Before that, the host code tells which instances of templates it launches (launches.c). */
 #pragma once
 
 #include "daemon/common/words.h"

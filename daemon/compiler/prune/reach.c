@@ -179,7 +179,7 @@ static bool is_needed_unparsed(const struct reach *reach, const struct piece *pi
 /* The device's compiler may understand what libclang did not, or else reports the error. */
 static void keep_unparsed(struct reach *reach) {
     for (struct piece *piece = reach->outline->pieces; piece; piece = piece->next)
-        if (!piece->is_kept && is_needed_unparsed(reach, piece))
+        if (!piece->is_kept && (piece->is_lambda || is_needed_unparsed(reach, piece)))
             keep(reach, piece, true);
 }
 

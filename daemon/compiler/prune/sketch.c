@@ -1,5 +1,8 @@
 #include "daemon/compiler/prune/sketch.h"
 
+#include "daemon/compiler/prune/lambda.h"
+#include "proto/text.h"
+
 static bool mark_error(CXSourceLocation location, const char *message, void *text) {
     (void)message;
     struct token *token = text_token_at(text, location);
@@ -8,48 +11,53 @@ static bool mark_error(CXSourceLocation location, const char *message, void *tex
     return false;
 }
 
-static void replace(struct token *first, const struct token *end, const char *stand_in) {
-    for (struct token *token = first; token < end; token++)
-        if (token->kind == TOKEN_CODE)
-            token->stand_in = token == first ? stand_in : "";
-}
-
 struct function {
     const struct text *text;
     const struct token *last;
 };
 
+static void mark_uses(struct token *name, const struct token *last) {
+    for (struct token *token = name; name->is_identifier && token->name && token <= last; token++)
+        token->is_faulty |= token->name == name->name && !token->stand_in;
+}
+
 static enum CXChildVisitResult drop_if_invalid(CXCursor cursor, CXCursor parent,
                                                CXClientData data) {
     const struct function *function = data;
-    enum CXCursorKind kind = clang.getCursorKind(cursor);
-    if ((kind != CXCursor_VarDecl && kind != CXCursor_ParmDecl) ||
-        !clang.isInvalidDeclaration(cursor))
+    if (!clang.isDeclaration(clang.getCursorKind(cursor)) || !clang.isInvalidDeclaration(cursor))
         return CXChildVisit_Recurse;
     struct token *name = text_token_at(function->text, clang.getCursorLocation(cursor));
-    for (struct token *token = name; token && token->name && token <= function->last; token++)
-        token->is_faulty |= token->name == name->name;
+    /* It may have been invalid only for a lambda that is now replaced. */
+    if (!name || (token_is(name + 1, "=") && name[2].stand_in))
+        return CXChildVisit_Continue;
+    /* A structured binding has its names in brackets. */
+    const struct token *last_name = name->partner ? name->partner : name;
+    for (struct token *each = name; each <= last_name; each++)
+        mark_uses(each, function->last);
 
     struct token *first = text_first_token(function->text, parent);
     struct token *last = text_last_token(function->text, parent);
     if (clang.getCursorKind(parent) == CXCursor_DeclStmt && first && last &&
         first->file == last->file && token_is(last, ";"))
-        replace(first, last, "");
+        tokens_replace(first, last, "");
     return CXChildVisit_Continue;
 }
 
-static void mend_arguments(struct token *opener) {
+static void mend_arguments(struct token *opener, const char *stand_in) {
     struct token *first = opener + 1;
     bool is_faulty = false;
     for (struct token *token = first; token <= opener->partner; token++) {
         if (token == opener->partner || token_is(token, ",")) {
             if (is_faulty)
-                replace(first, token, "{}");
+                tokens_replace(first, token, stand_in);
             first = token + 1;
             is_faulty = false;
             continue;
         }
-        const struct token *last = token->partner > token ? token->partner : token;
+        struct token *last = token->partner && token->partner > token ? token->partner : token;
+        /* A lambda's statements fail one by one. */
+        if (token_is(token, "{") && token_is(last - 1, ";"))
+            token = last;
         while (token < last)
             is_faulty |= (token++)->is_faulty;
         is_faulty |= token->is_faulty;
@@ -59,6 +67,8 @@ static void mend_arguments(struct token *opener) {
 /* `name` may be that of a launch's macro, or of a template with or without its arguments. */
 static void mend_call(struct token *name) {
     struct token *token = name + 1;
+    /* Where the call names the types that matter, the others may as well be deduced as int. */
+    const char *stand_in = token_is(token, "<") ? "0" : "{}";
     if (token_is(token, "<") && (token = token_arguments_end(token)))
         token++;
     if (token && token_is(token, "<<<")) {
@@ -67,15 +77,18 @@ static void mend_call(struct token *name) {
             token++;
         if (!token_is(token, ">>>"))
             return;
-        replace(first, token++, "1, 1");
+        tokens_replace(first, token++, "1, 1");
+        stand_in = "{}";
     }
     if (token && token_is(token, "(") && token->partner)
-        mend_arguments(token);
+        mend_arguments(token, stand_in);
 }
 
 static bool leads_to_instance(const struct token *token) {
+    const struct name *name = token->name;
     return token->kind == TOKEN_CODE &&
-           (token->name->is_function_template || token_is(token, "hipLaunchKernelGGL"));
+           (name->is_function_template || text_starts_with(name->text, "hipLaunch") ||
+            text_starts_with(name->text, "cudaLaunch"));
 }
 
 static void mend_function(const struct text *text, const struct declaration *declaration) {
@@ -93,20 +106,12 @@ static void mend_unknown_head(const struct piece *piece, struct arena *arena) {
     struct token *name = piece->first, *body = token_call_end(name) + 1;
     if (!piece->parent && name->is_identifier && !name->name->macro && body > name + 1 &&
         token_is(body, "{"))
-        replace(name, body, arena_printf(arena, "void __gpud_%p()", (void *)name));
+        tokens_replace(name, body, arena_printf(arena, "void __gpud_%p()", (void *)name));
 }
 
 static struct CXUnsavedFile sketch_of(const struct file *file, struct arena *arena) {
     SCOPED_BYTES(content);
-    size_t done = 0;
-    for (const struct token *token = file->tokens; token < file->end; token++) {
-        if (!token->stand_in)
-            continue;
-        bytes_append(&content, file->content + done, token->begin - done);
-        bytes_printf(&content, "%s", token->stand_in);
-        done = token->end;
-    }
-    bytes_append(&content, file->content + done, file->size - done);
+    file_rewrite(file, file->content, &content);
     size_t size = bytes_size(&content);
     return (struct CXUnsavedFile){file->path ? file->path : UNIT_NAME, arena_take(arena, &content),
                                   size};
@@ -117,6 +122,7 @@ bool sketch_read(struct parser *sketch, const struct outline *outline,
                  struct error *error) {
     const struct text *text = &outline->text;
     parser_visit_diagnostics(original, ANY_ERROR, mark_error, (void *)text);
+    lambdas_sketch(outline);
     for (const struct declaration *at = outline->declarations; at; at = at->next)
         if (at->role == ROLE_HOST && cursor_is_function(at->cursor))
             mend_function(text, at);

@@ -1,8 +1,8 @@
 /* A copy of the program in which errors hide fewer launches.
  *
  * libclang resolves no call that has an error in an argument, and gives up on a template's instance
- * at its first invalid variable, be it only a timer. The sketch lacks such variables, and has `{}`
- * for such arguments. */
+ * at its first invalid variable, be it only a timer. The sketch lacks such variables, and has plain
+ * stand-ins for such arguments. */
 #pragma once
 
 #include "daemon/compiler/prune/outline.h"

@@ -82,6 +82,25 @@ bool file_is_fragment(const struct file *file) {
     return false;
 }
 
+void tokens_replace(struct token *first, const struct token *end, const char *stand_in) {
+    for (struct token *token = first; token < end; token++)
+        if (token->kind == TOKEN_CODE)
+            token->stand_in = token == first ? stand_in : "";
+}
+
+void file_rewrite(const struct file *file, const char *content, struct bytes *out) {
+    size_t done = 0;
+    for (struct token *token = file->tokens; token < file->end; token++) {
+        if (!token->stand_in)
+            continue;
+        bytes_append(out, content + done, token->begin - done);
+        bytes_printf(out, "%s", token->stand_in);
+        token->stand_in = NULL;
+        done = token->end;
+    }
+    bytes_append(out, content + done, file->size - done);
+}
+
 bool file_replace(const struct file *file, const struct bytes *content, struct bytes *unit,
                   struct error *error) {
     if (content->failed)

@@ -40,12 +40,11 @@ struct token {
     bool is_foreign; /* a name from a library that is not there, such as std::string */
     bool is_local;   /* it means nothing outside its own declaration */
 
-    /* From sketch.c. */
-    bool is_faulty;
-    const char *stand_in;
+    bool is_faulty; /* see sketch.c */
 
     struct piece *piece;
     bool is_erased;
+    const char *stand_in; /* what `file_rewrite` puts in its place */
 };
 
 struct directive {
@@ -105,6 +104,10 @@ struct directive *text_directive_of(const struct text *text, const struct token 
 
 /* Whether it is included inside a declaration, as a table's values or a function's statements. */
 bool file_is_fragment(const struct file *file);
+/* Gives the first of these tokens a stand-in, and the others empty ones. */
+void tokens_replace(struct token *first, const struct token *end, const char *stand_in);
+/* Appends `content`, which is laid out as the file's, with the stand-ins. That uses them up. */
+void file_rewrite(const struct file *file, const char *content, struct bytes *out);
 /* Gives the file, which may be `unit`, a new content. The old one must not be read afterwards. */
 bool file_replace(const struct file *file, const struct bytes *content, struct bytes *unit,
                   struct error *error);

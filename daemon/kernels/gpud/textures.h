@@ -2,8 +2,11 @@
  * of the compilers would take it. The types exist, so that the error is the one that says so. */
 #pragma once
 
-#if defined(GPUD_FRONTEND) || !defined(GPUD_TARGET_ROCM)
+#ifndef GPUD_TARGET_ROCM
 typedef unsigned long long hipTextureObject_t, hipSurfaceObject_t;
+#elif defined(GPUD_FRONTEND)
+typedef struct __hip_texture *hipTextureObject_t;
+typedef struct __hip_surface *hipSurfaceObject_t;
 #endif
 typedef unsigned long long cudaTextureObject_t, cudaSurfaceObject_t;
 

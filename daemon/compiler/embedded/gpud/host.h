@@ -17,6 +17,15 @@ extern "C" int __hipPushCallConfiguration(...);
 #define hipExtLaunchKernelGGL(kernel, grid, block, shared, stream, start, stop, flags, ...)        \
     kernel<<<1, 1>>>(__VA_ARGS__)
 
+struct __gpud_any {
+    __gpud_any(...);
+};
+template <class Kernel>
+int hipLaunchKernel(Kernel, __gpud_any, __gpud_any, __gpud_any, __gpud_any = {}, __gpud_any = {});
+#define hipLaunchCooperativeKernel hipLaunchKernel
+#define cudaLaunchKernel hipLaunchKernel
+#define cudaLaunchCooperativeKernel hipLaunchKernel
+
 typedef hipStream_t cudaStream_t;
 typedef hipEvent_t cudaEvent_t;
 typedef hipError_t cudaError_t;

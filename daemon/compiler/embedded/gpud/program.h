@@ -10,17 +10,29 @@
 #endif
 
 /* Device code often gets these only through a header such as <iostream>. */
-#include <algorithm>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
-#include <functional>
 #include <limits>
 #include <type_traits>
 #include <utility>
+
+/* After `using namespace std`, the names in these could clash with the program's own. */
+#ifdef GPUD_USES_STD_ALGORITHM
+#include <algorithm>
+#endif
+#ifdef GPUD_USES_STD_ARRAY
+#include <array>
+#endif
+#ifdef GPUD_USES_STD_FUNCTIONAL
+#include <functional>
+#endif
+#ifdef GPUD_USES_STD_TUPLE
+#include <tuple>
+#endif
 
 /* A struct that a kernel takes may hold the host's handles too. */
 typedef struct ihipStream_t *hipStream_t;
