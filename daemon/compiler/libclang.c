@@ -8,6 +8,19 @@
 
 struct libclang clang;
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+
+/* clang keeps small vectors in arenas and never destroys them, so those that grew are lost. */
+const char *__lsan_default_suppressions(void) {
+    return "leak:grow_pod\n";
+}
+
+const char *__lsan_default_options(void) {
+    return "print_suppressions=0";
+}
+#endif
+
 bool libclang_load(struct error *error) {
     static const struct library_symbol symbols[] = {
 #define LIBCLANG_FUNCTION(name) {"clang_" #name, offsetof(struct libclang, name)},
