@@ -119,7 +119,7 @@ static void on_compiled(void *requester, uint32_t id, const wire_program *progra
         return;
     }
     finder->state = STARTING;
-    child_spawn(&finder->child, supervisor_loop(), "finder", &handlers);
+    child_spawn(&finder->child, supervisor_loop(), "finder", STDERR_FILENO, &handlers);
     request(
         finder, method_equip(),
         &(struct equip_params){finder->device->spec_text, *program, finder->user->uid, finder->row},

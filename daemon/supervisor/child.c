@@ -46,6 +46,7 @@ static void on_process_exit(uv_process_t *process, int64_t status, int signal) {
     scratch_remove(process->pid);
     peer_drain(&child->peer);
     child->signal = signal;
+    child->succeeded = !signal && status == 0;
     if (!*child->how && signal)
         snprintf(child->how, sizeof child->how, "was killed by signal %d (%s)", signal,
                  strsignal(signal));
@@ -84,7 +85,8 @@ void child_stop(struct child *child) {
     child_set_deadline(child, GRACE_MILLISECONDS, "was stopped");
 }
 
-static bool spawn(struct child *child, uv_loop_t *loop, const char *role, struct error *error) {
+static bool spawn(struct child *child, uv_loop_t *loop, const char *role, int output,
+                  struct error *error) {
     int pair[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0)
         return fail_errno(error, "socketpair");
@@ -96,8 +98,8 @@ static bool spawn(struct child *child, uv_loop_t *loop, const char *role, struct
 
     uv_stdio_container_t files[] = {
         {UV_IGNORE},
-        {UV_INHERIT_FD, {.fd = STDERR_FILENO}},
-        {UV_INHERIT_FD, {.fd = STDERR_FILENO}},
+        {UV_INHERIT_FD, {.fd = output}},
+        {UV_INHERIT_FD, {.fd = output}},
         [PARENT_FD] = {UV_INHERIT_FD, {.fd = theirs}},
     };
     uv_process_options_t options = {
@@ -114,13 +116,13 @@ static bool spawn(struct child *child, uv_loop_t *loop, const char *role, struct
     return result == 0 || fail(error, STATUS_SYSTEM_ERROR, "%s", uv_strerror(result));
 }
 
-void child_spawn(struct child *child, uv_loop_t *loop, const char *role,
+void child_spawn(struct child *child, uv_loop_t *loop, const char *role, int output,
                  const struct child_handlers *handlers) {
     *child =
         (struct child){.handlers = handlers, .peer_handlers = {handlers->on_call, on_peer_end}};
     uv_timer_init(loop, &child->deadline);
     SCOPED_ERROR(error);
-    if (spawn(child, loop, role, &error))
+    if (spawn(child, loop, role, output, &error))
         return;
     snprintf(child->how, sizeof child->how, "could not be started: %s", error_text(&error));
     finish(child);

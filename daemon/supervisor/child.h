@@ -21,13 +21,15 @@ struct child {
     uv_timer_t deadline;
     int open_handles;
     bool exited;
-    int signal; /* that ended it, or 0 */
+    bool succeeded; /* it has exited with 0 */
+    int signal;     /* that ended it, or 0 */
     char how[160];
 };
 
 /* `on_exit` follows in any case, even when the process cannot be made. Until then the child takes
- * calls, which a child that has ended never answers. */
-void child_spawn(struct child *child, uv_loop_t *loop, const char *role,
+ * calls, which a child that has ended never answers. Its standard output and error go to
+ * `output`. */
+void child_spawn(struct child *child, uv_loop_t *loop, const char *role, int output,
                  const struct child_handlers *handlers);
 void child_request(struct child *child, struct peer_call *call, const struct method *method,
                    const void *params, int fd);

@@ -2,12 +2,16 @@
 
 #include "daemon/cache/cache.h"
 #include "daemon/common/file.h"
+#include "daemon/common/log.h"
 #include "daemon/supervisor/child.h"
 #include "daemon/supervisor/supervisor.h"
 #include "proto/text.h"
 
+#include <fcntl.h>
+
 /* What a compile counts for at least, against the queued work of a user's compiles. */
 #define LEAST_SIZE (256 * KIB)
+#define LAST_WORDS_LIMIT (4 * KIB)
 
 /* In the order in which a compile passes them. */
 enum stage {
@@ -30,6 +34,7 @@ struct compile {
     struct cache_keying keying;
     struct cache_lookup lookup;
     char *folder;
+    int output; /* of its process, which a source can fill with any text */
     struct child child;
     struct peer_call call;
 };
@@ -43,6 +48,7 @@ static void compile_free(struct compile *compile) {
     list_remove(&compile->in_leader);
     cache_cancel(&compile->lookup);
     msgpack_zone_free(compile->zone);
+    fd_close(&compile->output);
     free(compile->folder);
     free(compile);
 }
@@ -84,6 +90,14 @@ static void on_reply(struct peer_call *call, const void *program, const struct e
 
 static void run_waiting(void);
 
+static void log_last_words(const struct compile *compile, const char *how) {
+    char text[LAST_WORDS_LIMIT];
+    ssize_t size = pread(compile->output, text, sizeof text, 0);
+    if (size > 0)
+        log_line("warning: a compiler of user %u %s, and had written: %.*s",
+                 compile->order.user->uid, how, (int)size, text);
+}
+
 static void on_compiler_exit(struct child *child, const char *how) {
     struct compile *compile = CONTAINER_OF(child, struct compile, child);
     SCOPED_ERROR(error);
@@ -98,6 +112,8 @@ static void on_compiler_exit(struct child *child, const char *how) {
     if (child->signal == SIGABRT || child->signal == SIGSEGV)
         error_append(&error,
                      "; it may need more than compile_memory allows, or not know that target");
+    if (!child->succeeded)
+        log_last_words(compile, how);
     answer_all(compile, NULL, &error);
     folder_remove(compile->folder);
     compile->order.user->compiles_running--;
@@ -106,21 +122,31 @@ static void on_compiler_exit(struct child *child, const char *how) {
     run_waiting();
 }
 
+static bool create_files(struct compile *compile, struct error *error) {
+    const char *root = getenv("TMPDIR");
+    root = root && *root == '/' ? root : "/tmp";
+    SCOPED_TEXT output = text_format("%s/gpud-output-XXXXXX", root);
+    compile->folder = text_format("%s/gpud-compile-XXXXXX", root);
+    if (!output || !compile->folder)
+        return fail_no_memory(error);
+    compile->output = mkostemp(output, O_CLOEXEC);
+    if (compile->output < 0)
+        return fail_errno(error, "cannot create %s", output);
+    unlink(output);
+    return mkdtemp(compile->folder) || fail_errno(error, "cannot create %s", compile->folder);
+}
+
 static bool run(struct compile *compile, struct error *error) {
     static const struct child_handlers handlers = {.on_exit = on_compiler_exit};
-    const char *root = getenv("TMPDIR");
-    compile->folder = text_format("%s/gpud-compile-XXXXXX", root && *root == '/' ? root : "/tmp");
-    if (!compile->folder)
-        return fail_no_memory(error);
-    if (!mkdtemp(compile->folder))
-        return fail_errno(error, "cannot create %s", compile->folder);
+    if (!create_files(compile, error))
+        return false;
 
     compile->stage = STAGE_RUNNING;
     running_count++;
     compile->order.user->compiles_running++;
     const struct daemon_policy *policy = policy_daemon(supervisor_policy());
     compile->call.on_reply = on_reply;
-    child_spawn(&compile->child, supervisor_loop(), "compiler", &handlers);
+    child_spawn(&compile->child, supervisor_loop(), "compiler", compile->output, &handlers);
     child_set_deadline(&compile->child, policy->compile_time_us / 1000,
                        "was stopped at its time limit (compile_time)");
     child_request(&compile->child, &compile->call, method_build(),
@@ -200,6 +226,7 @@ void compiles_start(const wire_source *source, struct compile_order order) {
     *compile = (struct compile){
         .order = order,
         .size = size,
+        .output = -1,
         .zone = msgpack_zone_new(KIB),
         .keying = {&compile->source, on_keyed},
         .lookup = {wire_program_type(), on_looked_up},

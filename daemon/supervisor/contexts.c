@@ -309,7 +309,7 @@ static struct context *context_new(const struct context_key *key, struct error *
         key->owner->contexts++;
     count_restart(key);
     uv_timer_init(supervisor_loop(), &context->linger);
-    child_spawn(&context->child, supervisor_loop(), "context", &handlers);
+    child_spawn(&context->child, supervisor_loop(), "context", STDERR_FILENO, &handlers);
     child_set_deadline(&context->child, START_MILLISECONDS, "hung in the driver");
     child_request(&context->child, &context->start, method_start(),
                   &(struct start_params){key->device->spec_text, context->token, key->name,

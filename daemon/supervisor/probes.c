@@ -32,7 +32,7 @@ void probe_start(struct probe *probe, const struct backend *backend, const char 
     error_clear(&probe->error);
     *probe = (struct probe){
         .running = true, .done = done, .backend = backend, .call.on_reply = on_reply};
-    child_spawn(&probe->child, supervisor_loop(), "probe", &handlers);
+    child_spawn(&probe->child, supervisor_loop(), "probe", STDERR_FILENO, &handlers);
     child_set_deadline(&probe->child, PROBE_MILLISECONDS, "hung in the driver");
     child_request(&probe->child, &probe->call, method_probe(),
                   &(struct probe_params){backend->kind, device}, -1);

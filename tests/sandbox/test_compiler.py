@@ -1,5 +1,6 @@
 """What a source can get out of the compiler for the target that the argument names."""
 
+import pathlib
 import secrets
 import sys
 import tempfile
@@ -62,6 +63,26 @@ class Files(unittest.TestCase):
     @unittest.skipIf(ARCH != "cpu", "only g++ quotes a line from the file that #line names")
     def test_line(self):
         self.check_hidden(f'#if {ONLY_THE_BACK_END}\n#line 1 "{self.file}"\nmistake;\n#endif\n')
+
+
+class Log(unittest.TestCase):
+    @unittest.skipIf(ARCH.startswith("sm_"), "PTX has no .print")
+    def test_what_the_assembler_prints_stays_out(self):
+        with Daemon(devices=["cpu"]) as daemon:
+            build(daemon, r'__global__ void k() { asm volatile(".print \"<0>forged\""); }')
+            daemon.stop()
+            self.assertNotIn("forged", daemon.log())
+
+    @unittest.skipIf(ARCH != "cpu", "only the CPU device's compiler can be replaced")
+    def test_the_last_words_of_one_that_dies_are_one_line(self):
+        with tempfile.TemporaryDirectory() as folder:
+            compiler = pathlib.Path(folder, "c++")
+            compiler.write_text("#!/bin/sh\nprintf 'last\\n<0>\\033words'\nkill -KILL $PPID\n")
+            compiler.chmod(0o700)
+            with Daemon(devices=["cpu"],
+                        env={"GPUD_SANDBOX": "off", "GPUD_CXX": str(compiler)}) as daemon:
+                self.assertIn(b"signal 9", outcome(daemon, "__global__ void k() {}"))
+                self.assertIn(r"had written: last\x0a<0>\x1bwords", daemon.log())
 
 
 @unittest.skipIf(SANITIZED, "a sanitizer's shadow memory rules out a limit")
