@@ -171,9 +171,14 @@ typedef struct gpud_daemon_info {
 gpud_status gpud_daemon_describe(const gpud_connect_options *options,
                                  const gpud_daemon_info **info);
 
+enum gpud_drain_flags {
+    GPUD_DRAIN_FORCE = 1 /* end the contexts now, with their clients and persistent buffers */
+};
+
 /* For admins: new clients are refused with GPUD_UNAVAILABLE, and those that are connected go on. A
  * `device` of NULL is all of them. */
-gpud_status gpud_daemon_drain(const gpud_connect_options *options, const char *device);
+gpud_status gpud_daemon_drain(const gpud_connect_options *options, const char *device,
+                              uint64_t flags);
 gpud_status gpud_daemon_resume(const gpud_connect_options *options, const char *device);
 
 typedef struct gpud_metrics_info {
@@ -238,6 +243,8 @@ typedef struct gpud_device_info {
     uint64_t flags;
     const char *uuid, *pci_address; /* empty where it has none */
     const char *problem;            /* in a list: why it has failed, else empty */
+    uint64_t clients, contexts;     /* in a list: of all users */
+    uint64_t persistent_buffers;    /* likewise */
 } gpud_device_info;
 
 typedef struct gpud_device_list_info {

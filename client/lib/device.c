@@ -29,6 +29,9 @@ static gpud_device_info device_from_wire(const wire_device *device) {
         .uuid = info_text(device->uuid),
         .pci_address = info_text(device->pci_address),
         .problem = info_text(device->problem),
+        .clients = device->clients,
+        .contexts = device->contexts,
+        .persistent_buffers = device->persistent_buffers,
     };
 }
 

@@ -62,12 +62,17 @@ CALL_HANDLER(demand) {
     rota_note_demand(context, params);
 }
 
+static void count_persistent(struct context *context, int change) {
+    context->persistent_buffers += change;
+    context_count_clients(context, change);
+}
+
 CALL_HANDLER(published) {
-    context_count_clients(context, shares_add(&context->key, &params->share));
+    count_persistent(context, shares_add(&context->key, &params->share));
 }
 
 CALL_HANDLER(withdrawn) {
-    context_count_clients(context, shares_remove(&context->key, params->name));
+    count_persistent(context, shares_remove(&context->key, params->name));
 }
 
 CALL_HANDLER(locate) {

@@ -40,6 +40,7 @@ struct context {
     struct list members;
     struct list commissions;
     int client_count; /* a persistent buffer counts as one */
+    int persistent_buffers;
     unsigned residents, connections;
     struct error failure; /* why it did not start */
     uv_timer_t linger;

@@ -44,6 +44,7 @@ struct load contexts_load(const struct device *device) {
             continue;
         load.contexts++;
         load.clients += context->residents;
+        load.persistent_buffers += context->retiring ? 0 : (uint64_t)context->persistent_buffers;
         list_for_each(member, &context->members, struct member, in_context)
             load.memory += member->user->ledger->rows[member->row].amounts[RESOURCE_DEVICE_MEMORY];
     }
@@ -238,7 +239,10 @@ static void on_context_exit(struct child *child, const char *how) {
     struct error *failure = &context->failure;
     record_fate(context, how);
     release_holdings(context);
-    if (failure->status == STATUS_OK)
+    bool is_drained = context->stopped && context->key.device->draining;
+    if (is_drained)
+        error_set(failure, STATUS_UNAVAILABLE, DRAINED_REASON);
+    else if (failure->status == STATUS_OK)
         error_set(failure, STATUS_DISCONNECTED,
                   stopping ? STOPPING_REASON : "the context was stopped");
     if (!context->ready && !context->stopped) {
@@ -256,7 +260,7 @@ static void on_context_exit(struct child *child, const char *how) {
     /* It never saw these clients, so its successor can have them. */
     for (struct handover *handover;
          (handover = list_pop(&context->handovers, struct handover, in_context));) {
-        if (context->ready && !stopping && ++handover->attempts < HANDOVER_ATTEMPTS)
+        if (context->ready && !stopping && !is_drained && ++handover->attempts < HANDOVER_ATTEMPTS)
             contexts_hand_over(handover);
         else
             handover->done(handover, failure);
@@ -356,7 +360,7 @@ bool contexts_has(uint64_t token, uid_t uid) {
 
 void contexts_stop(const char *reason) {
     stopping = true;
-    endings_dismiss_all(reason);
+    endings_dismiss_all(NULL, reason);
 }
 
 CALL_HANDLER(spare_memory) {

@@ -51,7 +51,8 @@ void contexts_stop(const char *reason);
 
 struct load {
     uint64_t contexts, clients;
-    uint64_t memory; /* bytes on the device */
+    uint64_t persistent_buffers; /* but for those whose context is ending */
+    uint64_t memory;             /* bytes on the device */
 };
 
 /* With NULL, of all devices. */

@@ -71,6 +71,10 @@ wire_device device_report(const struct device *device) {
     wire_device report = device->info;
     report.problem = device_has_failed(device) ? error_text(&device->problem) : NULL;
     report.draining = device->draining;
+    struct load load = contexts_load(device);
+    report.clients = load.clients;
+    report.contexts = load.contexts;
+    report.persistent_buffers = load.persistent_buffers;
     return report;
 }
 
@@ -213,21 +217,31 @@ CONTROL_HANDLER(devices) {
     return true;
 }
 
+static void announce_order(const struct device *device, const char *news,
+                           const struct request *request) {
+    char author[32];
+    snprintf(author, sizeof author, " by user %u", request->asker->uid);
+    announce(device, LOG_NOTICE, news, author);
+}
+
 static void set_draining(struct device *device, bool draining, const struct request *request) {
-    char user[16];
-    snprintf(user, sizeof user, "%u", request->asker->uid);
     if (device->draining != draining)
-        announce(device, LOG_NOTICE, draining ? "is drained by user " : "is resumed by user ",
-                 user);
+        announce_order(device, draining ? "is drained" : "is resumed", request);
     device->draining = draining;
 }
 
 CONTROL_HANDLER(drain) {
     if (!devices_check_name(params->device, error))
         return false;
-    devices_for_each(device)
-        if (device_has_name(device, params->device))
-            set_draining(device, true, request);
+    devices_for_each(device) {
+        if (!device_has_name(device, params->device))
+            continue;
+        set_draining(device, true, request);
+        if (params->force) {
+            announce_order(device, "has its contexts ended", request);
+            endings_dismiss_all(device, DRAINED_REASON);
+        }
+    }
     endings_review_all();
     request_reply(request, &(wire_nothing){0}, NULL);
     return true;

@@ -85,7 +85,8 @@ void endings_wind_down(void) {
         wind_down(context);
 }
 
-void endings_dismiss_all(const char *reason) {
+void endings_dismiss_all(const struct device *device, const char *reason) {
     list_for_each(context, contexts_all(), struct context, in_all)
-        dismiss(context, STATUS_UNAVAILABLE, reason);
+        if (!device || context->key.device == device)
+            dismiss(context, STATUS_UNAVAILABLE, reason);
 }

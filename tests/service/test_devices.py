@@ -3,10 +3,10 @@
 import os
 import unittest
 
-from daemon import Daemon, Status, program, wait_until
+from daemon import Daemon, Status, program
 from fixtures import is_running
 from operators import ServiceCase
-from tenants import ALICE, ME, MIB, OPERATOR, check_a_launch, with_users
+from tenants import ALICE, ME, MIB, OPERATOR, Gate, check_a_launch, with_users
 
 RACK = {"LD_LIBRARY_PATH": os.path.abspath(program("../lib/rack-driver"))}
 THIRD_UUID = "GPU-a2a2a2a2-a2a2-a2a2-a2a2-a2a2a2a2a2a2"
@@ -93,7 +93,8 @@ class Draining(ServiceCase):
     def test_connected_clients_go_on_and_new_ones_go_elsewhere(self):
         self.serve(devices=["cpu"] * 2)
         client = self.worker()
-        self.assertEqual(self.json("drain", "cpu:0"), {"drained": ["cpu:0"], "clients": 1})
+        self.assertEqual(self.json("drain", "cpu:0"),
+                         {"drained": ["cpu:0"], "clients": 1, "persistent_buffers": 0})
         self.assertEqual(self.states(), {"cpu:0": "drained", "cpu:1": "serving"})
         check_a_launch(client)
         with self.assert_fails(Status.UNAVAILABLE, "drained"):
@@ -103,11 +104,32 @@ class Draining(ServiceCase):
         client.close()
         self.assertEqual(self.json("drain", "--wait")["clients"], 0)
         for each in (client, other):
-            wait_until(lambda: not is_running(each.welcome["pid"]), "the context has ended")
+            self.assertFalse(is_running(each.welcome["pid"]))
         self.assertEqual(self.json("health", status=1)["devices"][1]["healthy"], False)
         self.gpuctl("resume")
         self.assert_usable(self.connect())
         self.assertIn("cpu:0, cpu:1", self.gpuctl("drain", "cpu:7", status=1).stderr)
+
+    def test_a_persistent_buffer_is_kept_unless_the_drain_is_forced(self):
+        self.serve(devices=["cpu"] * 2)
+        with self.daemon.connect() as owner:
+            owner.call("publish", owner.create("alloc", MIB), "kept", persistent=True)
+        self.assertIn("persistent buffers (1)",
+                      self.gpuctl("drain", "cpu:0", "--wait", status=1).stderr)
+        self.gpuctl("resume")
+        self.gpuctl("drain", "--force", "", status=2)
+        self.assertEqual([(each["clients"], each["contexts"], each["persistent_buffers"])
+                          for each in self.json("status")["devices"]], [(0, 1, 1), (0, 0, 0)])
+
+        client, bystander = self.worker(context="busy"), self.connect(device="cpu:1")
+        with Gate(client) as gate:
+            self.assertEqual(self.json("drain", "cpu:0", "--force", "--wait"),
+                             {"drained": ["cpu:0"], "clients": 0, "persistent_buffers": 0})
+            gate.assert_shut()
+        for each in (owner, client):
+            self.assertFalse(is_running(each.welcome["pid"]))
+        self.assert_told(client, Status.UNAVAILABLE, "drained")
+        self.assert_usable(bystander)
 
     @with_users
     def test_it_is_for_admins(self):

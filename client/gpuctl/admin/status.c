@@ -20,6 +20,9 @@ static json_t *device_json(const gpud_device_info *device) {
     json_object_set_new(json, "state", report_text(name_of_state(device)));
     json_object_set_new(json, "drained", json_boolean(device->flags & GPUD_DEVICE_DRAINING));
     json_object_set_new(json, "problem", text_or_null(device->problem));
+    json_object_set_new(json, "clients", report_count(device->clients));
+    json_object_set_new(json, "contexts", report_count(device->contexts));
+    json_object_set_new(json, "persistent_buffers", report_count(device->persistent_buffers));
     json_object_set_new(json, "held_memory", report_count(device->context_memory));
     json_object_set_new(json, "total_memory", report_count(device->total_memory));
     return json;
@@ -60,7 +63,8 @@ static void print_status(const gpud_daemon_info *daemon) {
         printf("The last reload was refused: %s\n", escape_line(daemon->config_problem));
     printf("Clients: %" PRIu64 "\nContexts: %" PRIu64 "\n\n", daemon->clients, daemon->contexts);
 
-    static const char *const titles[] = {"DEVICE", "STATE", "HELD", "MEMORY", "NAME"};
+    static const char *const titles[] = {"DEVICE",  "STATE",    "HELD", "MEMORY",
+                                         "CLIENTS", "CONTEXTS", "NAME"};
     struct words cells = {0};
     for (size_t i = 0; i < daemon->device_count; i++) {
         const gpud_device_info *device = daemon->devices[i];
@@ -68,6 +72,8 @@ static void print_status(const gpud_daemon_info *daemon) {
         words_add(&cells, name_of_state(device));
         words_add(&cells, number_size_text(device->context_memory));
         words_add(&cells, number_size_text(device->total_memory));
+        words_add(&cells, text_format("%" PRIu64, device->clients));
+        words_add(&cells, text_format("%" PRIu64, device->contexts));
         words_add(&cells, device->name);
     }
     output_table(titles, COUNT_OF(titles), &cells);

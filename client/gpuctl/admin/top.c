@@ -103,9 +103,11 @@ static struct view view_between(const struct sample *before, const struct sample
             if (strcmp(now->daemon->devices[k]->id, client->device) == 0)
                 row_add(&view.devices[k], client, busy);
     }
-    /* This counts what the asker cannot see too. */
-    for (size_t k = 0; k < device_count; k++)
+    /* These count what the asker cannot see too. */
+    for (size_t k = 0; k < device_count; k++) {
+        view.devices[k].clients = now->daemon->devices[k]->clients;
         view.devices[k].memory = now->daemon->devices[k]->context_memory;
+    }
     qsort(view.users, view.user_count, sizeof(struct row), busiest_first);
     qsort(view.clients, count, sizeof(struct row), busiest_first);
     return view;

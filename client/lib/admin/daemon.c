@@ -36,10 +36,13 @@ gpud_status gpud_daemon_describe(const gpud_connect_options *options,
     return GPUD_OK;
 }
 
-gpud_status gpud_daemon_drain(const gpud_connect_options *options, const char *device) {
+gpud_status gpud_daemon_drain(const gpud_connect_options *options, const char *device,
+                              uint64_t flags) {
     SCOPED_ERROR(error);
-    struct drain_params params = {device};
-    return api_status(dial_ask(options, (struct call){method_drain(), &params}, &error), &error);
+    struct drain_params params = {device, flags & GPUD_DRAIN_FORCE};
+    bool ok = api_check_flags(flags, GPUD_DRAIN_FORCE, &error) &&
+              dial_ask(options, (struct call){method_drain(), &params}, &error);
+    return api_status(ok, &error);
 }
 
 gpud_status gpud_daemon_resume(const gpud_connect_options *options, const char *device) {
