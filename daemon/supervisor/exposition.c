@@ -17,13 +17,22 @@ void exposition_begin(struct exposition *out, const char *name, const char *type
     bytes_printf(&out->text, "# HELP %s %s\n# TYPE %s %s\n", name, help, name, type);
 }
 
-/* The format has no way to spell a control character, so that becomes the text \xNN. */
+/* The format has no way to spell a control character, so that becomes the text \xNN. So does a
+ * backslash, or two values could become one series twice, which fails a whole scrape. */
+static void print_value(FILE *file, const char *value) {
+    for (size_t size; *value; value += size + (value[size] != '\0')) {
+        size = strcspn(value, "\\");
+        text_print_escaped(file, value, size);
+        fputs(value[size] ? "\\x5c" : "", file);
+    }
+}
+
 void exposition_label(struct exposition *out, const char *key, const char *value) {
     char *line = NULL;
     size_t size = 0;
     FILE *file = open_memstream(&line, &size);
     if (file && value)
-        text_print_escaped(file, value, strlen(value));
+        print_value(file, value);
     out->labels.failed |= !file || fclose(file) != 0;
     bytes_printf(&out->labels, "%s%s=\"", bytes_size(&out->labels) ? "," : "", key);
     for (size_t i = 0; line && i < size; i++)

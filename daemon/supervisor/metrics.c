@@ -1,5 +1,6 @@
 #include "daemon/supervisor/metrics.h"
 
+#include "daemon/cache/cache.h"
 #include "daemon/supervisor/exposition.h"
 #include "daemon/supervisor/residents.h"
 #include "daemon/supervisor/supervisor.h"
@@ -107,6 +108,10 @@ static void write_holdings(struct exposition *out, struct subjects users) {
     EACH_USER("gpud_pinned_memory_bytes", "Pinned host memory that a user holds.",
               ledger_total(each->user->ledger, RESOURCE_PINNED_MEMORY))
     EACH_USER("gpud_queued_operations", "A user's unfinished operations.", each->queued)
+    EACH_USER("gpud_cache_disk_bytes", "A user's part of the cache, on disk.",
+              cache_usage(each->user->uid).disk_size)
+    EACH_USER("gpud_cache_memory_bytes", "The same in memory.",
+              cache_usage(each->user->uid).memory_size)
 }
 
 static void write_activity(struct exposition *out, struct subjects users) {

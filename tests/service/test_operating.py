@@ -102,6 +102,10 @@ class Metrics(ServiceCase):
         metrics = self.metrics()
         self.assertEqual([metrics[f"gpud_cache_{kind}_total{MINE}"] for kind in ("hits", "misses")],
                          [2, 1])
+        [entry] = self.ask(ME, "cache_list")["entries"]
+        for place in ("disk", "memory"):
+            self.assertGreaterEqual(self.metrics()[f"gpud_cache_{place}_bytes{MINE}"],
+                                    entry["size"])
 
     @with_users
     def test_users_get_their_own_series_and_admins_all(self):
@@ -116,6 +120,7 @@ class Metrics(ServiceCase):
         self.serve()
         for _ in range(2):
             check_a_launch(self.worker(job='4"2\\\n# x'))
+        self.connect(job=r'4"2\\x0a# x')  # what the other looks like once it is escaped
         path = self.folder / "gpud.prom"
         self.assertEqual(self.gpuctl("metrics", "--output", path, umask=0o022).stdout, "")
         self.assertEqual(path.stat().st_mode & 0o777, 0o644)
@@ -124,7 +129,7 @@ class Metrics(ServiceCase):
                               capture_output=True, check=False)
         self.assertEqual((done.returncode, done.stdout + done.stderr), (0, ""))
         self.assertEqual(parse_metrics(text)[
-            f'gpud_job_clients{MINE[:-1]},slurm_job="4\\"2\\\\\\\\x0a# x"}}'], 2)
+            f'gpud_job_clients{MINE[:-1]},slurm_job="4\\"2\\\\x5c\\\\x0a# x"}}'], 2)
 
     def test_the_manual_lists_every_family(self):
         self.serve()
