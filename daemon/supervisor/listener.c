@@ -72,6 +72,10 @@ static bool take_from_systemd(struct listener *listener, int count, struct error
     return listener->path || fail_no_memory(error);
 }
 
+bool listener_set_mode(const struct listener *listener, mode_t mode) {
+    return !listener->owns_path || chmod(listener->path, mode ? mode : listener->first_mode) == 0;
+}
+
 bool listener_open(struct listener *listener, const char *path, mode_t mode, struct error *error) {
     *listener = (struct listener){.fd = -1, .lock_fd = -1};
     int activated = sd_listen_fds(1);
@@ -86,7 +90,10 @@ bool listener_open(struct listener *listener, const char *path, mode_t mode, str
     listener->fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
     listener->owns_path =
         listener->fd >= 0 && bind(listener->fd, (void *)&address, sizeof address) == 0;
-    return (listener->owns_path && (!mode || chmod(listener->path, mode) == 0) &&
+    struct stat status;
+    bool is_bound = listener->owns_path && stat(listener->path, &status) == 0;
+    listener->first_mode = is_bound ? status.st_mode & ACCESSPERMS : 0;
+    return (is_bound && (!mode || listener_set_mode(listener, mode)) &&
             listen(listener->fd, SOMAXCONN) == 0) ||
            fail_errno(error, "cannot listen on %s", listener->path);
 }

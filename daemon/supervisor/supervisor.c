@@ -16,7 +16,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 
 #define STOP_POLL_MILLISECONDS 20
 /* Time for a control connection that has only just come to ask what it came for. */
@@ -120,8 +119,8 @@ static void apply_to_daemon(const struct daemon_policy *old, const struct daemon
     if (strcmp(old->cache_folder ? old->cache_folder : "",
                new->cache_folder ? new->cache_folder : "") != 0)
         log_line("warning: a change of 'cache_folder' needs a restart");
-    if (new->socket_mode &&
-        supervisor.listener.owns_path &&chmod(supervisor.listener.path, new->socket_mode) < 0)
+    if (new->socket_mode != old->socket_mode &&
+        !listener_set_mode(&supervisor.listener, new->socket_mode))
         log_line("warning: cannot change the mode of %s", supervisor.listener.path);
 }
 
@@ -219,7 +218,8 @@ int supervisor_check_config(const struct settings *settings) {
         puts(": ok");
     }
     if (files->count == 0)
-        puts("there is no configuration file, so the defaults hold");
+        puts("there is no configuration file for this user, so the defaults hold; to check "
+             "another, name it");
     policy_free(policy);
     return EXIT_SUCCESS;
 }

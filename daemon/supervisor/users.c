@@ -7,6 +7,9 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+/* One account can have 65,536 subordinate uids, and a user costs a descriptor and a mapping. */
+#define STRANGER_LIMIT 64
+
 static struct list users = LIST_INITIALIZER(users);
 
 const struct list *users_all(void) {
@@ -61,12 +64,18 @@ void user_sum_tallies(const struct user *user, struct tally *sum) {
             tally_merge(sum, &user->ledger->tallies[row]);
 }
 
-struct user *user_get(uid_t uid, struct error *error) {
+static struct user *user_find(uid_t uid) {
     list_for_each(user, &users, struct user, in_all)
         if (user->uid == uid)
             return user;
+    return NULL;
+}
 
-    struct user *user = malloc(sizeof *user);
+struct user *user_get(uid_t uid, struct error *error) {
+    struct user *user = user_find(uid);
+    if (user)
+        return user;
+    user = malloc(sizeof *user);
     if (!user) {
         error_set_no_memory(error);
         return NULL;
@@ -79,6 +88,18 @@ struct user *user_get(uid_t uid, struct error *error) {
     }
     list_append(&users, &user->in_all);
     return user;
+}
+
+void users_note_stranger(const struct identity *identity, const struct error *error) {
+    static unsigned stranger_count;
+    SCOPED_ERROR(ignored);
+    struct user *user = user_find(identity->uid);
+    if (!user && stranger_count < STRANGER_LIMIT && (user = user_get(identity->uid, &ignored))) {
+        stranger_count++;
+        revise(user);
+    }
+    if (user)
+        user_note_error(user, error);
 }
 
 bool user_check_quota(const struct user *user, const char *key, uint64_t limit, uint64_t held,

@@ -29,6 +29,8 @@ struct user {
 
 /* A user is kept from then on; there are only as many as the machine has. */
 struct user *user_get(uid_t uid, struct error *error);
+/* Counts the refusal of one who may not connect. */
+void users_note_stranger(const struct identity *identity, const struct error *error);
 const struct list *users_all(void);
 
 /* A connection has come, and is not counted yet. Sets `changed` if its groups are news. */

@@ -264,14 +264,19 @@ static bool has_room(const struct user *user, struct error *error) {
 }
 
 static bool let_in(struct visitor *visitor, int fd, struct error *error) {
+    if (!identity_of_peer(fd, &visitor->identity, error))
+        return false;
+    if (!admission_check(NULL, &visitor->identity, error)) {
+        users_note_stranger(&visitor->identity, error);
+        return false;
+    }
     bool has_new_groups;
-    if (!identity_of_peer(fd, &visitor->identity, error) ||
-        !(visitor->user = user_get(visitor->identity.uid, error)) ||
+    if (!(visitor->user = user_get(visitor->identity.uid, error)) ||
         !user_note_groups(visitor->user, &visitor->identity, &has_new_groups, error))
         return false;
     if (has_new_groups && visitor->user->clients > 0)
         residents_revise(visitor->user);
-    if (!admission_check(NULL, &visitor->identity, error) || !has_room(visitor->user, error) ||
+    if (!has_room(visitor->user, error) ||
         !link_open(&visitor->link, supervisor_loop(), fd, on_ready, error)) {
         user_note_error(visitor->user, error);
         return false;

@@ -94,6 +94,13 @@ class Reloading(ServiceCase):
         self.assertEqual(list(self.states()), ["cpu:0", "cpu:1"])
         self.assertEqual(os.stat(self.daemon.socket).st_mode & 0o777, 0o600)
 
+    def test_a_socket_mode_that_is_removed_closes_the_socket_again(self):
+        self.addCleanup(os.umask, os.umask(0o027))
+        self.serve()
+        self.assertEqual(os.stat(self.daemon.socket).st_mode & 0o777, 0o666)
+        self.reload("socket_mode =\n")
+        self.assertEqual(os.stat(self.daemon.socket).st_mode & 0o777, 0o750)
+
 
 @with_users
 class People(ServiceCase):
@@ -110,6 +117,15 @@ class People(ServiceCase):
         self.assert_told(bob, Status.CANCELLED, "allow_users")
         self.assert_usable(alice)
         self.assert_usable(self.connect(CAROL))
+
+    def test_those_who_are_kept_out_cannot_fill_the_daemon(self):
+        self.serve(f"allow_users = {ALICE.uid}\n")
+        strangers = [User(3_901_000 + i) for i in range(70)]
+        for user in strangers + strangers[:1]:
+            self.refusal(user)
+        self.assertEqual([count for key, count in self.metrics().items() if '"denied"' in key],
+                         [0, 2] + [1] * 63)
+        self.assert_usable(self.connect(ALICE))
 
     def test_a_user_overrides_a_group_and_that_everyone(self):
         self.serve(f"[user {BOB.uid}]\ndevice_memory = 3M\n"
