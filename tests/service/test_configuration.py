@@ -49,6 +49,20 @@ class Checking(ServiceCase):
         self.assertIn("the defaults", self.check(status=0, GPUD_CONFIG="",
                                                  CONFIGURATION_DIRECTORY=str(self.folder)))
 
+    def test_installing_again_keeps_the_admins_file(self):
+        def install():
+            subprocess.run(["cmake", "--install", program("../systemd"), "--prefix", "/usr"],
+                           env={**os.environ, "DESTDIR": str(self.folder)}, check=True,
+                           stdout=subprocess.DEVNULL)
+            [path] = self.folder.glob("**/etc/gpud/gpud.conf")
+            return path
+
+        path = install()
+        self.assertEqual(path.read_text(), (ROOT / "systemd/gpud.conf").read_text())
+        self.assertTrue(path.with_name("gpud.conf.d").is_dir())
+        path.write_text("# mine\n")
+        self.assertEqual(install().read_text(), "# mine\n")
+
 
 class Reloading(ServiceCase):
     def test_new_limits_hold_for_connected_clients(self):
