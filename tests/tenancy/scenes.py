@@ -3,10 +3,11 @@
 A scene gets a client that has loaded the kernels, and a function that connects another.
 """
 
+import contextlib
 import random
 import struct
 
-from daemon import wait_until
+from daemon import RpcError, wait_until
 from fixtures import advanced, upload
 from ring import Ring
 from tenants import Words, check_a_launch, code, launch
@@ -140,6 +141,21 @@ def administration(client, connect):
     assert connect(isolate=True).welcome["pid"] != client.welcome["pid"]
 
 
+def operating(client, connect):
+    control = connect(control=True)
+    assert control.call("status")["clients"] == 1
+    assert control.call("device_nodes")["nodes"] == []
+    assert "gpud_clients{" in control.call("metrics")
+    try:
+        control.call("drain")
+        assert control.call("status")["devices"][0]["draining"]
+    finally:
+        # Twice, as the allocation that fails may be one of these.
+        with contextlib.suppress(RpcError, EOFError, ConnectionError):
+            control.call("resume")
+        connect(control=True).call("resume")
+
+
 def caching(client, connect):
     control = connect(control=True)
     client.create("load", code())
@@ -174,4 +190,4 @@ def fault(client, connect):
 
 
 SCENES = (memory, streams, runs, graphs, sharing, fast_path, modules, compiling, building,
-          administration, caching, convolving, fault)
+          administration, operating, caching, convolving, fault)
