@@ -96,6 +96,22 @@ class Text(FormatTest):
         self.assert_refused("f32:@t.csv", "line 2", "'first'", "@t.csv:2")
         self.assert_refused("f32:@t.csv:tmie", "did you mean 'time'?")
 
+    def test_a_column_is_found_in_numpys_commented_header(self):
+        table = self.random.random((4, 3))
+        for delimiter in " ", ",":
+            header = "run 7\n" + delimiter.join(["time", "x", "y"])
+            np.savetxt(self.folder / "t.csv", table, delimiter=delimiter, header=header)
+            self.assert_same(self.read("f64:@t.csv:time"), table[:, 0])
+            self.assert_same(self.read("f64:@t.csv:y"), table[:, 2])
+        self.write("# the time in seconds\n1 2\n3 4\n")
+        self.assert_refused("f32:@t.csv:time", "no column 'time'")
+
+    def test_large_integers_written_as_reals_keep_their_digits(self):
+        self.write("9007199254740993.0\n-4.611686018427387905e+18\n")
+        self.assert_same(self.read("i64:@t.csv"), np.int64([2**53 + 1, -2**62 - 1]))
+        self.write("1\n9007199254740993.5\n")
+        self.assert_refused("i64:@t.csv", "line 2", "whole number")
+
     def test_what_is_ambiguous_or_broken_names_its_line(self):
         for text, *phrases in [
             ("1,234;5\n6;7\n", "line 1", "'1,234' is ambiguous", "--decimal"),

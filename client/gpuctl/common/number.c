@@ -39,6 +39,16 @@ bool number_is_valid(const char *text) {
     return end != text && !*end && !isspace((unsigned char)*text);
 }
 
+static bool parse_large_integer(const char *text, gpud_type type, void *to) {
+    long double whole = strtold(text, NULL);
+    if (whole != truncl(whole))
+        return fail("%s is not a whole number", text);
+    if (whole < -0x1p63L || whole >= 0x1p64L)
+        return fail("%s is outside the range of %s", text, gpud_type_name(type));
+    uint64_t bits = whole < 0 ? (uint64_t)(int64_t)whole : (uint64_t)whole;
+    return succeeds(gpud_convert(to, type, &bits, whole < 0 ? GPUD_TYPE_I64 : GPUD_TYPE_U64, 1));
+}
+
 bool number_parse(const char *text, gpud_type type, void *to) {
     text = spell_with_digits(text);
     /* Integers bypass double, which holds only 53 of their bits. */
@@ -57,6 +67,9 @@ bool number_parse(const char *text, gpud_type type, void *to) {
     double real = strtod(text, NULL);
     if (errno == ERANGE && isinf(real))
         return fail("%s is too large for %s", text, gpud_type_name(type));
+    /* 9.007199254740993e+15, as numpy.savetxt writes integers, is more than a double holds. */
+    if (!type_precision(type) && fabs(real) >= 0x1p53 && fabs(real) <= 0x1p64)
+        return parse_large_integer(text, type, to);
     return succeeds(gpud_convert(to, type, &real, GPUD_TYPE_F64, 1));
 }
 

@@ -118,6 +118,10 @@ bool cells_next(struct cells *cells, struct cell *cell) {
     cell->spaces_may_group = cells->delimiter == ';';
 
     skip_padding(cells);
+    if (cell->line == cells->uncommented_line && cell->column == 0 && text->current == '#') {
+        characters_advance(text);
+        skip_padding(cells);
+    }
     if (text->current == '"')
         take_quoted(text, cell);
     take_plain(cells, cell);

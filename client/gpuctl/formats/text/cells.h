@@ -21,6 +21,7 @@ struct cells {
     struct characters text;
     char delimiter; /* a space stands for any run of blanks */
     uint64_t column;
+    uint64_t uncommented_line; /* is read without the # that opens it; 0 for none */
 };
 
 void cells_rewind(struct cells *cells);

@@ -65,11 +65,24 @@ static void skip_row_labels(struct cells *cells, struct layout *layout) {
     }
 }
 
+/* numpy.savetxt writes its header as a comment, right above the numbers and as wide as they are. */
+static uint64_t find_commented_header(struct cells *cells, const struct layout *layout) {
+    struct row first = {0}, above = {0};
+    cells_rewind(cells);
+    if (!row_next(cells, layout, &first) || !first.numbers)
+        return 0;
+    cells->uncommented_line = first.line - 1;
+    cells_rewind(cells);
+    row_next(cells, layout, &above);
+    return above.line < first.line && above.width == first.width ? above.line : 0;
+}
+
 static bool find_named_column(struct cells *cells, const char *name, struct layout *layout) {
     const char *path = cells->text.input.path;
     struct words names = {0}, row = {0};
     bool has_number = false;
     struct cell cell;
+    cells->uncommented_line = find_commented_header(cells, layout);
     for (cells_rewind(cells); is_near_start(cells) && cells_next(cells, &cell);) {
         if (strcmp(cell.text, name) == 0) {
             if (layout->header_line)
