@@ -29,6 +29,8 @@ const struct option source_options[] = {
     {"-std", "STANDARD", "c++17, the default, or c++20", pass_to_compiler, &compiler_options,
      "c++17 c++20"},
     {"-ffast-math", NULL, "faster and less exact arithmetic", pass_to_compiler, &compiler_options},
+    {"-fpin-macro", "NAME", "ignore the source's own #define of NAME, so that -D counts",
+     pass_to_compiler, &compiler_options},
     {"-w", NULL, "no warnings", pass_to_compiler, &compiler_options},
     {0}};
 
@@ -56,6 +58,8 @@ bool source_is_code(const char *path) {
 }
 
 static bool is_overridden(const char *flag, const struct words *defines) {
+    if (strncmp(flag, "-D", strlen("-D")) != 0)
+        return false;
     size_t length = strcspn(flag, "=");
     for (size_t i = 0; defines && i < defines->count; i++)
         if (strncmp(defines->items[i], flag, length) == 0 && defines->items[i][length] == '=')

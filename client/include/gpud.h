@@ -498,7 +498,8 @@ typedef struct gpud_header {
 typedef struct gpud_compile_options {
     size_t struct_size;
     const char *name; /* the file name that diagnostics show */
-    /* -DNAME[=VALUE], -UNAME, -IFOLDER, -O0 to -O3, -ffast-math, -std=c++17, -std=c++20, -w */
+    /* -DNAME[=VALUE], -UNAME, -IFOLDER, -O0 to -O3, -ffast-math, -fpin-macro=NAME, -std=c++17,
+     * -std=c++20, -w */
     const char *const *options;
     size_t option_count;
     /* Headers held in memory. Those on disk are found through the name's folder and -I. */

@@ -4,6 +4,7 @@
 #include "daemon/compiler/code/code.h"
 #include "daemon/compiler/frontend.h"
 #include "daemon/compiler/language.h"
+#include "daemon/compiler/pinned.h"
 #include "daemon/compiler/prune/prune.h"
 #include "daemon/compiler/unit.h"
 #include "daemon/compiler/workspace.h"
@@ -56,11 +57,13 @@ static bool clean_source(wire_source *source, msgpack_zone *zone, struct error *
         return fail_no_memory(error);
     for (size_t i = 0; i < source->headers.count; i++) {
         headers[i] = source->headers.items[i];
-        if (!clean_text(headers[i].path, &headers[i].content, error))
+        if (!clean_text(headers[i].path, &headers[i].content, error) ||
+            !pinned_disarm(source, &headers[i].content, zone, error))
             return false;
     }
     source->headers.items = headers;
-    return clean_text(source->name, &source->text, error);
+    return clean_text(source->name, &source->text, error) &&
+           pinned_disarm(source, &source->text, zone, error);
 }
 
 static bool prepare(struct build *build, const char *folder, struct error *error) {
@@ -181,6 +184,12 @@ static bool keep_code(struct build *build, struct compile_output *output, wire_p
            keep_variables(build, symbol, &output->log, zone, error);
 }
 
+static void add_warnings(struct bytes *log, const wire_source *source) {
+    bytes_truncate(log, strlen(bytes_text(log)));
+    language_warn(log, source);
+    pinned_warn(log, source);
+}
+
 static bool generate_code(struct build *build, wire_program *program, msgpack_zone *zone,
                           struct error *error) {
     size_t entry_count = unit_add_entries(&build->unit, &build->catalog);
@@ -204,6 +213,8 @@ static bool generate_code(struct build *build, wire_program *program, msgpack_zo
               keep_code(build, &output, program, zone, error);
     if (!ok)
         language_explain(&output.log, build->source);
+    else if (!build->options.quiet)
+        add_warnings(&output.log, build->source);
     program->log = present_log(build, &output.log, !ok, zone);
     if (!program->log)
         ok = fail_no_memory(error);

@@ -1,5 +1,7 @@
 #include "daemon/compiler/language.h"
 
+#include "proto/text.h"
+
 #include <string.h>
 
 /* No source can use a part without one of its words, so a plain search errs on the safe side. */
@@ -8,13 +10,14 @@ static const struct {
 } parts[] = {
     {"ALLOCATION", {"new", "delete", "virtual"}},
     {"ATOMICS", {"atomic", "Atomic"}},
-    {"BFLOAT16", {"hip_bfloat16"}},
+    {"BFLOAT16", {"hip_bfloat16", "nv_bfloat16"}},
     {"CONVERSIONS", {"__float2", "__double2", "__int2", "__uint2", "__ll2", "__ull2"}},
     {"GROUPS", {"cooperative_groups"}},
-    {"HALF", {"__half", "__float2half"}},
+    {"HALF", {"__half", "__float2half", "cublas_v2.h", "cublasLt.h"}},
     {"MEMORY_ORDERS", {"_atomic_", "__ATOMIC_", "MEMORY_SCOPE"}},
     {"OUTPUT", {"printf", "puts", "assert"}},
     {"RUNTIME_TYPES", {"PitchedPtr", "hipExtent", "cudaExtent", "hipPos", "cudaPos", "LaunchParm"}},
+    {"STD", {"std::", "namespace std"}},
     {"SPECIAL_MATH", {"norm", "hypot", "erf", "bessel", "j0", "j1", "jn", "y0", "y1", "yn"}},
     {"STD_ALGORITHM", {"std::min", "std::max", "std::copy", "std::fill", "std::lower_bound"}},
     {"STD_ARRAY", {"std::array"}},
@@ -47,6 +50,7 @@ static const struct {
     {"ptxas application ptx input", ASSEMBLY BRANCH},
     {"__builtin_amdgcn_", AMD_ONLY BRANCH},
     {"__nvvm_", NVIDIA_ONLY BRANCH},
+    {"no_ext_vector_type", "ext_vector_type works only on AMD devices; use float4 and its kin"},
     {"wmma", "gpud has no matrix-core library (wmma, rocWMMA)"},
     {"hipReadMode", TEXTURES},
     {"cudaReadMode", TEXTURES},
@@ -95,4 +99,16 @@ void language_explain(struct bytes *log, const wire_source *source) {
             return;
         }
     }
+}
+
+/* Without the calls that order memory, `volatile` beside shared memory is how lanes take turns. */
+void language_warn(struct bytes *log, const wire_source *source) {
+    if (text_starts_with(source->arch, "cpu") && source_holds(source, "volatile") &&
+        source_holds(source, "__shared__") && !source_holds(source, "__syncwarp") &&
+        !source_holds(source, "__threadfence"))
+        bytes_printf(log,
+                     "%s: warning: the CPU device does not run a wave in lockstep; lanes that "
+                     "exchange data through volatile shared memory need __syncwarp() between "
+                     "their reads and writes\n",
+                     source->name);
 }

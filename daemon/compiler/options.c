@@ -1,5 +1,6 @@
 #include "daemon/compiler/options.h"
 
+#include "daemon/compiler/pinned.h"
 #include "proto/text.h"
 
 #include <ctype.h>
@@ -25,19 +26,24 @@ static bool define_macro(struct options *options, const char *text) {
     return true;
 }
 
+static bool is_identifier(const char *text) {
+    return *text && !text[identifier_size(text)];
+}
+
 static bool undefine_macro(struct options *options, const char *name) {
-    int size = identifier_size(name);
-    if (size == 0 || name[size])
+    if (!is_identifier(name))
         return false;
     bytes_printf(&options->macros, "#undef %s\n", name);
     return true;
 }
 
-static bool accept(struct options *options, const char *option) {
+static bool take_option(struct options *options, const char *option) {
     if (text_starts_with(option, "-D"))
         return define_macro(options, option + 2);
     if (text_starts_with(option, "-U"))
         return undefine_macro(options, option + 2);
+    if (text_starts_with(option, PINNED_OPTION))
+        return is_identifier(option + strlen(PINNED_OPTION));
 
     if (text_starts_with(option, "-I") && option[2])
         words_add(&options->include_folders, option + 2);
@@ -58,11 +64,12 @@ bool options_parse(struct options *options, const char *const *items, size_t cou
                    struct error *error) {
     *options = (struct options){.standard = "-std=c++17", .optimization = '3'};
     for (size_t i = 0; i < count; i++)
-        if (!accept(options, items[i]))
-            return fail(error, STATUS_INVALID_ARGUMENT,
-                        "the compiler option '%s' is not allowed; use -DNAME[=VALUE], -UNAME, "
-                        "-IFOLDER, -O0 to -O3, -ffast-math, -std=c++17, -std=c++20 or -w",
-                        items[i]);
+        if (!take_option(options, items[i]))
+            return fail(
+                error, STATUS_INVALID_ARGUMENT,
+                "the compiler option '%s' is not allowed; use -DNAME[=VALUE], -UNAME, "
+                "-IFOLDER, -O0 to -O3, -ffast-math, -fpin-macro=NAME, -std=c++17, -std=c++20 or -w",
+                items[i]);
     return !(options->macros.failed || options->include_folders.failed) || fail_no_memory(error);
 }
 

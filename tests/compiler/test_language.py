@@ -45,6 +45,40 @@ class Language(unittest.TestCase):
         self.assertEqual([(field["name"], field["scalar"]) for field in weights["fields"]],
                          [("pair.x", "f16"), ("pair.y", "f16"), ("rest", "bf16")])
 
+    def test_what_the_runtimes_header_brings_along(self):
+        built = build("""#include <hip/hip_runtime.h>
+            #include <complex>
+            #include <concepts>
+            #include <numbers>
+            template <std::floating_point T> __device__ T turn() { return std::numbers::pi_v<T>; }
+            __global__ void k(float *x, std::size_t n, std::complex<float> *z) {
+                std::swap(x[0], x[n]);
+                x[1] = std::exp(x[0]) * M_PI / RAND_MAX + std::numeric_limits<float>::min();
+                z[0] = std::pow(std::sqrt(z[1] / z[2]), 2) * std::cos(z[3]) + turn<float>();
+                z[1] = std::sin(z[0]) - std::sinh(z[2]);
+            }""", options=["-std=c++20"])
+        self.assertEqual(built["log"], "")
+
+    def test_the_habits_of_a_source_for_nvcc(self):
+        built = build("""#include "vector_functions.h"
+            struct alignas(16) Pair { char a; alignas(double) char b; };
+            static_assert(alignof(Pair) == 16 && offsetof(Pair, b) == 8);
+            __global__ void k(__nv_bfloat16 *x, Pair pair) {
+                __shared__ alignas(16) float tile[4];
+                register int i = threadIdx.x;
+                tile[i] = std::sqrt(M_PI * pair.b);
+                *x = __float2bfloat16(tile[0]);
+            }""", "kernel.cu")
+        self.assertEqual(built["log"], "")
+        self.assertEqual(built["entries"][0]["signature"]["params"][1]["size"], 16)
+
+    def test_counting_on_lockstep_gets_a_warning_on_the_cpu(self):
+        log = build("""__global__ void k(int *out) {
+            volatile __shared__ int sums[64];
+            sums[threadIdx.x] = 1;
+            *out = sums[threadIdx.x ^ 1]; }""")["log"]
+        self.assertEqual("lockstep" in log, ARCH == "cpu")
+
     def test_plain_types_of_the_hosts_api(self):
         (entry,) = build("""__global__ void k(hipLaunchParm, hipPitchedPtr image, cudaPos at) {
             ((char *)image.ptr)[at.y * image.pitch + at.x] = 1; }""")["entries"]
@@ -73,6 +107,8 @@ class Language(unittest.TestCase):
             ("sm_", "inline assembly", 'asm("ex2.approx.f32 %0, %0;" : "+f"(*(float *)p))'),
             ("gfx", "inline assembly", 'asm volatile("s_waitcnt vmcnt(0)")'),
             ("gfx", "inline assembly", 'asm("v_mov_b32 %0, 1" : "=v"(*p))'),
+            ("gfx", "ext_vector_type",
+             "typedef int four __attribute__((ext_vector_type(4))); *(four *)p = ((four *)p)[1]"),
             ("gfx", "AMD's builtins", "*p = __builtin_amdgcn_readfirstlane(*p)"),
         ]
         for owner, cause, statement in statements:

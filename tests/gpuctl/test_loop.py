@@ -156,6 +156,29 @@ class Repeats(LoopTest):
         self.assertEqual(np.load(self.folder / "x.npy")[:3].tolist(), [1, 1, 2])
 
 
+class ComplexNumbers(DaemonTest):
+    def test_std_complex_agrees_with_numpy(self):
+        (self.folder / "k.hip").write_text("""#include <complex>
+            using namespace std;
+            __global__ void k(const complex<double> *in, complex<double> *out) {
+                complex<double> a = in[threadIdx.x], b = in[threadIdx.x ^ 1];
+                complex<double> all[] = {a * b - 2.0, 1.0 / a + b, a / (b * 1e200) * 1e200, sqrt(a),
+                    exp(a), log(a), pow(a, b), pow(a, 3), sin(a), cos(a), sinh(a), cosh(a),
+                    polar(abs(a), -arg(b)), conj(-a) * norm(b)};
+                for (int i = 0; i < 14; i++)
+                    out[i * 32 + threadIdx.x] = all[i];
+            }""")
+        a = self.random.normal(size=32) + 1j * self.random.normal(size=32)
+        b = a[np.arange(32) ^ 1]
+        right = np.array([a * b - 2, 1 / a + b, a / b, np.sqrt(a), np.exp(a), np.log(a), a**b, a**3,
+                          np.sin(a), np.cos(a), np.sinh(a), np.cosh(a),
+                          abs(a) * np.exp(-1j * np.angle(b)), np.conj(-a) * abs(b)**2])
+        np.savez(self.folder / "d.npz", a=a, blank=0 * right)
+        self.gpuctl("launch", "k.hip", "--threads=32", "@d.npz:a", "@d.npz:blank",
+                    "--save=out=out.npy")
+        np.testing.assert_allclose(np.load(self.folder / "out.npy"), right, rtol=1e-11)
+
+
 class Sweeps(DaemonTest):
     def sweep(self, line):
         (self.folder / "k.hip").write_text(TILED)
@@ -184,6 +207,18 @@ class Sweeps(DaemonTest):
         self.assertRegex(done.stdout, r"^RANK +D:TILE +MEDIAN .*\n1 +8 .* 1.00x .* ok\n"
                                       r"- +3 .* refused: .*not three.*\n$")
         self.assertIn("fastest with D:TILE=8", done.stderr)
+
+    def test_a_swept_macro_beats_the_sources_own(self):
+        (self.folder / "k.h").write_text("#undef TILE\r\n # define TILE /* too\r\n small */ 1\r\n")
+        (self.folder / "k.hip").write_text("""#define TILE 16
+            #include "k.h"
+            #define TILES 100
+            __global__ void k(int *x) { *x = TILE + TILES; }""")
+        report = self.json("launch", "k.hip", "--threads=1", "0", "--expect=x=108",
+                           "--sweep=D:TILE=4,8", "--sweep=D:TIEL=1", status=1)
+        self.assertEqual([(each["settings"]["D:TILE"], each["result"]) for each in report["sweep"]],
+                         [("8", "ok"), ("4", "wrong")])
+        self.assertEqual(report["log"], "k.hip: warning: the source does not use the macro TIEL\n")
 
     def test_a_fault_does_not_end_the_sweep(self):
         report = self.json(*self.sweep("--sweep D:TILE=5,8 --block 8 --isolate"), status=1)

@@ -74,11 +74,14 @@ static bool variant_create(struct variant *variant, size_t number) {
     struct geometry geometry = geometry_given;
     struct words defines = {0};
     for (size_t i = 0; i < axis_count; i++) {
-        if (axes[i].extent == EXTENT_COUNT)
-            words_add(&defines,
-                      text_format("-D%s=%s", axes[i].name + strlen(MACRO_LEAD), values[i]));
-        else
+        if (axes[i].extent != EXTENT_COUNT) {
             geometry.texts[axes[i].extent] = values[i];
+            continue;
+        }
+        const char *name = axes[i].name + strlen(MACRO_LEAD);
+        words_add(&defines, text_format("-D%s=%s", name, values[i]));
+        /* Or else a source's own #define would make every variant the same. */
+        words_add(&defines, text_format("-fpin-macro=%.*s", (int)strcspn(name, "("), name));
     }
     *variant = (struct variant){{values, axis_count, axis_count}, source_flags(&defines)};
     return geometry_resolve(&geometry, &variant->flags, &variant->shape);

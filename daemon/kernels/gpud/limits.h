@@ -1,4 +1,5 @@
-/* The constants of <climits>, <cstdint>, <cfloat> and <cmath>, which HIP's own header brings. */
+/* The constants of <climits>, <cstdint>, <cfloat>, <cmath> and <cstdlib>, which HIP's own header
+ * brings. */
 #pragma once
 
 /* Some versions of hipRTC define these two. */
@@ -80,3 +81,8 @@
 #endif
 #define HUGE_VALF INFINITY
 #define HUGE_VAL double(INFINITY)
+#define MAXFLOAT FLT_MAX
+
+#define RAND_MAX 2147483647
+#define EXIT_SUCCESS 0
+#define EXIT_FAILURE 1

@@ -69,3 +69,12 @@ GPUD_VARIABLE(0, __gpud_output)
 #ifdef GPUD_USES_GROUPS
 #include "cooperative_groups.h"
 #endif
+
+/* nvcc has these without an #include. The rest could clash with what a source for NVRTC brings. */
+#ifdef GPUD_CUDA_SOURCE
+#include "../system/math.h"
+#include "../system/stddef.h"
+#ifdef GPUD_USES_STD
+#include "../system/cmath"
+#endif
+#endif

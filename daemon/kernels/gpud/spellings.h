@@ -15,6 +15,15 @@
 #undef __managed__
 #define __managed__ __device__
 
+/* C++17 has dropped this hint, which older kernels are full of. */
+#define register
+
+/* Other compilers only warn, and make a single number of the vector. */
+#ifndef __clang__
+#define ext_vector_type(lanes) aligned(__gpud_has_no_ext_vector_type)
+#define __ext_vector_type__ ext_vector_type
+#endif
+
 #ifndef NULL
 #define NULL nullptr
 #endif
