@@ -16,6 +16,8 @@ static const struct {
     {"HALF", {"__half", "__float2half", "cublas_v2.h", "cublasLt.h"}},
     {"MEMORY_ORDERS", {"_atomic_", "__ATOMIC_", "MEMORY_SCOPE"}},
     {"OUTPUT", {"printf", "puts", "assert"}},
+    {"RTC", {"_RTC__"}},
+    {"RUNTIME_HEADER", {"hip_runtime.h", "cuda_runtime.h"}},
     {"RUNTIME_TYPES", {"PitchedPtr", "hipExtent", "cudaExtent", "hipPos", "cudaPos", "LaunchParm"}},
     {"STD", {"std::", "namespace std"}},
     {"SPECIAL_MATH", {"norm", "hypot", "erf", "bessel", "j0", "j1", "jn", "y0", "y1", "yn"}},

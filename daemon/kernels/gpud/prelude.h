@@ -70,6 +70,12 @@ GPUD_VARIABLE(0, __gpud_output)
 #include "cooperative_groups.h"
 #endif
 
+/* Here the user's macros cannot break them. A source that asks for the RTC compilers has its own.
+ */
+#if defined(GPUD_USES_RUNTIME_HEADER) && !defined(GPUD_USES_RTC)
+#include "implied.h"
+#endif
+
 /* nvcc has these without an #include. The rest could clash with what a source for NVRTC brings. */
 #ifdef GPUD_CUDA_SOURCE
 #include "../system/math.h"

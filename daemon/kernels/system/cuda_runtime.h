@@ -1,1 +1,1 @@
-#include "../gpud/implied.h"
+/* The prelude has all that kernels can use of this header. */
