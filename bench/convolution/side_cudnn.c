@@ -63,6 +63,10 @@ static void find(void) {
                                                CAPACITY, &count, results));
     check(count > 0 ? results[0].status : CUDNN_STATUS_NOT_SUPPORTED);
     best = results[0];
+    /* It tries its default too, and the fastest in TF32 need not be so in full precision. */
+    for (int i = count; math == CUDNN_FMA_MATH && i-- > 0;)
+        if (results[i].status == CUDNN_STATUS_SUCCESS && results[i].mathType == math)
+            best = results[i];
 }
 
 static void *new_memory(size_t size) {
