@@ -115,8 +115,11 @@ static bool try_algorithm(const struct contest *contest, struct solver *solver, 
     operands.workspace = workspace.address;
     operands.workspace_size = size;
     double milliseconds = 0;
-    if (!time_algorithm(solver, algorithm, &operands, &milliseconds, error))
+    if (!time_algorithm(solver, algorithm, &operands, &milliseconds, error)) {
+        if (error->status == STATUS_OUT_OF_MEMORY)
+            note_incomplete(contest->trials, 1);
         return false;
+    }
     contest->trials->items[contest->trials->count++] =
         (wire_trial){{name, milliseconds, operands.workspace_size}, size};
     return true;
@@ -132,14 +135,19 @@ static bool try_provider(const struct contest *contest, const struct provider *p
             note_incomplete(contest->trials, 1);
         return false;
     }
-    bool any = false;
+    bool any = false, has_failed = false;
     SCOPED_ERROR(later);
-    for (unsigned algorithm = 0; algorithm < count; algorithm++)
+    for (unsigned algorithm = 0; algorithm < count; algorithm++) {
+        struct error *cause = algorithm ? &later : error;
         if (provider->algorithms[algorithm])
-            any |= try_algorithm(contest, solver, algorithm, algorithm ? &later : error);
+            any |= try_algorithm(contest, solver, algorithm, cause);
+        has_failed |= cause->status == STATUS_DEVICE_ERROR;
+    }
     solver_close(solver);
     if (any)
         error_clear(error);
+    else if (has_failed)
+        note_incomplete(contest->trials, 1);
     return any;
 }
 

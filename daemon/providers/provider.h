@@ -1,6 +1,7 @@
 /* A provider is a source of algorithms: gpud's own kernels, or a vendor's library.
  *
- * It holds each problem in a solver. Different solvers may be used by different threads at once. */
+ * It holds each problem in a solver. Different solvers may be used by different threads at once.
+ * STATUS_UNSUPPORTED says that it will never do a thing; other errors may pass. */
 #pragma once
 
 #include "daemon/device/hip.h"

@@ -9,6 +9,7 @@ from daemon import Daemon, program
 MIB = 1 << 20
 # As in mock.h.
 CRASHES, HANGS, IS_WRONG, IS_DECLINED = range(13, 17)
+FAILS, LACKS_SUBLIBRARY, GEMM_LACKS_MEMORY, FAILS_IF_NEGATIVE = range(17, 21)
 OWN = {"gpud-plain", "gpud-tiled"}
 
 _MOCKS = os.path.abspath(program("../lib/mocks"))

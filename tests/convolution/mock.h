@@ -13,6 +13,11 @@ enum mock_batch {
     BATCH_HANGS,
     BATCH_IS_WRONG,
     BATCH_IS_DECLINED,
+    /* These are cuDNN's alone. */
+    BATCH_FAILS,
+    BATCH_LACKS_SUBLIBRARY,
+    BATCH_GEMM_LACKS_MEMORY,
+    BATCH_FAILS_IF_NEGATIVE, /* the first weight, a float */
 };
 
 struct mock_tensor {

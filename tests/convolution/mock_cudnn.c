@@ -5,6 +5,9 @@
 #include <stdlib.h>
 
 #define NOT_SUPPORTED 3000
+#define NO_SUBLIBRARY 3009
+#define NO_MEMORY 4004
+#define EXECUTION_FAILED 5000
 
 #define CUDNN_FUNCTION(result, name, parameters) result name parameters;
 #include "daemon/providers/cudnn/functions.def"
@@ -46,7 +49,11 @@ cudnnStatus_t cudnnGetProperty(libraryPropertyType type, int *value) {
 }
 
 const char *cudnnGetErrorString(cudnnStatus_t status) {
-    return status == NOT_SUPPORTED ? "CUDNN_STATUS_NOT_SUPPORTED" : "unknown";
+    if (status == NO_SUBLIBRARY)
+        return "CUDNN_STATUS_NOT_SUPPORTED_SUBLIBRARY_UNAVAILABLE";
+    if (status == NO_MEMORY)
+        return "CUDNN_STATUS_INTERNAL_ERROR_DEVICE_ALLOCATION_FAILED";
+    return status == NOT_SUPPORTED ? "CUDNN_STATUS_NOT_SUPPORTED" : "CUDNN_STATUS_EXECUTION_FAILED";
 }
 
 cudnnStatus_t cudnnSetStream(cudnnHandle_t handle, cudaStream_t stream) {
@@ -112,6 +119,8 @@ cudnnStatus_t cudnnGetConvolutionForwardWorkspaceSize(
     bool exists = algorithm == CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_GEMM ||
                   algorithm == CUDNN_CONVOLUTION_FWD_ALGO_GEMM ||
                   (algorithm == CUDNN_CONVOLUTION_FWD_ALGO_WINOGRAD && rounds);
+    if (input->mock.lengths[0] == BATCH_LACKS_SUBLIBRARY)
+        return NO_SUBLIBRARY;
     *size = algorithm == CUDNN_CONVOLUTION_FWD_ALGO_GEMM ? MOCK_WORKSPACE : 0;
     return handle && exists && mock_accepts(PROBLEM) ? CUDNN_STATUS_SUCCESS : NOT_SUPPORTED;
 }
@@ -128,6 +137,11 @@ cudnnStatus_t cudnnConvolutionForward(cudnnHandle_t handle, const void *alpha,
     DEMAND(cudnnGetConvolutionForwardWorkspaceSize(handle, input, weights, convolution, output,
                                                    algorithm, &needed) == CUDNN_STATUS_SUCCESS);
     mock_use_workspace(workspace, workspace_size, needed);
+    int batch = input->mock.lengths[0];
+    if (batch == BATCH_FAILS || (batch == BATCH_FAILS_IF_NEGATIVE && *(const float *)w < 0))
+        return EXECUTION_FAILED;
+    if (batch == BATCH_GEMM_LACKS_MEMORY && algorithm == CUDNN_CONVOLUTION_FWD_ALGO_GEMM)
+        return NO_MEMORY;
     mock_convolve(PROBLEM, x, w, y);
     return CUDNN_STATUS_SUCCESS;
 }

@@ -10,7 +10,8 @@ import unittest
 
 import numpy as np
 from daemon import RpcError, Status, wait_until
-from layers import CRASHES, HANGS, IS_DECLINED, MIB, OWN, mocked
+from layers import (CRASHES, FAILS, FAILS_IF_NEGATIVE, GEMM_LACKS_MEMORY, HANGS, IS_DECLINED,
+                    LACKS_SUBLIBRARY, MIB, OWN, mocked)
 
 ANY = 2**64 - 1
 CUDNN = {"cudnn-gemm", "cudnn-implicit-gemm"}
@@ -100,6 +101,29 @@ class Finds(unittest.TestCase):
         self.assertEqual(names(find(client, uneven)), OWN)
         self.refused(Status.UNSUPPORTED, "only even padding", client.create, "convolution_plan",
                      uneven, algorithm="cudnn-gemm")
+
+    def test_the_cache_keeps_a_refusal_but_not_a_failure(self):
+        client = self.start("cudnn")
+        for batch, algorithms, cached in ((IS_DECLINED, OWN, True), (FAILS, OWN, None),
+                                          (LACKS_SUBLIBRARY, OWN, None),
+                                          (GEMM_LACKS_MEMORY, OWN | {"cudnn-implicit-gemm"}, None)):
+            with self.subTest(batch=batch):
+                problem = new_problem(batch)
+                find(client, problem)
+                again = find(client, problem)
+                self.assertEqual((names(again), again.get("cached")), (algorithms, cached))
+
+    def test_a_forward_that_fails_is_reported_and_gives_its_plan_back(self):
+        problem, client = new_problem(FAILS_IF_NEGATIVE), self.start("cudnn")
+        plan = client.create("convolution_plan", problem, algorithm="cudnn-gemm")
+        x, w, y = (client.create("alloc", MIB) for _ in range(3))
+        client.call("write", 0, w, np.float32(-1).tobytes())
+        client.call("stream_wait", 0)
+        for stream in (0, client.create("stream_create")):
+            client.call("convolution_forward", stream, plan, x, w, y)
+            self.refused(Status.DEVICE_ERROR, "EXECUTION_FAILED", client.call, "stream_wait",
+                         stream)
+            self.check_forward(client, problem, plan)
 
     def test_miopen_gets_its_whole_workspace_under_any_cap(self):
         problem, client = new_problem(), self.start("miopen")

@@ -63,15 +63,17 @@ static enum op_step submit(struct op *op, struct stream *stream) {
     if (plan_is_vendors(plan) && !take_turn(forward, stream))
         return OP_NEEDS_WAKE;
     SCOPED_ERROR(error);
-    if (plan->algorithm.provider->run(plan->solver, plan->algorithm.number, &forward->operands,
-                                      stream->lane->handle, &error)) {
-        stream->lane->submitted += plan_is_vendors(plan) ? VENDOR_CALLS - 1 : 0;
-        return OP_SUBMITTED;
+    if (!plan->algorithm.provider->run(plan->solver, plan->algorithm.number, &forward->operands,
+                                       stream->lane->handle, &error)) {
+        scheduler_check_device(stream);
+        error_prefix(&error, "%s: ", op->label);
+        stream->failure = failure_new(&error);
     }
-    scheduler_check_device(stream);
-    error_prefix(&error, "%s: ", op->label);
-    stream->failure = failure_new(&error);
-    return OP_FAILED;
+    if (!plan_is_vendors(plan))
+        return stream->failure ? OP_FAILED : OP_SUBMITTED;
+    /* Even a call that has failed may have queued kernels, which the buffers must outlive. */
+    stream->lane->submitted += VENDOR_CALLS - 1;
+    return OP_SUBMITTED;
 }
 
 struct op *forward_op_new(struct plan *plan, struct operands operands, struct error *error) {

@@ -6,6 +6,7 @@
 #include "daemon/providers/provider.h"
 
 #include <stdio.h>
+#include <string.h>
 
 static struct cudnn {
 #define CUDNN_FUNCTION(result, name, parameters) result(*name) parameters;
@@ -22,9 +23,21 @@ struct cudnn_solver {
     cudnnConvolutionDescriptor_t convolution;
 };
 
+/* By name, since release 9 has renumbered them all. */
+static enum status classify(const char *name) {
+    if (strstr(name, "_ALLOC"))
+        return STATUS_OUT_OF_MEMORY;
+    bool declines = strstr(name, "_NOT_SUPPORTED") || strstr(name, "_BAD_PARAM");
+    bool blames_installation =
+        strstr(name, "_INCOMPATIBLE") || strstr(name, "_MISSING") || strstr(name, "_UNAVAILABLE");
+    return declines && !blames_installation ? STATUS_UNSUPPORTED : STATUS_DEVICE_ERROR;
+}
+
 static bool check(cudnnStatus_t status, const char *call, struct error *error) {
-    return status == CUDNN_STATUS_SUCCESS ||
-           fail(error, STATUS_DEVICE_ERROR, "%s: %s", call, cudnn.cudnnGetErrorString(status));
+    if (status == CUDNN_STATUS_SUCCESS)
+        return true;
+    const char *name = cudnn.cudnnGetErrorString(status);
+    return fail(error, classify(name), "%s: %s", call, name);
 }
 
 #define CALL(name, ...) check(cudnn.name(__VA_ARGS__), #name, error)

@@ -35,9 +35,17 @@ struct miopen_solver {
     miopenConvAlgoPerf_t results[COUNT_OF(algorithms)];
 };
 
+static enum status classify(miopenStatus_t status) {
+    if (status == miopenStatusAllocFailed)
+        return STATUS_OUT_OF_MEMORY;
+    bool declines = status == miopenStatusBadParm || status == miopenStatusNotImplemented ||
+                    status == miopenStatusUnsupportedOp;
+    return declines ? STATUS_UNSUPPORTED : STATUS_DEVICE_ERROR;
+}
+
 static bool check(miopenStatus_t status, const char *call, struct error *error) {
     return status == miopenStatusSuccess ||
-           fail(error, STATUS_DEVICE_ERROR, "%s: %s", call, miopen.miopenGetErrorString(status));
+           fail(error, classify(status), "%s: %s", call, miopen.miopenGetErrorString(status));
 }
 
 #define CALL(name, ...) check(miopen.name(__VA_ARGS__), #name, error)
