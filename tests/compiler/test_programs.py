@@ -38,8 +38,8 @@ class HostCode(unittest.TestCase):
                                                "#define SHOW(x) \\\r\n  std::cout << x\r\n"
                                                "__constant__ int table[N][2] = {\r\n"
                                                '#include "table.inc"\r\n};\r\n'
-                                               "void show() { SHOW(1); }\r\n"
-                                               "__global__ void k(int *x) { *x = table[1][1]; }",
+                                               "void show() { SHOW(1); }\r#define ONE 1\r"
+                                               "__global__ void k(int *x) { *x = table[1][ONE]; }",
                           "inc/lib/table.inc": '{1, 2}, {3, 4}\n#include "empty.h"',
                           "inc/lib/empty.h": ""})
         self.assertEqual(usable(built), {"k"})
@@ -67,6 +67,9 @@ void dispatch() {
     auto [size, name] = query_device();
     with<1>(size, [&](auto *x) { each<<<size, 1>>>(x, size); });
 }
+template <class T> struct Array { T *data; void print(std::ostream &) const; };
+template <class T> __global__ void clear(Array<T> array) {}
+void reset() { Array<int> array; clear<<<1, 1>>>(array); }
 TEST_CASE("a test") { each<<<1, 1>>>(new char, 1); }
 int main(int argc, char **argv) {
     using Real = double;
@@ -100,7 +103,8 @@ class Instances(unittest.TestCase):
     def test_those_that_the_host_launches_are_built(self):
         self.assertEqual(usable(build(LAUNCHES)),
                          {"lib::tiled<short, 1>", "lib::tiled<double, 16>", "each<unsigned int>",
-                          "each<float>", "each<char>", "each<long>", "apply<Functor>"})
+                          "each<float>", "each<char>", "each<long>",
+                          "clear<int>", "apply<Functor>"})
 
     def test_a_lambda_without_captures_gets_a_name(self):
         self.assertEqual(usable(build(LAMBDAS)), {"map<app::lambda_9>", "map<app::lambda_11_2>",

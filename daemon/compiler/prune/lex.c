@@ -34,9 +34,10 @@ void tokens_match_brackets(struct token *token, const struct token *end, enum to
 
 static bool holds_line_end(const char *space, const char *end) {
     for (bool escaped = false; space < end; space++) {
-        if (*space == '\n' && !escaped)
+        bool ends_line = *space == '\n' || (*space == '\r' && space[1] != '\n');
+        if (ends_line && !escaped)
             return true;
-        escaped = *space == '\\' || (escaped && *space != '\n');
+        escaped = *space == '\\' || (escaped && !ends_line);
     }
     return false;
 }

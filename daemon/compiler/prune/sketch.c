@@ -21,6 +21,11 @@ static void mark_uses(struct token *name, const struct token *last) {
         token->is_faulty |= token->name == name->name && !token->stand_in;
 }
 
+static bool has_programs_type(const struct text *text, CXCursor statement) {
+    const struct token *first = text_first_token(text, statement);
+    return first && first->name->is_type && !token_is(first + 1, "::");
+}
+
 static enum CXChildVisitResult drop_if_invalid(CXCursor cursor, CXCursor parent,
                                                CXClientData data) {
     const struct function *function = data;
@@ -29,6 +34,10 @@ static enum CXChildVisitResult drop_if_invalid(CXCursor cursor, CXCursor parent,
     struct token *name = text_token_at(function->text, clang.getCursorLocation(cursor));
     /* It may have been invalid only for a lambda that is now replaced. */
     if (!name || (token_is(name + 1, "=") && name[2].stand_in))
+        return CXChildVisit_Continue;
+    /* Or only for the members that its class has now lost. */
+    if (clang.getCursorKind(parent) == CXCursor_DeclStmt &&
+        has_programs_type(function->text, parent))
         return CXChildVisit_Continue;
     /* A structured binding has its names in brackets. */
     const struct token *last_name = name->partner ? name->partner : name;
@@ -126,6 +135,10 @@ bool sketch_read(struct parser *sketch, const struct outline *outline,
     for (const struct declaration *at = outline->declarations; at; at = at->next)
         if (at->role == ROLE_HOST && cursor_is_function(at->cursor))
             mend_function(text, at);
+    /* One invalid member spoils its class. */
+    for (const struct declaration *at = outline->declarations; at; at = at->next)
+        if (at->is_broken && at->token->piece && at->token->piece->parent)
+            tokens_replace(at->token->piece->first, at->token->piece->last + 1, "");
     for (const struct piece *piece = outline->pieces; piece; piece = piece->next)
         mend_unknown_head(piece, text->arena);
 
