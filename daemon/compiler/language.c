@@ -23,10 +23,12 @@ static const struct {
     {"SPECIAL_MATH", {"norm", "hypot", "erf", "bessel", "j0", "j1", "jn", "y0", "y1", "yn"}},
     {"STD_ALGORITHM", {"std::min", "std::max", "std::copy", "std::fill", "std::lower_bound"}},
     {"STD_ARRAY", {"std::array"}},
+    {"STD_BYTE", {"std::byte"}},
     {"STD_FUNCTIONAL",
      {"std::plus", "std::minus", "std::multiplies", "std::divides", "std::less", "std::greater",
       "equal_to", "std::logical_", "std::bit_"}},
     {"STD_TUPLE", {"std::tuple", "std::make_tuple", "std::tie"}},
+    {"STDINT", {"cstdint", "stdint.h", "inttypes"}},
     {"TEXTURES", {"tex1D", "tex2D", "tex3D", "texCube", "surf1D", "surf2D", "surf3D", "eObject_t"}},
     {"WAVE_SETS", {"__match_", "__reduce_"}},
 };

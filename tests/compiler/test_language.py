@@ -72,6 +72,31 @@ class Language(unittest.TestCase):
         self.assertEqual(built["log"], "")
         self.assertEqual(built["entries"][0]["signature"]["params"][1]["size"], 16)
 
+    def test_a_program_may_define_what_its_own_compiler_lacked(self):
+        built = build("""#include <cstdint>
+            #include <iostream>
+            using namespace std;
+            typedef unsigned char byte;
+            static __device__ float atomicMax(float *at, float x) { return *at = x; }
+            __device__ double atomicAdd(double *at, double x) { return *at += x; }
+            static __device__ uint64_t atomicMin(uint64_t *at, uint64_t x) {
+                return ::atomicMin((unsigned long long *)at, (unsigned long long)x);
+            }
+            static_assert(is_same_v<int64_t, long> && is_same_v<std::uint64_t, size_t>);
+            static_assert(is_same_v<decltype(INT64_MIN), long> && UINT64_MAX == ~0UL);
+            __global__ void k(float *f, double *d, size_t *n, int64_t *m, byte *b, __half *h) {
+                atomicMax(f, 1), atomicAdd(d, 1), atomicMin(n, 1), atomicAdd(f, 1);
+                atomicAdd(h, *h);
+                atomicMax(m, __shfl_xor(std::max(*m, 0L), 1) + __shfl_down(*n, 1));
+            }
+            int main() {}""", "kernel.cu")
+        self.assertEqual(built["log"], "")
+
+    def test_a_source_for_a_runtime_compiler_may_define_its_integers(self):
+        kernel = "typedef long long int64_t;\n__global__ void k(int64_t *x) { *x = 1; }"
+        for lead in "", "#if 0 && !defined(__CUDACC_RTC__)\n#include <cstdint>\n#endif\n":
+            self.assertEqual(build(lead + kernel)["log"], "")
+
     def test_counting_on_lockstep_gets_a_warning_on_the_cpu(self):
         log = build("""__global__ void k(int *out) {
             volatile __shared__ int sums[64];

@@ -90,3 +90,22 @@ GPUD_ATOMIC_ALIAS(safeAtomicAdd, atomicAdd)
 GPUD_ATOMIC_ALIAS(safeAtomicMin, atomicMin)
 GPUD_ATOMIC_ALIAS(safeAtomicMax, atomicMax)
 GPUD_ATOMIC_ALIAS(atomicAddNoRet, atomicAdd)
+
+/* Sources define the forms that their own compiler lacks, such as atomicMax on floats, and this
+ * compiler may have them. Under another name they win over it instead of clashing. */
+#ifndef GPUD_TARGET_CPU
+template <class T> struct __gpud_same { using type = T; };
+#define GPUD_ATOMIC_YIELDING(name)                                                                 \
+    template <class T>                                                                             \
+    __device__ inline T __gpud_##name(T *at, typename __gpud_same<T>::type value) {                \
+        return name(at, value);                                                                    \
+    }
+GPUD_ATOMIC_YIELDING(atomicAdd)
+GPUD_ATOMIC_YIELDING(atomicSub)
+GPUD_ATOMIC_YIELDING(atomicMin)
+GPUD_ATOMIC_YIELDING(atomicMax)
+#define atomicAdd __gpud_atomicAdd
+#define atomicSub __gpud_atomicSub
+#define atomicMin __gpud_atomicMin
+#define atomicMax __gpud_atomicMax
+#endif
