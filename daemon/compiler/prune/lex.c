@@ -34,10 +34,9 @@ void tokens_match_brackets(struct token *token, const struct token *end, enum to
 
 static bool holds_line_end(const char *space, const char *end) {
     for (bool escaped = false; space < end; space++) {
-        bool ends_line = *space == '\n' || (*space == '\r' && space[1] != '\n');
-        if (ends_line && !escaped)
+        if (*space == '\n' && !escaped)
             return true;
-        escaped = *space == '\\' || (escaped && !ends_line);
+        escaped = *space == '\\' || (escaped && *space != '\n');
     }
     return false;
 }
