@@ -82,6 +82,24 @@ GPUD_AVERAGE(__rhadd, int, 1)
 GPUD_AVERAGE(__uhadd, unsigned, 0)
 GPUD_AVERAGE(__urhadd, unsigned, 1)
 
+/* hipRTC's product is signed. */
+__device__ inline unsigned __umul24(unsigned a, unsigned b) GPUD_INSTEAD {
+    return (a & 0xffffff) * (b & 0xffffff);
+}
+
+/* hipRTC's lets a NaN through. */
+__device__ inline float __saturatef(float x) GPUD_INSTEAD {
+    return __builtin_fminf(__builtin_fmaxf(x, 0), 1);
+}
+
+/* hipRTC's leave out inactive lanes, and its __lanemask_gt loses the last one to a branch. */
+__device__ inline unsigned long long __lanemask_lt() GPUD_INSTEAD {
+    return (1ULL << __lane_id()) - 1;
+}
+__device__ inline unsigned long long __lanemask_gt() GPUD_INSTEAD {
+    return ~0ULL >> (64 - GPUD_WAVE_SIZE) & ~1ULL << __lane_id();
+}
+
 /* hipRTC takes the minimum of two integer types in double, which no array takes for an index. */
 #define GPUD_MIXED_INTEGERS(name, op)                                                              \
     template <class A, class B, class T = decltype(A() % B())>                                     \
