@@ -6,6 +6,7 @@
 #include "proto/text.h"
 
 #define FATE_PATIENCE (5 * SECOND)
+#define GREETING_RETRIES 3
 #define KNOWN_FLAGS (GPUD_CONNECT_ISOLATE | GPUD_CONNECT_NO_RING | GPUD_CONNECT_CHECK)
 
 void connection_lock(gpud_connection *connection) {
@@ -111,22 +112,30 @@ static bool connection_dial(gpud_connection *connection, const struct route *rou
     return dial_endpoint(&connection->channel, route->endpoint, error);
 }
 
-/* A refusal may be for want of the device's descriptor, which is not worth opening otherwise. */
-static bool connection_greet(gpud_connection *connection, struct error *error) {
+/* On a new socket, with the descriptor of the device's node, or -1. */
+static bool connection_greet_again(gpud_connection *connection, int node, struct error *error) {
     struct channel *channel = &connection->channel;
-    if (dial_hello(channel, connection->hello, &connection->token, error))
-        return true;
-    SCOPED_FD node = error->status == STATUS_DENIED
-                         ? node_open(&connection->endpoint, connection->hello.device)
-                         : -1;
-    if (node < 0)
-        return false;
     error_clear(error);
     channel_close(channel);
     if (!channel_open(channel, error) || !dial_endpoint(channel, &connection->endpoint, error))
         return false;
     channel->attachment = node;
     return dial_hello(channel, connection->hello, &connection->token, error);
+}
+
+static bool connection_greet(gpud_connection *connection, struct error *error) {
+    bool ok = dial_hello(&connection->channel, connection->hello, &connection->token, error);
+    SCOPED_FD node = -1;
+    for (int retries = 0; !ok && retries < GREETING_RETRIES; retries++) {
+        /* A refusal may be for want of the device's node, which is not worth opening otherwise. */
+        bool offers_node = error->status == STATUS_DENIED && node < 0 &&
+                           (node = node_open(&connection->endpoint, connection->hello.device)) >= 0;
+        /* A context can end after it has accepted a client and before it has said so. */
+        if (!offers_node && error->status != STATUS_DISCONNECTED)
+            break;
+        ok = connection_greet_again(connection, node, error);
+    }
+    return ok;
 }
 
 static bool connection_open(gpud_connection *connection, const struct route *route,

@@ -185,6 +185,21 @@ class Sockets(unittest.TestCase):
                     pass
                 server.join()
 
+    def test_an_end_before_the_welcome_is_followed_by_a_new_hello(self):
+        def serve():
+            with listener.accept()[0] as dying:
+                dying.recv(1 << 16)
+            Peer(listener).socket.close()
+
+        with tempfile.TemporaryDirectory() as folder, \
+                socket.create_server(f"{folder}/socket", family=socket.AF_UNIX) as listener:
+            listener.settimeout(PATIENCE)
+            server = threading.Thread(target=serve)
+            server.start()
+            with connect(f"{folder}/socket", flags=NO_RING) as gpu:
+                self.assertTrue(gpu)
+            server.join()
+
     def test_the_users_folder_must_be_private(self):
         path = c.create_string_buffer(4096)
         with tempfile.TemporaryDirectory() as folder, \
