@@ -48,15 +48,18 @@ static uint64_t item_size(const struct item *item) {
     return MAX(bytes_size(&item->entry), LEAST_SIZE);
 }
 
-static void drop(struct item *item) {
+static void take_off(struct item *item) {
     item->shelf->usage.memory_size -= item_size(item);
     list_remove(&item->in_shelf);
-    item_release(item);
 }
 
 void shelf_trim(struct shelf *shelf, uint64_t limit) {
-    while (shelf->usage.memory_size > limit)
-        drop(list_last(&shelf->items, struct item, in_shelf));
+    for (struct list *link = shelf->items.previous; shelf->usage.memory_size > limit;) {
+        struct item *oldest = CONTAINER_OF(link, struct item, in_shelf);
+        link = link->previous;
+        take_off(oldest);
+        item_release(oldest);
+    }
 }
 
 void shelf_keep(struct shelf *shelf, struct item *item, uint64_t limit) {
@@ -66,11 +69,13 @@ void shelf_keep(struct shelf *shelf, struct item *item, uint64_t limit) {
     item->references++;
     item->used = time(NULL);
     struct item *earlier = shelf_find_item(shelf, &item->key);
+    /* It may be this very item. */
     if (earlier)
-        drop(earlier);
+        take_off(earlier);
     shelf_trim(shelf, limit - item_size(item));
     list_prepend(&shelf->items, &item->in_shelf);
     shelf->usage.memory_size += item_size(item);
+    item_release(earlier);
 }
 
 struct item *item_new(struct shelf *shelf, const struct digest *key) {
