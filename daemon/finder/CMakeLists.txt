@@ -1,1 +1,1 @@
-target_sources(gpud PRIVATE finder.c finders.c finds.c trials.c)
+target_sources(gpud PRIVATE finder.c finders.c finds.c race.c trials.c)

@@ -1,5 +1,6 @@
 #include "daemon/finder/trials.h"
 
+#include "daemon/finder/race.h"
 #include "daemon/providers/builtin/builtin.h"
 
 #include <inttypes.h>
@@ -9,11 +10,6 @@
 /* An algorithm that wants more than this part of the device is not worth what it takes from the
  * others there. */
 #define WORKSPACE_DIVISOR 8
-/* A time is the best of a few batches of runs, or of fewer once the patience is spent. */
-#define BATCHES 4
-#define BATCH_MILLISECONDS 2.0
-#define BATCH_RUNS 50.0
-#define PATIENCE_MILLISECONDS 30.0
 /* As any of the three types, that is a small positive number. */
 #define FILL_PATTERN 0x3c00
 
@@ -21,14 +17,15 @@ static struct {
     const char *kind;
     size_t size;
     struct account *account;
-    hipStream_t stream;
-    hipEvent_t start, stop;
+    struct track track;
 } device;
 
 struct contest {
     struct trials *trials;
     struct problem problem;
     struct operands tensors;
+    struct solver *builtin, *vendor;
+    struct runner runners[TRIAL_LIMIT]; /* one for each trial */
 };
 
 struct allocation {
@@ -42,10 +39,12 @@ bool trials_init(const char *device_kind, struct account *account, struct error 
     device.kind = device_kind;
     device.account = account;
     return hip_check(hip.hipMemGetInfo(&unused, &device.size), action, error) &&
-           hip_check(hip.hipStreamCreateWithPriority(&device.stream, hipStreamNonBlocking, 0),
+           hip_check(hip.hipStreamCreateWithPriority(&device.track.stream, hipStreamNonBlocking, 0),
                      action, error) &&
-           hip_check(hip.hipEventCreateWithFlags(&device.start, hipEventDefault), action, error) &&
-           hip_check(hip.hipEventCreateWithFlags(&device.stop, hipEventDefault), action, error);
+           hip_check(hip.hipEventCreateWithFlags(&device.track.start, hipEventDefault), action,
+                     error) &&
+           hip_check(hip.hipEventCreateWithFlags(&device.track.stop, hipEventDefault), action,
+                     error);
 }
 
 static void allocation_free(struct allocation *allocation) {
@@ -62,41 +61,12 @@ static bool allocate(struct allocation *allocation, uint64_t size, struct error 
             hip_check(hip.hipMalloc(&allocation->address, size), "the driver refuses", error));
 }
 
-static bool time_batch(struct solver *solver, unsigned algorithm, const struct operands *operands,
-                       unsigned runs, float *milliseconds, struct error *error) {
-    const char *name = solver->provider->algorithms[algorithm];
-    bool ok = hip_check(hip.hipEventRecord(device.start, device.stream), name, error);
-    for (unsigned i = 0; ok && i < runs; i++)
-        ok = solver->provider->run(solver, algorithm, operands, device.stream, error);
-    return ok && hip_check(hip.hipEventRecord(device.stop, device.stream), name, error) &&
-           hip_check(hip.hipEventSynchronize(device.stop), name, error) &&
-           hip_check(hip.hipEventElapsedTime(milliseconds, device.start, device.stop), name, error);
-}
-
-static bool time_algorithm(struct solver *solver, unsigned algorithm, struct operands *operands,
-                           double *best, struct error *error) {
-    if (solver->provider != &builtin_provider &&
-        !solver_run_first(solver, algorithm, operands, device.stream, error))
-        return false;
-    double spent = 0;
-    for (unsigned batch = 0, runs = 1; batch < BATCHES && spent < PATIENCE_MILLISECONDS; batch++) {
-        float elapsed = 0;
-        if (!time_batch(solver, algorithm, operands, runs, &elapsed, error))
-            return false;
-        double each = MAX(elapsed / (double)runs, 1e-6);
-        *best = batch == 0 ? each : MIN(*best, each);
-        runs = (unsigned)MIN(1 + BATCH_MILLISECONDS / each, BATCH_RUNS);
-        spent += elapsed;
-    }
-    return true;
-}
-
 static void note_incomplete(struct trials *trials, uint64_t room) {
     trials->retry_room = trials->retry_room ? MIN(trials->retry_room, room) : room;
 }
 
 /* Fails if the algorithm declines. */
-static bool try_algorithm(const struct contest *contest, struct solver *solver, unsigned algorithm,
+static bool try_algorithm(struct contest *contest, struct solver *solver, unsigned algorithm,
                           struct error *error) {
     const char *name = solver->provider->algorithms[algorithm];
     struct operands operands = contest->tensors;
@@ -114,20 +84,21 @@ static bool try_algorithm(const struct contest *contest, struct solver *solver, 
     }
     operands.workspace = workspace.address;
     operands.workspace_size = size;
-    double milliseconds = 0;
-    if (!time_algorithm(solver, algorithm, &operands, &milliseconds, error)) {
+    struct runner runner = {solver, algorithm, operands};
+    if (!race_alone(&device.track, &runner, error)) {
         if (error->status == STATUS_OUT_OF_MEMORY)
             note_incomplete(contest->trials, 1);
         return false;
     }
+    contest->runners[contest->trials->count] = runner;
     contest->trials->items[contest->trials->count++] =
-        (wire_trial){{name, milliseconds, operands.workspace_size}, size};
+        (wire_trial){{name, runner.milliseconds, runner.operands.workspace_size}, size};
     return true;
 }
 
 /* Tries the first `count` algorithms, and fails as the first did if none of them runs. */
-static bool try_provider(const struct contest *contest, const struct provider *provider,
-                         unsigned count, struct error *error) {
+static bool try_provider(struct contest *contest, const struct provider *provider, unsigned count,
+                         struct error *error) {
     struct solver *solver = solver_open(provider, &contest->problem, error);
     if (!solver) {
         /* A library that cannot start now may do so later. */
@@ -135,6 +106,7 @@ static bool try_provider(const struct contest *contest, const struct provider *p
             note_incomplete(contest->trials, 1);
         return false;
     }
+    *(provider == &builtin_provider ? &contest->builtin : &contest->vendor) = solver;
     bool any = false, has_failed = false;
     SCOPED_ERROR(later);
     for (unsigned algorithm = 0; algorithm < count; algorithm++) {
@@ -143,7 +115,6 @@ static bool try_provider(const struct contest *contest, const struct provider *p
             any |= try_algorithm(contest, solver, algorithm, cause);
         has_failed |= cause->status == STATUS_DEVICE_ERROR;
     }
-    solver_close(solver);
     if (any)
         error_clear(error);
     else if (has_failed)
@@ -151,7 +122,7 @@ static bool try_provider(const struct contest *contest, const struct provider *p
     return any;
 }
 
-static void try_vendor(const struct contest *contest, const char *library) {
+static void try_vendor(struct contest *contest, const char *library) {
     struct error *problem = &contest->trials->library_problem;
     providers_load(device.kind);
     const struct provider *vendor = providers_vendor();
@@ -167,8 +138,9 @@ static void try_vendor(const struct contest *contest, const char *library) {
 /* The gaps of a sparse tensor can be vast, so this fills only as much as a packed one has. */
 static bool fill(const void *address, const struct tensor *tensor, struct error *error) {
     uint64_t size = MIN(tensor->element_count * scalar_size(tensor->type), tensor->size);
-    return hip_check(hip.hipMemsetD16Async((void *)address, FILL_PATTERN, size / 2, device.stream),
-                     "cannot fill a tensor", error);
+    return hip_check(
+        hip.hipMemsetD16Async((void *)address, FILL_PATTERN, size / 2, device.track.stream),
+        "cannot fill a tensor", error);
 }
 
 static bool make_tensors(struct contest *contest, struct allocation *block, struct error *error) {
@@ -180,6 +152,30 @@ static bool make_tensors(struct contest *contest, struct allocation *block, stru
            fill(contest->tensors.weights, &contest->problem.weights, error);
 }
 
+/* The contenders share one workspace. If that or one of them fails, the first times stand. */
+static void settle_close_times(struct contest *contest) {
+    struct runner *contenders[TRIAL_LIMIT];
+    size_t count = race_contenders(contest->runners, contest->trials->count, contenders);
+    uint64_t size = 0;
+    for (size_t i = 0; i < count; i++)
+        size = MAX(size, contenders[i]->operands.workspace_size);
+    SCOPED_ERROR(error);
+    CLEANUP(allocation_free) struct allocation workspace = {0};
+    if (count < 2 || !allocate(&workspace, size, &error))
+        return;
+    for (size_t i = 0; i < count; i++)
+        if (contenders[i]->operands.workspace)
+            contenders[i]->operands.workspace = workspace.address;
+    if (race_together(&device.track, contenders, count, &error))
+        for (size_t i = 0; i < contest->trials->count; i++)
+            contest->trials->items[i].algorithm.milliseconds = contest->runners[i].milliseconds;
+}
+
+static void contest_clear(struct contest *contest) {
+    solver_close(contest->builtin);
+    solver_close(contest->vendor);
+}
+
 static int compare_times(const void *a, const void *b) {
     double first = ((const wire_trial *)a)->algorithm.milliseconds;
     double second = ((const wire_trial *)b)->algorithm.milliseconds;
@@ -187,7 +183,7 @@ static int compare_times(const void *a, const void *b) {
 }
 
 bool trials_run(struct trials *trials, const wire_question *question, struct error *error) {
-    struct contest contest = {trials};
+    CLEANUP(contest_clear) struct contest contest = {trials};
     CLEANUP(allocation_free) struct allocation tensors = {0};
     if (!problem_from_convolution(&contest.problem, &question->problem, error) ||
         !make_tensors(&contest, &tensors, error) ||
@@ -196,9 +192,10 @@ bool trials_run(struct trials *trials, const wire_question *question, struct err
         return false;
     if (*question->library)
         try_vendor(&contest, question->library);
+    settle_close_times(&contest);
     qsort(trials->items, trials->count, sizeof *trials->items, compare_times);
     /* After a fault every algorithm seems to decline. */
-    return hip_check(hip.hipStreamSynchronize(device.stream), "an algorithm faulted", error);
+    return hip_check(hip.hipStreamSynchronize(device.track.stream), "an algorithm faulted", error);
 }
 
 void trials_clear(struct trials *trials) {

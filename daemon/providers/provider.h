@@ -9,7 +9,7 @@
 
 #define LIBRARY_TEXT_SIZE 64
 /* More algorithms than gpud and any one vendor have together. */
-#define TRIAL_LIMIT 16
+#define TRIAL_LIMIT 20
 
 /* Addresses as kernels see them. */
 struct operands {

@@ -92,7 +92,8 @@ class Finds(unittest.TestCase):
     def test_a_library_gets_only_what_it_takes(self):
         client = self.start("cudnn")
         self.assertEqual(names(find(client, new_problem(allow_tf32=True))),
-                         OWN | CUDNN | {"cudnn-winograd"})
+                         OWN | CUDNN | {"cudnn-winograd", "cudnn-gemm-fma",
+                                        "cudnn-implicit-gemm-fma"})
         declined = find(client, new_problem(IS_DECLINED))
         self.assertEqual(names(declined), OWN)
         self.assertIn("CUDNN_STATUS_NOT_SUPPORTED", declined["library_problem"])

@@ -8,6 +8,10 @@
 #include <stdio.h>
 #include <string.h>
 
+/* An algorithm's number is cuDNN's, plus this for its form without tensor cores. Those are not
+ * always faster, and cuDNN's own find tries both forms too. */
+#define FMA_ONLY 8
+
 static struct cudnn {
 #define CUDNN_FUNCTION(result, name, parameters) result(*name) parameters;
 #include "daemon/providers/cudnn/functions.def"
@@ -20,7 +24,7 @@ struct cudnn_solver {
     hipStream_t stream; /* the handle's */
     cudnnTensorDescriptor_t input, output;
     cudnnFilterDescriptor_t weights;
-    cudnnConvolutionDescriptor_t convolution;
+    cudnnConvolutionDescriptor_t convolutions[2]; /* by number / FMA_ONLY; the second may be NULL */
 };
 
 /* By name, since release 9 has renumbered them all. */
@@ -75,12 +79,22 @@ static cudnnMathType_t math_for(const struct problem *problem) {
     return problem->window.allow_tf32 ? CUDNN_DEFAULT_MATH : CUDNN_FMA_MATH;
 }
 
+static bool describe_convolution(cudnnConvolutionDescriptor_t *descriptor, cudnnMathType_t math,
+                                 const struct narrow_problem *narrow, struct error *error) {
+    return CALL(cudnnCreateConvolutionDescriptor, descriptor) &&
+           CALL(cudnnSetConvolutionNdDescriptor, *descriptor, narrow->dimensions, narrow->padding,
+                narrow->stride, narrow->dilation, CUDNN_CROSS_CORRELATION, CUDNN_DATA_FLOAT) &&
+           CALL(cudnnSetConvolutionGroupCount, *descriptor, narrow->groups) &&
+           CALL(cudnnSetConvolutionMathType, *descriptor, math);
+}
+
 static bool open_solver(struct solver *solver, struct error *error) {
     static const cudnnDataType_t types[] = {[SCALAR_F32] = CUDNN_DATA_FLOAT,
                                             [SCALAR_F16] = CUDNN_DATA_HALF,
                                             [SCALAR_BF16] = CUDNN_DATA_BFLOAT16};
     struct cudnn_solver *self = (struct cudnn_solver *)solver;
     cudnnDataType_t type = types[solver->problem.input.type];
+    cudnnMathType_t math = math_for(&solver->problem);
     struct narrow_problem narrow;
     return problem_narrow(&solver->problem, &narrow, error) && CALL(cudnnCreate, &self->handle) &&
            describe_tensor(&self->input, type, narrow.rank, &narrow.input, error) &&
@@ -89,18 +103,16 @@ static bool open_solver(struct solver *solver, struct error *error) {
            CALL(cudnnSetFilterNdDescriptor, self->weights, type,
                 narrow.weights.channels_last ? CUDNN_TENSOR_NHWC : CUDNN_TENSOR_NCHW, narrow.rank,
                 narrow.weights.lengths) &&
-           CALL(cudnnCreateConvolutionDescriptor, &self->convolution) &&
-           CALL(cudnnSetConvolutionNdDescriptor, self->convolution, narrow.dimensions,
-                narrow.padding, narrow.stride, narrow.dilation, CUDNN_CROSS_CORRELATION,
-                CUDNN_DATA_FLOAT) &&
-           CALL(cudnnSetConvolutionGroupCount, self->convolution, narrow.groups) &&
-           CALL(cudnnSetConvolutionMathType, self->convolution, math_for(&solver->problem));
+           describe_convolution(&self->convolutions[0], math, &narrow, error) &&
+           (math == CUDNN_FMA_MATH ||
+            describe_convolution(&self->convolutions[1], CUDNN_FMA_MATH, &narrow, error));
 }
 
 static void close_solver(struct solver *solver) {
     struct cudnn_solver *self = (struct cudnn_solver *)solver;
-    if (self->convolution)
-        cudnn.cudnnDestroyConvolutionDescriptor(self->convolution);
+    for (size_t i = 0; i < COUNT_OF(self->convolutions); i++)
+        if (self->convolutions[i])
+            cudnn.cudnnDestroyConvolutionDescriptor(self->convolutions[i]);
     if (self->weights)
         cudnn.cudnnDestroyFilterDescriptor(self->weights);
     if (self->output)
@@ -113,8 +125,11 @@ static void close_solver(struct solver *solver) {
 
 static bool query(struct solver *solver, unsigned algorithm, uint64_t *size, struct error *error) {
     struct cudnn_solver *self = (struct cudnn_solver *)solver;
+    cudnnConvolutionDescriptor_t convolution = self->convolutions[algorithm / FMA_ONLY];
+    if (!convolution)
+        return fail(error, STATUS_UNSUPPORTED, "no algorithm uses tensor cores for full floats");
     return CALL(cudnnGetConvolutionForwardWorkspaceSize, self->handle, self->input, self->weights,
-                self->convolution, self->output, algorithm, size);
+                convolution, self->output, algorithm % FMA_ONLY, size);
 }
 
 static bool run(struct solver *solver, unsigned algorithm, const struct operands *operands,
@@ -125,18 +140,23 @@ static bool run(struct solver *solver, unsigned algorithm, const struct operands
         return false;
     self->stream = stream;
     return CALL(cudnnConvolutionForward, self->handle, &one, self->input, operands->input,
-                self->weights, operands->weights, self->convolution, algorithm, operands->workspace,
-                operands->workspace_size, &zero, self->output, operands->output);
+                self->weights, operands->weights, self->convolutions[algorithm / FMA_ONLY],
+                algorithm % FMA_ONLY, operands->workspace, operands->workspace_size, &zero,
+                self->output, operands->output);
 }
 
+#define BOTH_FORMS(constant, name)                                                                 \
+    [CUDNN_CONVOLUTION_FWD_ALGO_##constant] = "cudnn-" name,                                       \
+    [CUDNN_CONVOLUTION_FWD_ALGO_##constant + FMA_ONLY] = "cudnn-" name "-fma"
+
 static const char *const algorithms[] = {
-    [CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_GEMM] = "cudnn-implicit-gemm",
-    [CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_PRECOMP_GEMM] = "cudnn-implicit-precomp-gemm",
-    [CUDNN_CONVOLUTION_FWD_ALGO_GEMM] = "cudnn-gemm",
-    [CUDNN_CONVOLUTION_FWD_ALGO_FFT] = "cudnn-fft",
-    [CUDNN_CONVOLUTION_FWD_ALGO_FFT_TILING] = "cudnn-fft-tiling",
-    [CUDNN_CONVOLUTION_FWD_ALGO_WINOGRAD] = "cudnn-winograd",
-    [CUDNN_CONVOLUTION_FWD_ALGO_WINOGRAD_NONFUSED] = "cudnn-winograd-nonfused",
+    BOTH_FORMS(IMPLICIT_GEMM, "implicit-gemm"),
+    BOTH_FORMS(IMPLICIT_PRECOMP_GEMM, "implicit-precomp-gemm"),
+    BOTH_FORMS(GEMM, "gemm"),
+    BOTH_FORMS(FFT, "fft"),
+    BOTH_FORMS(FFT_TILING, "fft-tiling"),
+    BOTH_FORMS(WINOGRAD, "winograd"),
+    BOTH_FORMS(WINOGRAD_NONFUSED, "winograd-nonfused"),
 };
 
 const struct provider cudnn_provider = {
