@@ -6,7 +6,7 @@ find_library(CUDNN_LIBRARY cudnn ${nvidia} PATH_SUFFIXES lib64 lib)
 find_library(CUDART_LIBRARY cudart ${nvidia} PATH_SUFFIXES lib64 lib)
 
 if(CUDNN_INCLUDE_DIR AND CUDART_INCLUDE_DIR AND CUDNN_LIBRARY AND CUDART_LIBRARY)
-  add_executable(gpud-bench-convolution main.c side_cudnn.c side_gpud.c)
+  add_executable(gpud-bench-convolution agent.c layer.c main.c side_cudnn.c side_gpud.c)
   target_include_directories(gpud-bench-convolution SYSTEM PRIVATE
     ${CUDNN_INCLUDE_DIR} ${CUDART_INCLUDE_DIR})
   target_link_libraries(gpud-bench-convolution PRIVATE

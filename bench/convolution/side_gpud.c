@@ -1,7 +1,9 @@
 #include "bench/convolution/side.h"
+#include "proto/macros.h"
 
 #include <err.h>
 #include <gpud.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 enum {
@@ -40,7 +42,22 @@ static gpud_tensor *new_tensor(const struct layer *layer, int outer, int channel
     return tensor;
 }
 
+static void release(void) {
+    for (size_t i = 0; i < OPERAND_COUNT; i++) {
+        if (plan)
+            check(gpud_free(gpu, buffers[i]));
+        gpud_tensor_destroy(tensors[i]);
+    }
+    if (plan)
+        check(gpud_plan_destroy(gpu, plan));
+    plan = 0;
+    gpud_convolution_destroy(convolution);
+    gpud_info_free(ranking);
+}
+
 static void describe(const struct layer *layer) {
+    if (convolution)
+        release();
     uint64_t padding = (uint64_t)layer->window / 2, stride = (uint64_t)layer->stride;
     gpud_convolution_options options = {sizeof options, .padding = {padding, padding},
                                         .stride = {stride, stride}};
@@ -56,38 +73,39 @@ static void find(void) {
         warnx("%s offers nothing: %s", ranking->library, ranking->library_problem);
 }
 
-static const char *prepare(void) {
+static void prepare(const struct layer *layer, struct podium *podium) {
+    find();
     for (size_t i = 0; i < OPERAND_COUNT; i++) {
         const gpud_tensor_info *info = NULL;
         check(gpud_tensor_describe(tensors[i], &info));
         check(gpud_alloc(gpu, info->size, &buffers[i]));
-        check(gpud_fill(gpu, gpud_at(buffers[i], 0), FILL_BYTE, 8, info->size));
+        if (i != OUTPUT) {
+            void *data = layer_new_data(layer, info->size);
+            check(gpud_write(gpu, buffers[i], 0, data, info->size));
+            free(data);
+        }
         gpud_info_free(info);
     }
     gpud_plan_options options = {sizeof options, .algorithm = ranking->algorithms[0]->name};
     check(gpud_convolution_plan(gpu, PROBLEM, &options, &plan));
-    return options.algorithm;
+    podium->count = MIN(ranking->count, PODIUM_SIZE);
+    for (size_t i = 0; i < podium->count; i++) {
+        snprintf(podium->places[i].name, sizeof podium->places->name, "%s",
+                 ranking->algorithms[i]->name);
+        podium->places[i].microseconds = 1000 * ranking->algorithms[i]->milliseconds;
+    }
 }
 
-static void run(unsigned count) {
+static void queue(unsigned count) {
     for (unsigned i = 0; i < count; i++)
         check(gpud_convolution_forward(gpu, plan, gpud_at(buffers[INPUT], 0),
                                        gpud_at(buffers[WEIGHTS], 0), gpud_at(buffers[OUTPUT], 0),
                                        GPUD_DEFAULT_STREAM));
+}
+
+static void wait_for_stream(void) {
     check(gpud_stream_wait(gpu, GPUD_DEFAULT_STREAM));
 }
 
-static void release(void) {
-    for (size_t i = 0; i < OPERAND_COUNT; i++) {
-        if (plan)
-            check(gpud_free(gpu, buffers[i]));
-        gpud_tensor_destroy(tensors[i]);
-    }
-    if (plan)
-        check(gpud_plan_destroy(gpu, plan));
-    plan = 0;
-    gpud_convolution_destroy(convolution);
-    gpud_info_free(ranking);
-}
-
-const struct side gpud_side = {"client", open_side, describe, find, prepare, run, release};
+const struct side gpud_side = {"client", open_side, describe,       find,
+                               prepare,  queue,     wait_for_stream};
