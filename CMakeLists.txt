@@ -3,7 +3,7 @@ project(gpud VERSION 0.1.0 DESCRIPTION "Share a GPU between processes" LANGUAGES
 
 option(GPUD_WERROR "Treat warnings as errors" OFF)
 set(GPUD_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
-option(BUILD_TESTING "Build the tests, examples and benchmarks" ON)
+option(BUILD_TESTING "Build the tests and examples" ON)
 
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 include(Compiler)
@@ -17,6 +17,7 @@ pkg_search_module(MSGPACK REQUIRED IMPORTED_TARGET msgpack-c msgpack)
 add_subdirectory(proto)
 add_subdirectory(daemon)
 add_subdirectory(client)
+add_subdirectory(bench)
 add_subdirectory(systemd)
 add_subdirectory(docs)
 if(BUILD_TESTING)

@@ -11,7 +11,14 @@ add_executable(gpuctl
   manual/manual.c
   shell/complete.c
   source.c
+  admin/drain.c
+  admin/metrics.c
+  admin/names.c
+  admin/status.c
+  admin/top.c
+  bench/bench.c
   commands/buffer.c
+  commands/cache.c
   commands/command.c
   commands/compile.c
   commands/devices.c
@@ -30,6 +37,11 @@ add_executable(gpuctl
   common/report.c
   common/staged_file.c
   common/terminal.c
+  conv/conv.c
+  conv/flags.c
+  conv/layer.c
+  conv/reference.c
+  conv/runner.c
   formats/array.c
   formats/bin.c
   formats/file.c
@@ -77,6 +89,7 @@ set_source_files_properties(manual/manual.c PROPERTIES
 target_include_directories(gpuctl PRIVATE .)
 target_link_libraries(gpuctl PRIVATE gpud_shared PkgConfig::JANSSON PkgConfig::LIBZIP
   PkgConfig::LIBPNG m)
+add_dependencies(gpuctl gpud-bench)
 gpud_install_programs(${CMAKE_INSTALL_BINDIR} gpuctl)
 
 set(manual ${PROJECT_BINARY_DIR}/man/gpuctl.1)
@@ -89,8 +102,3 @@ install(FILES shell/gpuctl.bash RENAME gpuctl
   DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
 install(FILES shell/_gpuctl DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/site-functions)
 install(FILES shell/gpuctl.fish DESTINATION ${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d)
-
-add_subdirectory(admin)
-add_subdirectory(bench)
-add_subdirectory(cache)
-add_subdirectory(conv)

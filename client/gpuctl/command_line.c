@@ -18,7 +18,26 @@ static const struct option general_options[] = {
     {"--version", NULL, "show the release", option_take_flag, &line.wants_version},
     {0}};
 
-const struct option *const common_options[] = {connection_options, general_options, NULL};
+static const struct option *const common_options[] = {
+    connection_context_options, connection_device_options, connection_daemon_options,
+    general_options, NULL};
+
+/* The common options that were given. They may come before the command that must take them. */
+static struct words given;
+
+const struct option *const *command_line_common_options(const struct command *command) {
+    return common_options + (command ? REACH_CONTEXT - command->reach : 0);
+}
+
+/* Were it ignored, 'kill --pid 7 --device hip:1' would do more than it says. */
+static void refuse_idle_options(void) {
+    for (size_t i = 0; i < given.count; i++)
+        if (!option_find(command_line_common_options(line.command), given.items[i]))
+            failure_set(EXIT_USAGE, "%s takes no %s, since it acts on %s", line.command->name,
+                        given.items[i],
+                        line.command->reach == REACH_DAEMON ? "no single device or context"
+                                                            : "whole devices");
+}
 
 static bool fail_unknown_option(const char *name) {
     for (size_t i = 0; !line.command && commands[i]; i++)
@@ -26,7 +45,7 @@ static bool fail_unknown_option(const char *name) {
             return fail_usage("%s belongs after a command, such as '%s'", name, commands[i]->name);
     struct words names = {0};
     option_list_names(line.command ? line.command->options : NULL, &names);
-    option_list_names(common_options, &names);
+    option_list_names(command_line_common_options(line.command), &names);
     return fail_usage("there is no option '%s'%s", name, nearest_hint(name, &names));
 }
 
@@ -59,6 +78,8 @@ static bool parse_option(const char *word, char *const **rest) {
     if (!option)
         return fail_unknown_option(text_copy(word, strcspn(word, "=")));
     const char *name = option->name;
+    if (option_find(common_options, name))
+        words_add(&given, name);
     if (!option->value_name)
         return value ? fail_usage("%s takes no value", name) : option->take(option, NULL);
 
@@ -90,5 +111,7 @@ const struct command_line *command_line_parse(char *const *words) {
         else
             parse_option(strcmp(word, "-h") == 0 ? "--help" : word, &words);
     }
+    if (line.command && !line.wants_help)
+        refuse_idle_options();
     return &line;
 }

@@ -9,8 +9,8 @@ struct command_line {
     bool wants_help, wants_version;
 };
 
-/* The tables that every command takes, up to a NULL. */
-extern const struct option *const common_options[];
+/* The tables that a command shares with others, up to a NULL. With no command it is all of them. */
+const struct option *const *command_line_common_options(const struct command *command);
 
 /* Reads --name, --name=VALUE or -nVALUE. NULL when there is no such option. `command` may be NULL,
  * and `value` becomes NULL unless the word has one. */

@@ -29,11 +29,17 @@ static bool take_priority(const struct option *option, const char *value) {
     return fail_usage("%s takes high, normal or low, not '%s'", option->name, value);
 }
 
-const struct option connection_options[] = {
+const struct option connection_daemon_options[] = {
     {"--socket", "PATH", "the daemon's socket; else $GPUD_SOCKET, the system's, the user's",
      option_take_text, &connection_settings.socket},
+    {0}};
+
+const struct option connection_device_options[] = {
     {"--device", "DEVICE", "hip:1, a position, UUID or PCI address, or the least loaded: hip, any",
      option_take_text, &connection_settings.device},
+    {0}};
+
+const struct option connection_context_options[] = {
     {"--context", "NAME", "which of your contexts; else $GPUD_CONTEXT, scratch", option_take_text,
      &connection_settings.context},
     {"--isolate", NULL, "use a context that no other client shares", option_take_flag, &isolate},

@@ -10,7 +10,8 @@
 /* What the options have chosen. A command may change it before it connects. */
 extern gpud_connect_options connection_settings;
 
-extern const struct option connection_options[];
+extern const struct option connection_daemon_options[], connection_device_options[],
+    connection_context_options[];
 /* How the daemon treats the connection's kernels. */
 extern const struct option connection_run_options[];
 

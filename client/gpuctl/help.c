@@ -26,7 +26,7 @@ static const char *overview(void) {
             text = add_row(text, commands[i]->name, commands[i]->summary);
     return text_format("%s\n'gpuctl COMMAND --help' explains a command.\n"
                        "Exit status: 0 done, 1 failed, 2 wrong usage.\n",
-                       add_options(text, "Common options", common_options));
+                       add_options(text, "Common options", command_line_common_options(NULL)));
 }
 
 const char *help_text(const struct command *command) {
@@ -37,6 +37,6 @@ const char *help_text(const struct command *command) {
                                    command->summary ? text_format("%s.\n", command->summary) : "");
     if (command->options)
         text = add_options(text, "Options", command->options);
-    text = add_options(text, "Common options", common_options);
+    text = add_options(text, "Common options", command_line_common_options(command));
     return command->details ? text_format("%s\n%s", text, command->details) : text;
 }

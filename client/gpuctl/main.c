@@ -1,6 +1,8 @@
 /* gpuctl: the command line of gpud. It uses nothing of the project but gpud.h.
  *
- * commands/  one file for each command
+ * commands/  the table of commands, and a file for each that has no folder of its own
+ * admin/     the commands that watch and operate the daemon
+ * bench/     starts the benchmark's programs, and conv/ runs a convolution
  * launch/    from the words of a launch to buffers on the device, and back to results
  * health/    the test of a device, under a time limit
  * shell/     completion, and manual/ the man page: both read the tables of commands and options
@@ -32,8 +34,10 @@ static bool check_action(const struct command *command, const char *word) {
 }
 
 static bool run(const struct command *command, const struct words *operands) {
-    if (!command)
-        return fail_usage("a command is missing");
+    if (!command) {
+        struct words names = command_names();
+        return fail_usage("a command is missing; the commands are %s", words_join(&names, ", "));
+    }
     if (operands->count < command->min_operands)
         return fail_usage("%s needs %s", command->name, command->operands);
     if (operands->count > command->max_operands)

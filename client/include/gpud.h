@@ -176,7 +176,7 @@ enum gpud_drain_flags {
 };
 
 /* For admins: new clients are refused with GPUD_UNAVAILABLE, and those that are connected go on. A
- * `device` of NULL is all of them. */
+ * `device` of NULL is all of them, and a kind such as "hip" all of that kind. */
 gpud_status gpud_daemon_drain(const gpud_connect_options *options, const char *device,
                               uint64_t flags);
 gpud_status gpud_daemon_resume(const gpud_connect_options *options, const char *device);
@@ -437,8 +437,7 @@ gpud_status gpud_stream_notify(gpud_connection *connection, gpud_stream stream,
 gpud_status gpud_event_notify(gpud_connection *connection, gpud_event event, uint64_t value,
                               gpud_callback callback, void *user_data);
 
-/* A descriptor that is readable when gpud_dispatch() has something to do. Do not read or close it.
- */
+/* A descriptor that is readable when gpud_dispatch() has work. Do not read or close it. */
 gpud_status gpud_poll_fd(gpud_connection *connection, int *fd);
 
 /* Runs the callbacks that are due, on this thread, and never blocks. */
@@ -447,10 +446,9 @@ gpud_status gpud_dispatch(gpud_connection *connection);
 /* ---- Sharing between processes --------------------------------------------------------------- */
 
 enum gpud_share_flags {
-    GPUD_SHARE_PERSISTENT =
-        1,               /* the buffer lives until gpud_unpublish(), and its context with it */
-    GPUD_SHARE_HOST = 2, /* in a list: a host buffer */
-    GPUD_SHARE_EVENT = 4 /* in a list: an event */
+    GPUD_SHARE_PERSISTENT = 1, /* the buffer and its context live until gpud_unpublish() */
+    GPUD_SHARE_HOST = 2,       /* in a list: a host buffer */
+    GPUD_SHARE_EVENT = 4       /* in a list: an event */
 };
 
 typedef struct gpud_publish_options {
@@ -696,8 +694,7 @@ gpud_arg gpud_arg_out(void *data, uint64_t size);
 gpud_arg gpud_arg_in_out(void *data, uint64_t size);
 
 enum gpud_launch_flags {
-    GPUD_LAUNCH_COOPERATIVE =
-        1 /* all blocks are resident at once, so they can wait for each other */
+    GPUD_LAUNCH_COOPERATIVE = 1 /* all blocks are resident at once, and can wait for each other */
 };
 
 typedef struct gpud_launch_options {

@@ -28,6 +28,14 @@ class Commands(DaemonTest):
         for line, phrase in {
             "": "command is missing",
             "lunch": "'lunch'; did you mean 'launch'?",
+            "run": "the commands are launch, kernels,",
+            "kill --pid 1 --device 0": "kill takes no --device",
+            "--context lab health": "health takes no --context",
+            "launch k.hip --grid 1.5": "'1.5'",
+            "launch k.hip --grid 25e-1": "'25e-1'",
+            "launch k.hip --grid 1e30": "'1e30'",
+            "launch k.hip --grid 1 --shared 1KB": "48K",
+            "health --timeout 5x": "500ms",
             "devices extra": "'extra'",
             "devices --frob": "'--frob'",
             "devices --isolate=1": "no value",
@@ -166,12 +174,14 @@ class Commands(DaemonTest):
     def test_launch_shapes(self):
         for options, expected in {"--grid 2,3,4 --block 5,6,7": "2 3 4 5 6 7",
                                   "--threads 100,9 --block 16,4": "7 3 1 16 4 1",
-                                  "--threads 1000": "4 1 1 256 1 1"}.items():
+                                  "--threads 1000": "4 1 1 256 1 1",
+                                  "--threads 2.5e2x1e1 --block 5e1": "5 10 1 50 1 1"}.items():
             self.assertEqual(self.printed(f"geometry zeros:6 {options} --print out"),
                              expected.split())
         self.assertEqual(self.printed("reverse range:3 --grid 1 --block 3 --shared 12 --print 1"),
                          ["2", "1", "0"])
         self.refused("null --grid 1 --block 100000", "100000")
+        self.refused("null --grid 1 --shared 1.5M --timeout 2min", str(3 << 19))
 
     def test_launch_as_json(self):
         report = self.json("launch", KERNELS, "keep_float2", "0.1,nan,-inf,4", "--grid", "1",

@@ -102,8 +102,10 @@ const struct command command_drain = {
     .operands = "[DEVICE]",
     .max_operands = 1,
     .summary = "Refuse new clients, on one device or on all",
-    .details = "For admins. Connected clients go on, and each context ends with its last client.\n",
+    .details = "For admins. Connected clients go on, and each context ends with its last client.\n"
+               "A kind, such as hip, is all its devices.\n",
     .options = (const struct option *const[]){drain_options, NULL},
+    .reach = REACH_DEVICE,
     .run = drain,
 };
 
@@ -113,5 +115,6 @@ const struct command command_resume = {
     .max_operands = 1,
     .summary = "End a drain, and give a failed device another try",
     .details = "For admins. Without DEVICE it is all of them.\n",
+    .reach = REACH_DEVICE,
     .run = resume,
 };

@@ -168,5 +168,6 @@ const struct command command_bench = {
         "once the others are done, the command; a missed target does not. With --json the\n"
         "table goes to stderr.\n",
     .options = (const struct option *const[]){bench_options, NULL},
+    .reach = REACH_CONTEXT,
     .run = run,
 };

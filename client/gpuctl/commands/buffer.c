@@ -193,5 +193,6 @@ const struct command command_buffer = {
         "  gpuctl launch saxpy.hip --threads 8 n=8 a=2.5 x=range:8 y=shared:y\n"
         "  gpuctl buffer get y y.npy\n",
     .options = (const struct option *const[]){buffer_options, text_options, NULL},
+    .reach = REACH_CONTEXT,
     .run = run,
 };

@@ -12,14 +12,20 @@ const struct command *const commands[] = {
 #undef COMMAND
     NULL};
 
-const struct command *command_find(const char *name) {
+struct words command_names(void) {
     struct words names = {0};
-    for (size_t i = 0; commands[i]; i++) {
+    for (size_t i = 0; commands[i]; i++)
+        words_add(&names, commands[i]->name);
+    return names;
+}
+
+const struct command *command_find(const char *name) {
+    for (size_t i = 0; commands[i]; i++)
         if (strcmp(commands[i]->name, name) == 0)
             return commands[i];
-        words_add(&names, commands[i]->name);
-    }
-    failure_set(EXIT_USAGE, "there is no command '%s'%s", name, nearest_hint(name, &names));
+    struct words names = command_names();
+    failure_set(EXIT_USAGE, "there is no command '%s'%s", name,
+                nearest_hint_or_list(name, &names, "the commands are"));
     return NULL;
 }
 

@@ -1,8 +1,15 @@
-/* A command is one file in this folder and one line of commands.def. */
+/* A command is one file and one line of commands.def. */
 #pragma once
 
 #include "common/memory.h"
 #include "common/option.h"
+
+/* What a command acts on, and so which of the common options mean something to it. */
+enum reach {
+    REACH_DAEMON,
+    REACH_DEVICE,
+    REACH_CONTEXT
+};
 
 struct command {
     const char *name;
@@ -11,6 +18,7 @@ struct command {
     const char *summary;                 /* NULL for one that is taken but not listed */
     const char *details;                 /* ends its --help; may be NULL */
     const struct option *const *options; /* its own tables, up to a NULL; may be NULL */
+    enum reach reach;
     bool (*run)(const struct words *operands);
 };
 
@@ -20,6 +28,8 @@ struct command {
 
 /* Up to a NULL. */
 extern const struct command *const commands[];
+
+struct words command_names(void);
 
 /* Fails when there is none. */
 const struct command *command_find(const char *name);

@@ -94,5 +94,6 @@ const struct command command_health = {
         "Each device, or just the one that --device names, gets a context of its own, so no\n"
         "other client shares the test's fate. The exit status is 1 if any fails or hangs.\n",
     .options = (const struct option *const[]){health_options, NULL},
+    .reach = REACH_DEVICE,
     .run = run,
 };

@@ -80,5 +80,6 @@ const struct command command_kernels = {
     .max_operands = 1,
     .summary = "Show the signatures of the kernels in a source file or code object",
     .options = (const struct option *const[]){source_options, NULL},
+    .reach = REACH_CONTEXT,
     .run = run,
 };

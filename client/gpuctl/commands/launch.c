@@ -138,5 +138,6 @@ const struct command command_launch = {
         (const struct option *const[]){geometry_options, data_options, text_options, result_options,
                                        expect_options, repeat_options, variant_options,
                                        connection_run_options, source_options, NULL},
+    .reach = REACH_CONTEXT,
     .run = launch,
 };

@@ -73,13 +73,25 @@ bool number_parse(const char *text, gpud_type type, void *to) {
     return succeeds(gpud_convert(to, type, &real, GPUD_TYPE_F64, 1));
 }
 
+/* Reads 1000000, 1e6 or 2.5e5. Returns what follows, or NULL. */
+static const char *read_count(const char *text, uint64_t *count) {
+    char *end;
+    errno = 0;
+    *count = strtoull(text, &end, 10);
+    if (errno || (*end != '.' && *end != 'e'))
+        return errno ? NULL : end;
+    double real = strtod(text, &end);
+    if (!memchr(text, 'e', (size_t)(end - text)) || real != trunc(real) || real >= 0x1p53)
+        return NULL;
+    *count = (uint64_t)real;
+    return end;
+}
+
 size_t number_parse_counts(const char *text, const char *separators, uint64_t *counts,
                            size_t capacity) {
     for (size_t found = 0; found < capacity && isdigit((unsigned char)*text);) {
-        char *end;
-        errno = 0;
-        counts[found++] = strtoull(text, &end, 10);
-        if (errno || (*end && !strchr(separators, *end)))
+        const char *end = read_count(text, &counts[found++]);
+        if (!end || (*end && !strchr(separators, *end)))
             return 0;
         if (!*end)
             return found;

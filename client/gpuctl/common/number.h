@@ -22,8 +22,8 @@ bool number_is_valid(const char *text);
 /* Stores a valid number, or fails when the type cannot hold it. */
 bool number_parse(const char *text, gpud_type type, void *to);
 
-/* Reads up to `capacity` decimal counts with one of `separators` between them. Returns how many, or
- * 0 when the text is anything else. */
+/* Reads up to `capacity` counts, such as 64 or 1e6, with one of `separators` between them. Returns
+ * how many, or 0 when the text is anything else. */
 size_t number_parse_counts(const char *text, const char *separators, uint64_t *counts,
                            size_t capacity);
 

@@ -24,5 +24,6 @@ bool option_take_text(const struct option *option, const char *value);     /* co
 bool option_take_words(const struct option *option, const char *value);    /* struct words */
 bool option_take_count(const struct option *option, const char *value);    /* uint64_t */
 bool option_take_positive(const struct option *option, const char *value); /* uint64_t */
+bool option_take_bytes(const struct option *option, const char *value);    /* uint64_t */
 bool option_take_seconds(const struct option *option, const char *value);  /* uint64_t, in µs */
 bool option_take_dim3(const struct option *option, const char *value);     /* gpud_dim3 */

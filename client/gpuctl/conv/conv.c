@@ -153,6 +153,7 @@ static const char details[] =
                                            .summary = text,                                        \
                                            .details = details,                                     \
                                            .options = option_tables,                               \
+                                           .reach = REACH_CONTEXT,                                 \
                                            .run = run_##word}
 
 CONV_COMMAND(conv, GPUD_TYPE_F32, "Rank, verify and time the algorithms for a convolution");

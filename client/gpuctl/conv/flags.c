@@ -146,7 +146,7 @@ const struct option conv_options[] = {
     LENGTH("-i", "--iter", "the runs that -t times; 10", iterations),
     FLAG("-F", "--forw", "N", "only 1, which is forward", take_direction, NULL),
     FLAG("-m", "--mode", "MODE", "only conv", take_mode, NULL),
-    {"--workspace", "BYTES", "leave out algorithms that need more", option_take_count,
+    {"--workspace", "BYTES", "leave out algorithms that need more", option_take_bytes,
      &conv_flags.workspace_limit},
     {"--no-cache", NULL, "measure anew, and keep nothing", option_take_flag, &conv_flags.no_cache},
     {"--plain", NULL, "consider only the plain algorithm", option_take_flag, &conv_flags.plain},

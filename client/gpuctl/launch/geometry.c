@@ -53,7 +53,7 @@ static bool resolve(const struct geometry *geometry, enum extent extent, const s
     for (size_t i = 0; i < axes.count; i++)
         axes.items[i] = multiply(axes.items[i], flags);
     struct option option = {geometry_options[extent].name, .target = target};
-    if ((extent == EXTENT_SHARED ? option_take_count : option_take_dim3)(&option,
+    if ((extent == EXTENT_SHARED ? option_take_bytes : option_take_dim3)(&option,
                                                                          words_join(&axes, ",")))
         return true;
     if (isalpha((unsigned char)*text) || strchr(text, '*'))

@@ -89,7 +89,7 @@ static void print_line(const char *line) {
         printf("%.*s%s%s\n", (int)(release - line), line, GPUD_RELEASE,
                release + strlen("@RELEASE@"));
     } else if (strcmp(line, "@OPTIONS@") == 0) {
-        print_options(common_options);
+        print_options(command_line_common_options(NULL));
     } else if (strcmp(line, "@COMMANDS@") == 0) {
         for (size_t i = 0; commands[i]; i++)
             if (commands[i]->summary)

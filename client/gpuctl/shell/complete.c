@@ -83,7 +83,7 @@ static void offer_for_option(const char *typed, const struct position *position)
         return;
     }
     offer_options(typed, position->command ? position->command->options : NULL);
-    offer_options(typed, common_options);
+    offer_options(typed, command_line_common_options(position->command));
 }
 
 void complete(char *const *words) {

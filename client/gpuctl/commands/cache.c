@@ -1,11 +1,10 @@
+#include "admin/names.h"
 #include "commands/command.h"
-#include "common/failure.h"
 #include "common/number.h"
 #include "common/output.h"
 #include "common/report.h"
 #include "connection.h"
 
-#include <inttypes.h>
 #include <string.h>
 #include <time.h>
 
@@ -44,12 +43,13 @@ static const char *date_text(uint64_t seconds) {
 }
 
 static void print_entries(const gpud_cache_list_info *list) {
-    static const char *const titles[] = {"KEY", "UID", "KIND", "ARCH", "SIZE", "LAST USED", "NAME"};
+    static const char *const titles[] = {"KEY",  "USER",      "KIND", "ARCH",
+                                         "SIZE", "LAST USED", "NAME"};
     struct words cells = {0};
     for (size_t i = 0; i < list->count; i++) {
         const gpud_cache_entry *entry = list->entries[i];
         words_add(&cells, text_format("%.12s", entry->key));
-        words_add(&cells, text_format("%" PRIu64, entry->uid));
+        words_add(&cells, name_of_user(entry->uid));
         words_add(&cells, entry->kind);
         words_add(&cells, entry->arch);
         words_add(&cells, number_size_text(entry->size));
@@ -77,11 +77,8 @@ static gpud_status request_clearing(const gpud_connect_options *options, void *u
 }
 
 static bool run(const struct words *operands) {
-    if (strcmp(operands->items[0], "ls") == 0)
-        return list_all();
-    if (strcmp(operands->items[0], "clear") == 0)
-        return connection_ask(request_clearing, NULL);
-    return fail_usage("cache needs %s", command_cache.operands);
+    return strcmp(operands->items[0], "ls") == 0 ? list_all()
+                                                 : connection_ask(request_clearing, NULL);
 }
 
 const struct command command_cache = {

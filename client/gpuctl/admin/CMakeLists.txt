@@ -1,1 +1,0 @@
-target_sources(gpuctl PRIVATE drain.c metrics.c names.c status.c top.c)

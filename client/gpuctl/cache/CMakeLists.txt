@@ -1,1 +1,0 @@
-target_sources(gpuctl PRIVATE cache.c)
