@@ -10,7 +10,8 @@
 
 struct list shelves = LIST_INITIALIZER(shelves);
 
-const char *shelves_root(void) {
+/* The cache's folder, or NULL. It stays what it first was, whatever a reload says. */
+static const char *shelves_root(void) {
     static char *root;
     const char *configured = policy_daemon(supervisor_policy())->cache_folder;
     if (!root && configured)

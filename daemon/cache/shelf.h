@@ -32,8 +32,6 @@ struct item {
 
 extern struct list shelves;
 
-/* The cache's folder, or NULL. It stays what it first was, whatever a reload says. */
-const char *shelves_root(void);
 struct shelf *shelf_find(uid_t uid);
 /* NULL without memory. A shelf is kept from then on. */
 struct shelf *shelf_get(uid_t uid);

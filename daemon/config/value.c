@@ -1,5 +1,6 @@
 #include "daemon/config/value.h"
 
+#include "daemon/common/automatic_graphs.h"
 #include "daemon/device/selector.h"
 
 #include <ctype.h>
@@ -118,6 +119,7 @@ static bool read_time(const char *text, struct value *value) {
                                         {"s sec second seconds", MILLION},
                                         {"m min minute minutes", 60 * MILLION},
                                         {"h hr hour hours", 3600 * MILLION},
+                                        {"d day days", 86400 * MILLION},
                                         {0}};
     *value = (struct value){0};
     return read_quantity(text, units, MILLION, &value->number) && value->number <= TIME_LIMIT;
@@ -146,8 +148,8 @@ bool value_parse_flag(const char *text, struct value *value, struct error *error
            refuse(text, "a switch", "yes or no", error);
 }
 
-bool value_parse_choice(const char *text, struct value *value, struct error *error) {
-    *value = (struct value){2};
+bool value_parse_graphs(const char *text, struct value *value, struct error *error) {
+    *value = (struct value){AUTOMATIC_GRAPHS_AUTO};
     return is_one_of(text, "auto") || value_parse_flag(text, value, error) ||
            refuse(text, "a choice", "auto, yes or no", error);
 }

@@ -25,7 +25,7 @@ value_parser value_parse_time;     /* microseconds, never 0 */
 value_parser value_parse_delay;    /* microseconds */
 value_parser value_parse_deadline; /* microseconds, or 0 for none */
 value_parser value_parse_flag;
-value_parser value_parse_choice;   /* 0 for no, 1 for yes and 2 for auto */
+value_parser value_parse_graphs;   /* an enum automatic_graphs */
 value_parser value_parse_priority; /* 0 for high, 1 for normal and 2 for low */
 value_parser value_parse_device;
 value_parser value_parse_mode;

@@ -93,6 +93,7 @@ TEST(times) {
     assert_int_equal(time_of("30s"), 30000000);
     assert_int_equal(time_of("500ms"), 500000);
     assert_int_equal(time_of("2min"), 120000000);
+    assert_int_equal(time_of("1d"), 86400000000);
     assert_int_equal(time_of("1 h"), 3600000000);
     assert_int_equal(time_of("0.25"), 250000);
     assert_int_equal(time_of("none"), 0);
