@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Runs saxpy.hip through the daemon at $GPUD_SOCKET, with nothing but the msgpack package."""
+"""Runs saxpy.hip through a running daemon, with nothing but the msgpack package."""
 
 import array
 import itertools
@@ -16,8 +16,10 @@ REQUEST, RESPONSE = 0, 1
 STREAM = 0  # the default stream
 MODULE, KERNEL, X, Y = 1, 2, 3, 4  # a client chooses its objects' ids, in rising order
 
+path = os.environ.get("GPUD_SOCKET") or "/run/gpud/gpud.sock"
 daemon = socket.socket(socket.AF_UNIX)
-daemon.connect(os.environ.get("GPUD_SOCKET") or "/run/gpud/gpud.sock")
+if code := daemon.connect_ex(path):
+    sys.exit(f"{path}: {os.strerror(code)}; set GPUD_SOCKET to a running daemon's socket")
 messages = msgpack.Unpacker(daemon.makefile("rb", buffering=0))
 request_ids = itertools.count()
 

@@ -47,6 +47,27 @@ class ManPages(unittest.TestCase):
         self.assertEqual([line for line in lines if "gpud_" in line and line not in text], [])
 
 
+class Manual(unittest.TestCase):
+    def test_every_link_leads_somewhere(self):
+        def anchors(page):
+            titles = re.findall(r"^#+ (.*)", page.read_text(), re.M)
+            return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
+
+        for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+            prose = re.sub(r"(?s)```.*?```|`[^`]*`", "", page.read_text())
+            for file, anchor in re.findall(r"\]\((?!\w+:)([^)#]*)#?([^)]*)\)", prose):
+                with self.subTest(page=page.name, link=f"{file}#{anchor}"):
+                    target = page.parent / file if file else page
+                    self.assertTrue(target.exists())
+                    if anchor:
+                        self.assertIn(anchor, anchors(target))
+
+    def test_the_readme_lists_every_page(self):
+        readme = (ROOT / "README.md").read_text()
+        self.assertEqual([page.name for page in ROOT.glob("docs/*.md")
+                          if f"](docs/{page.name}) |" not in readme], [])
+
+
 class Debian(unittest.TestCase):
     def test_its_version_is_the_release(self):
         version = re.search(r"\((.*?)\)", (ROOT / "debian/changelog").read_text())[1]
