@@ -34,10 +34,25 @@ void failure_set_errno(const char *format, ...) {
 
 /* A message opens with the protocol's method. These add nothing to what follows them. */
 static const char *without_method(const char *message) {
-    static const char *const leads[] = {
-        "hello: ",       "compile: ", "build_code: ", "load: ",        "kernel: ",
-        "launch: ",      "publish: ", "unpublish: ",  "buffer_open: ", "evict: ",
-        "stream_wait: ", "alloc: ",   "run: "};
+    static const char *const leads[] = {"hello: ",
+                                        "compile: ",
+                                        "build_code: ",
+                                        "load: ",
+                                        "kernel: ",
+                                        "launch: ",
+                                        "publish: ",
+                                        "unpublish: ",
+                                        "buffer_open: ",
+                                        "evict: ",
+                                        "stream_wait: ",
+                                        "alloc: ",
+                                        "run: ",
+                                        "drain: ",
+                                        "resume: ",
+                                        "cache_list: ",
+                                        "cache_clear: ",
+                                        "convolution_find: ",
+                                        "convolution_plan: "};
     for (size_t i = 0; i < COUNT_OF(leads); i++)
         if (strncmp(message, leads[i], strlen(leads[i])) == 0)
             return message + strlen(leads[i]);
