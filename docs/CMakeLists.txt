@@ -1,7 +1,9 @@
 file(GLOB pages CONFIGURE_DEPENDS *.md)
 install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/LICENSE TYPE DOC)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs ${PROJECT_SOURCE_DIR}/examples TYPE DOC
-  PATTERN CMakeLists.txt EXCLUDE)
+  PATTERN CMakeLists.txt EXCLUDE
+  REGEX "\\.(py|sbatch)$" PERMISSIONS
+    OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
 
 # Debian's python3-* packages belong to the system's interpreter, which may not be first in PATH.
 find_program(GPUD_PYTHON python3 HINTS /usr/bin)

@@ -9,4 +9,3 @@ install(CODE "
   if(NOT EXISTS \"\$ENV{DESTDIR}\${folder}/gpud.conf\")
     file(INSTALL \"${CMAKE_CURRENT_SOURCE_DIR}/gpud.conf\" DESTINATION \"\${folder}\")
   endif()")
-install(DIRECTORY examples DESTINATION ${CMAKE_INSTALL_DOCDIR} USE_SOURCE_PERMISSIONS)

@@ -172,7 +172,7 @@ class People(ServiceCase):
         groups = {"inference": 3_900_200, "research": 3_900_201}
         services = [User(3_900_210 + i, (groups["inference"],)) for i in range(8)]
         people = [User(3_900_220 + i, (groups["research"],)) for i in range(3)]
-        example = (ROOT / "systemd/examples/services.conf").read_text()
+        example = (ROOT / "examples/services.conf").read_text()
         (self.drop_ins / "services.conf").write_text(re.sub(
             r"(?<!context )\b(inference|research)\b", lambda name: str(groups[name[0]]), example))
         self.serve("".join(f"cpu_users = {user.uid}\n" for user in services + people))

@@ -8,7 +8,7 @@ import unittest
 from daemon import ROOT, wait_until
 from machine import PATH, MachineCase, own_cgroup
 
-RECIPES = ROOT / "systemd/examples/slurm"
+RECIPES = ROOT / "examples/slurm"
 HOST = socket.gethostname().partition(".")[0]
 OLD_CONTROLLERS = [name for name in ("freezer", "devices") if own_cgroup(name)]
 PUT = "gpuctl buffer put arrived u32:zeros:1"
