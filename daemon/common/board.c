@@ -1,8 +1,22 @@
 #include "daemon/common/board.h"
 
+#include "daemon/common/internal.h"
+
 #include <string.h>
+#include <sys/socket.h>
 
 #define SHOWN_PER_LANE 4
+
+static _Atomic bool is_handed_in;
+
+void board_hand_in(void) {
+    is_handed_in = true;
+    shutdown(PARENT_FD, SHUT_WR);
+}
+
+bool board_is_handed_in(void) {
+    return is_handed_in;
+}
 
 /* How many of the entries before `end` are unfinished. */
 static uint32_t count_open(const struct board_lane *lane, uint32_t end) {

@@ -34,6 +34,11 @@ struct board {
     struct board_lane lanes[LANE_COUNT];
 };
 
+/* In a context that is about to end, from any thread or a signal's handler. The supervisor then
+ * reads the cause and hangs up on the clients, however long the exit takes. */
+void board_hand_in(void);
+bool board_is_handed_in(void);
+
 /* Appends the unfinished work and whose it is. Trusts nothing on the board. */
 void board_describe(const struct board *board, struct bytes *text);
 /* The same for the journal: the process and the kernel at the head of each lane. */

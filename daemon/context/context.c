@@ -12,6 +12,8 @@
 #include "daemon/context/watchdog.h"
 #include "daemon/device/device.h"
 
+#include <fcntl.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -19,11 +21,15 @@
 #include <sanitizer/lsan_interface.h>
 #endif
 
+/* Above those that a driver opens as it starts. */
+#define HIGH_FD 512
+
 struct context context;
 
 static struct fd_queue handed_over;
 static struct board *board;
 static bool started;
+static char abort_cause[sizeof board->cause];
 
 /* A runtime's exit handlers wait for kernels, which may never end. */
 _Noreturn static void leave(int status) {
@@ -32,15 +38,33 @@ _Noreturn static void leave(int status) {
         __lsan_do_leak_check();
 #endif
     fflush(NULL);
+    if (status == EXIT_SUCCESS)
+        board_hand_in();
     _exit(status);
 }
 
 /* After a fault a runtime stays broken for the life of its process. */
 static void on_fault(const char *cause) {
     snprintf(board->cause, sizeof board->cause, "the device reported a fault: %s", cause);
-    peer_notify(&context.supervisor, method_fault(), &(struct fault_params){0});
     clients_send_last_output();
+    board_hand_in();
     leave(EXIT_FAILURE);
+}
+
+static void on_abort(int signal) {
+    if (!board->cause[0])
+        memcpy(board->cause, abort_cause, sizeof abort_cause);
+    board_hand_in();
+    raise(signal);
+}
+
+static void catch_aborts(const struct backend *backend) {
+    snprintf(abort_cause, sizeof abort_cause, "the context process was killed by signal %d (%s)%s",
+             SIGABRT, strsignal(SIGABRT),
+             backend->aborts_on_fault ? ", which is how its runtime reports a kernel's memory fault"
+                                      : "");
+    sigaction(SIGABRT, &(struct sigaction){.sa_handler = on_abort, .sa_flags = (int)SA_RESETHAND},
+              NULL);
 }
 
 static void on_demand(const struct demand *demand) {
@@ -66,7 +90,10 @@ static bool start(const struct start_params *params, struct error *error) {
     reaper_init(context.loop);
     fairness_init(on_demand);
     board = shared_memory_map(fd_queue_take(&handed_over), sizeof *board, error);
-    return board && watchdog_start(board, error) && device_open(&spec, error) &&
+    if (!board)
+        return false;
+    catch_aborts(spec.backend);
+    return watchdog_start(board, error) && device_open(&spec, error) &&
            device_describe(&spec, &context.device, &zone, error) &&
            partitions_init((unsigned)context.device.compute_units, spec.backend->reservation_step,
                            error) &&
@@ -96,6 +123,12 @@ static void on_call(struct peer *peer, uint32_t id, const struct method *method,
     case METHOD_adopt:
         ok = client_adopt(fd_queue_take(&handed_over), &params->adopt, &error);
         peer_reply(peer, id, method, ok ? &nothing : NULL, &error);
+        /* If another thread has hung up before that reply, the client goes to a successor. */
+        if (board_is_handed_in())
+            leave(EXIT_FAILURE);
+        break;
+    case METHOD_roll_call:
+        peer_reply(peer, id, method, &nothing, NULL);
         break;
     case METHOD_census:
         ok = tenancy_census(&census, peer->link.inbox.zone, &error);
@@ -135,6 +168,8 @@ static void on_end(struct peer *peer, const struct error *error) {
 int context_main(void) {
     static const struct peer_handlers handlers = {on_call, on_end};
     SCOPED_ERROR(error);
+    /* Linux releases a killed process's files from the highest down, and a driver's take long. */
+    fcntl(PARENT_FD, F_DUPFD_CLOEXEC, HIGH_FD);
     context.loop = uv_default_loop();
     if (!context.loop ||
         !peer_open(&context.supervisor, context.loop, PARENT_FD, &handlers, &error)) {

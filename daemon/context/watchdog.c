@@ -20,6 +20,7 @@ _Noreturn static void expire(struct board *board, const struct board_lane *lane)
                  ? "work of process %d was still running %g s after that process had gone"
                  : "a kernel of process %d outlasted its deadline of %g s",
              (int)lane->pid, (double)lane->allowance / SECOND);
+    board_hand_in();
     _exit(EXIT_FAILURE);
 }
 

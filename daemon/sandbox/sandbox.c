@@ -2,6 +2,7 @@
 
 #include "daemon/common/log.h"
 #include "daemon/sandbox/filter.h"
+#include "daemon/sandbox/lifeline.h"
 #include "daemon/sandbox/places.h"
 #include "daemon/sandbox/scratch.h"
 #include "proto/text.h"
@@ -10,6 +11,7 @@
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -89,14 +91,22 @@ static bool confine(struct landlock *files, enum filter_role role, struct error 
     setenv("CUDA_CACHE_DISABLE", "1", 1);
     setenv("AMD_COMGR_CACHE", "0", 1);
     setenv("CCACHE_DISABLE", "1", 1);
-    if ((wants(LAYER_UNPRIVILEGED) && !drop_privileges(error)) ||
+    if (!lifeline_hold(error) || (wants(LAYER_UNPRIVILEGED) && !drop_privileges(error)) ||
         (wants(LAYER_LANDLOCK) && !landlock_enforce(files, error)) ||
         (wants(LAYER_SECCOMP) && filter_is_available() && !filter_install(role, error)))
         return fail_within(error, "the sandbox: ");
     return true;
 }
 
+/* Landlock lets a pipe be opened anew through /proc/self/fd, in either direction. */
+static void refuse_reading_output(void) {
+    struct stat status;
+    if (wants(LAYER_LANDLOCK) && fstat(STDERR_FILENO, &status) == 0 && S_ISFIFO(status.st_mode))
+        fchmod(STDERR_FILENO, S_IWUSR);
+}
+
 bool sandbox_enter_device(struct error *error) {
+    refuse_reading_output();
     SCOPED_TEXT folder = scratch_create();
     CLEANUP(landlock_close) struct landlock files = landlock_open();
     places_allow_device(&files, folder);

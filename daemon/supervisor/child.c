@@ -1,13 +1,12 @@
 #include "daemon/supervisor/child.h"
 
+#include "daemon/sandbox/lifeline.h"
 #include "daemon/sandbox/scratch.h"
 
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
-
-#define GRACE_MILLISECONDS 3000
 
 static void handle_closed(struct child *child) {
     if (--child->open_handles == 0)
@@ -30,7 +29,12 @@ static void close_handle(struct child *child, void *handle) {
 
 static void finish(struct child *child) {
     child->exited = child->peer.ended = true;
+    fd_close(&child->lifeline);
     close_handle(child, &child->deadline);
+    if (child->relay.poll.loop) {
+        relay_finish(&child->relay);
+        close_handle(child, &child->relay.poll);
+    }
     if (child->process.loop)
         close_handle(child, &child->process);
     if (child->peer.link.poll.loop) {
@@ -44,6 +48,7 @@ static void on_process_exit(uv_process_t *process, int64_t status, int signal) {
     /* It leads a process group, so what it has started goes with it. */
     kill(-process->pid, SIGKILL);
     scratch_remove(process->pid);
+    child->exited = true;
     peer_drain(&child->peer);
     child->signal = signal;
     child->succeeded = !signal && status == 0;
@@ -55,10 +60,22 @@ static void on_process_exit(uv_process_t *process, int64_t status, int signal) {
     finish(child);
 }
 
+static void note_ending(struct child *child) {
+    if (child->exited || !child->handlers->on_ending)
+        return;
+    relay_drain(&child->relay);
+    child->handlers->on_ending(child, child->how);
+}
+
 static void on_deadline(uv_timer_t *timer) {
     struct child *child = CONTAINER_OF(timer, struct child, deadline);
-    snprintf(child->how, sizeof child->how, "%s", (const char *)timer->data);
-    uv_process_kill(&child->process, SIGKILL);
+    if (!*child->how)
+        snprintf(child->how, sizeof child->how, "%s", (const char *)timer->data);
+    kill(-child->process.pid, SIGKILL);
+    /* A driver can keep even a killed process, so its end of the socket is not waited for. */
+    shutdown(child->peer.link.fd, SHUT_RDWR);
+    if (child->peer.ended)
+        note_ending(child);
 }
 
 void child_set_deadline(struct child *child, uint64_t milliseconds, const char *why) {
@@ -73,20 +90,33 @@ void child_clear_deadline(struct child *child) {
 }
 
 static void on_peer_end(struct peer *peer, const struct error *error) {
-    bool hung_up = error->status == STATUS_DISCONNECTED;
-    child_set_deadline(CONTAINER_OF(peer, struct child, peer), hung_up ? GRACE_MILLISECONDS : 0,
-                       hung_up ? "hung while it was ending" : "sent a malformed message");
+    struct child *child = CONTAINER_OF(peer, struct child, peer);
+    if (error->status != STATUS_DISCONNECTED) {
+        if (!*child->how)
+            snprintf(child->how, sizeof child->how, "sent a malformed message");
+        child_set_deadline(child, 0, "");
+        return;
+    }
+    child_set_deadline(child, CHILD_GRACE_MILLISECONDS, "hung while it was ending");
+    note_ending(child);
 }
 
 void child_stop(struct child *child) {
     if (child->exited)
         return;
     shutdown(child->peer.link.fd, SHUT_WR);
-    child_set_deadline(child, GRACE_MILLISECONDS, "was stopped");
+    child_set_deadline(child, CHILD_GRACE_MILLISECONDS, "did not end when told to, and was killed");
 }
 
-static bool spawn(struct child *child, uv_loop_t *loop, const char *role, int output,
-                  struct error *error) {
+static void describe(struct relay *relay, struct bytes *name, struct words *fields) {
+    const struct child *child = CONTAINER_OF(relay, struct child, relay);
+    if (child->handlers->describe)
+        child->handlers->describe(child, name, fields);
+    else
+        bytes_printf(name, "a %s (process %d)", child->role, child->process.pid);
+}
+
+static bool spawn(struct child *child, uv_loop_t *loop, int output, struct error *error) {
     int pair[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0)
         return fail_errno(error, "socketpair");
@@ -95,18 +125,27 @@ static bool spawn(struct child *child, uv_loop_t *loop, const char *role, int ou
         close(pair[0]);
         return false;
     }
+    SCOPED_FD lifeline = lifeline_create(&child->lifeline, error);
+    if (lifeline < 0)
+        return false;
+    bool is_for_log = output == STDERR_FILENO;
+    SCOPED_FD relayed = is_for_log ? relay_open(&child->relay, loop, describe, error) : -1;
+    output = is_for_log ? relayed : output;
+    if (output < 0)
+        return false;
 
     uv_stdio_container_t files[] = {
         {UV_IGNORE},
         {UV_INHERIT_FD, {.fd = output}},
         {UV_INHERIT_FD, {.fd = output}},
         [PARENT_FD] = {UV_INHERIT_FD, {.fd = theirs}},
+        [LIFELINE_FD] = {UV_INHERIT_FD, {.fd = lifeline}},
     };
     uv_process_options_t options = {
         .exit_cb = on_process_exit,
         /* This is still the running program after an upgrade has replaced its file. */
         .file = "/proc/self/exe",
-        .args = (char *[]){"gpud", "--child", (char *)role, NULL},
+        .args = (char *[]){"gpud", "--child", (char *)child->role, NULL},
         /* A Ctrl-C at the terminal is for the supervisor alone. */
         .flags = UV_PROCESS_DETACHED,
         .stdio_count = COUNT_OF(files),
@@ -118,11 +157,13 @@ static bool spawn(struct child *child, uv_loop_t *loop, const char *role, int ou
 
 void child_spawn(struct child *child, uv_loop_t *loop, const char *role, int output,
                  const struct child_handlers *handlers) {
-    *child =
-        (struct child){.handlers = handlers, .peer_handlers = {handlers->on_call, on_peer_end}};
+    *child = (struct child){.handlers = handlers,
+                            .peer_handlers = {handlers->on_call, on_peer_end},
+                            .role = role,
+                            .lifeline = -1};
     uv_timer_init(loop, &child->deadline);
     SCOPED_ERROR(error);
-    if (spawn(child, loop, role, output, &error))
+    if (spawn(child, loop, output, &error))
         return;
     snprintf(child->how, sizeof child->how, "could not be started: %s", error_text(&error));
     finish(child);

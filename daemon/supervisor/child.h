@@ -2,6 +2,10 @@
 #pragma once
 
 #include "daemon/common/peer.h"
+#include "daemon/supervisor/relay.h"
+
+/* How long a child has to do as it is told. */
+#define CHILD_GRACE_MILLISECONDS 3000
 
 struct child;
 
@@ -11,13 +15,21 @@ struct child_handlers {
                     const union internal_params *params);
     /* The process has ended and all it said is handled. The child's memory may be freed here. */
     void (*on_exit)(struct child *child, const char *how);
+    /* Optional. It has hung up or been killed, and all it said is handled, but it may take long to
+     * leave the driver. `how` is empty unless it was killed here. This can come twice. */
+    void (*on_ending)(struct child *child, const char *how);
+    /* Optional: as in `struct relay`. */
+    void (*describe)(const struct child *child, struct bytes *name, struct words *fields);
 };
 
 struct child {
     struct peer peer;
     struct peer_handlers peer_handlers;
     const struct child_handlers *handlers;
+    const char *role;
     uv_process_t process;
+    struct relay relay;
+    int lifeline;
     uv_timer_t deadline;
     int open_handles;
     bool exited;
@@ -28,7 +40,7 @@ struct child {
 
 /* `on_exit` follows in any case, even when the process cannot be made. Until then the child takes
  * calls, which a child that has ended never answers. Its standard output and error go to
- * `output`. */
+ * `output`, or through a relay if that is the log's STDERR_FILENO. */
 void child_spawn(struct child *child, uv_loop_t *loop, const char *role, int output,
                  const struct child_handlers *handlers);
 void child_request(struct child *child, struct peer_call *call, const struct method *method,

@@ -22,6 +22,7 @@ struct resident {
     wire_terms terms;
     char name[NAME_SIZE + 1], job[JOB_ID_SIZE];
     bool connected;
+    int socket;       /* a copy, to hang up for a context that cannot; or -1 */
     bool is_outdated; /* the policy has changed while its context was starting */
     wire_usage usage; /* at the last census */
 };
@@ -36,19 +37,23 @@ struct context {
     bool ready;
     bool retiring;         /* it takes no new client */
     bool stopped;          /* on our request */
+    bool ended;            /* it serves no more, though its process may still be there */
     struct list handovers; /* not yet acknowledged */
     struct list members;
     struct list commissions;
     int client_count; /* a persistent buffer counts as one */
     int persistent_buffers;
     unsigned residents, connections;
-    struct error failure; /* why it did not start */
+    struct error failure;   /* why it did not start, or was lost */
+    struct error dismissal; /* what it was asked to tell its clients */
     uv_timer_t linger;
 
     struct contender contender;
     bool granted, contested; /* as it was last told */
     struct peer_call census;
     bool counting;
+    struct peer_call roll_call;
+    unsigned roll_calls; /* that it has yet to answer */
 };
 
 bool context_serves(const struct context *context, uid_t uid);

@@ -18,6 +18,8 @@
 #include <sys/random.h>
 
 #define START_MILLISECONDS 120000
+/* Only its exit says what has killed a process, and clients are to know within a second. */
+#define EXIT_MILLISECONDS 750
 #define HANDOVER_ATTEMPTS 3
 #define LOSSES_REMEMBERED 64
 
@@ -100,10 +102,13 @@ static void end_handover(struct handover *handover, const struct error *error) {
     struct context *context = handover->context;
     list_remove(&handover->in_context);
     struct resident *resident = resident_find(context, handover->terms.client);
-    if (error)
+    if (error) {
         resident_remove(resident);
-    else if (resident->is_outdated)
-        resident_revise(resident);
+    } else {
+        resident_keep_socket(resident, handover->fd);
+        if (resident->is_outdated)
+            resident_revise(resident);
+    }
     context_count_clients(context, !error);
     handover->done(handover, error);
 }
@@ -158,6 +163,14 @@ static void on_started(struct peer_call *call, const void *result, const struct 
         offer(context, handover);
 }
 
+static void describe(const struct child *child, struct bytes *name, struct words *fields) {
+    const struct context *context = CONTAINER_OF(child, struct context, child);
+    const struct context_key *key = &context->key;
+    bytes_printf(name, "context '%s' of %s %u on %s", key->name, key->shared ? "group" : "user",
+                 key->shared ? key->shared->group : key->owner->uid, key->device->id);
+    context_list_fields(context, fields);
+}
+
 static void report_loss(const struct context *context) {
     const struct context_key *key = &context->key;
     key->device->faults++;
@@ -165,11 +178,17 @@ static void report_loss(const struct context *context) {
     list_for_each(member, &context->members, struct member, in_context)
         member->user->faults++;
     SCOPED_WORDS(fields);
-    context_list_fields(context, &fields);
+    SCOPED_BYTES(name);
+    describe(&context->child, &name, &fields);
     board_list_fields(context->board, &fields);
-    log_event(LOG_ERR, &fields, "context '%s' of %s %u on %s is lost: %s", key->name,
-              key->shared ? "group" : "user", key->shared ? key->shared->group : key->owner->uid,
-              key->device->id, error_text(&context->failure));
+    log_event(LOG_ERR, &fields, "%s is lost: %s", bytes_text(&name), error_text(&context->failure));
+}
+
+static void report_kill(const struct context *context, const char *how) {
+    SCOPED_WORDS(fields);
+    SCOPED_BYTES(name);
+    describe(&context->child, &name, &fields);
+    log_event(LOG_WARNING, &fields, "warning: %s %s", bytes_text(&name), how);
 }
 
 static void count_restart(const struct context_key *key) {
@@ -182,21 +201,20 @@ static void count_restart(const struct context_key *key) {
     }
 }
 
-/* `how` is how its process ended, or NULL if the board says why. */
+/* `how` is how its process ended, which counts unless the board says why. */
 static void record_fate(struct context *context, const char *how) {
     /* Stopping an empty context is no news, and would push other fates out of memory. */
+    if (context->stopped && context->dismissal.status != STATUS_OK && context->connections > 0)
+        list_for_each(member, &context->members, struct member, in_context)
+            fates_record(context->token, member->user->uid, error_text(&context->dismissal));
     if (context->stopped || context->failure.status != STATUS_OK)
         return;
     const struct board *board = context->board;
-    const struct backend *backend = context->key.device->spec.backend;
     SCOPED_BYTES(reason);
-    if (board->cause[0] || !how)
+    if (board->cause[0])
         bytes_printf(&reason, "%.*s", (int)sizeof board->cause, board->cause);
     else
-        bytes_printf(&reason, "the context process %s%s", how,
-                     context->child.signal == SIGABRT && backend->aborts_on_fault
-                         ? ", which is how its runtime reports a kernel's memory fault"
-                         : "");
+        bytes_printf(&reason, "the context process %s", how);
     board_describe(board, &reason);
     error_set(&context->failure, STATUS_CONTEXT_LOST, "%s", bytes_text(&reason));
     list_for_each(member, &context->members, struct member, in_context)
@@ -205,37 +223,28 @@ static void record_fate(struct context *context, const char *how) {
         report_loss(context);
 }
 
-/* Its clients learn why now, since a process can take long to leave the driver. */
-CALL_HANDLER(fault) {
-    (void)params;
-    retire(context);
-    record_fate(context, NULL);
-}
-
 static void free_context(uv_handle_t *linger) {
     struct context *context = CONTAINER_OF(linger, struct context, linger);
     munmap(context->board, sizeof *context->board);
     error_clear(&context->failure);
+    error_clear(&context->dismissal);
     free(context);
 }
 
 static void release_holdings(struct context *context) {
-    list_remove(&context->in_all);
     retire(context);
     calls_cancel(context);
     shares_remove(&context->key, NULL);
     rota_forget(context);
     residents_remove_all(context);
     context_count_clients(context, -context->client_count);
-    for (struct member *member;
-         (member = list_pop(&context->members, struct member, in_context));) {
-        user_return_row(member->user, member->row);
-        free(member);
-    }
 }
 
-static void on_context_exit(struct child *child, const char *how) {
-    struct context *context = CONTAINER_OF(child, struct context, child);
+/* All that need not wait for its exit, since a process can take long to leave the driver. */
+static void end_service(struct context *context, const char *how) {
+    if (context->ended)
+        return;
+    context->ended = true;
     struct error *failure = &context->failure;
     record_fate(context, how);
     release_holdings(context);
@@ -265,6 +274,29 @@ static void on_context_exit(struct child *child, const char *how) {
         else
             handover->done(handover, failure);
     }
+}
+
+static void on_context_ending(struct child *child, const char *how) {
+    struct context *context = CONTAINER_OF(child, struct context, child);
+    if (*how && context->stopped && !context->ended)
+        report_kill(context, how);
+    if (*how || context->board->cause[0] || context->stopped ||
+        context->failure.status != STATUS_OK)
+        end_service(context, how);
+    else
+        child_set_deadline(child, EXIT_MILLISECONDS, "has died, and is still leaving the driver");
+}
+
+/* Its memory stays charged until now, when the driver has it back. */
+static void on_context_exit(struct child *child, const char *how) {
+    struct context *context = CONTAINER_OF(child, struct context, child);
+    end_service(context, how);
+    list_remove(&context->in_all);
+    for (struct member *member;
+         (member = list_pop(&context->members, struct member, in_context));) {
+        user_return_row(member->user, member->row);
+        free(member);
+    }
     uv_close((uv_handle_t *)&context->linger, free_context);
     service_note_change();
 }
@@ -282,7 +314,8 @@ static bool make_room(struct user *owner, struct error *error) {
 }
 
 static struct context *context_new(const struct context_key *key, struct error *error) {
-    static const struct child_handlers handlers = {calls_dispatch, on_context_exit};
+    static const struct child_handlers handlers = {calls_dispatch, on_context_exit,
+                                                   on_context_ending, describe};
     uint64_t token;
     if (!backoff_check(key, error) || (key->owner && !make_room(key->owner, error)) ||
         (getrandom(&token, sizeof token, 0) != sizeof token &&
@@ -353,7 +386,7 @@ void contexts_hand_over(struct handover *handover) {
 
 bool contexts_has(uint64_t token, uid_t uid) {
     list_for_each(context, &contexts, struct context, in_all)
-        if (context->token == token && context_serves(context, uid))
+        if (context->token == token && !context->ended && context_serves(context, uid))
             return true;
     return false;
 }

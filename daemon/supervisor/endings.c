@@ -19,9 +19,9 @@ static bool ends_with_connections(const struct context *context) {
 
 void endings_review(struct context *context) {
     bool is_empty = context_is_empty(context);
-    if (!is_empty || context->child.exited)
+    if (!is_empty || context->ended)
         uv_timer_stop(&context->linger);
-    if (context->child.exited || context->stopped)
+    if (child_is_ending(&context->child) || context->stopped)
         return;
     if ((context->connections == 0 && ends_with_connections(context)) ||
         (is_empty && (context->key.isolated || context->key.device->draining)))
@@ -36,9 +36,37 @@ void endings_review_all(void) {
         endings_review(context);
 }
 
-static void dismiss(struct context *context, enum status status, const char *reason) {
+static void call_roll(struct context *context);
+
+static void on_roll_called(struct peer_call *call, const void *result, const struct error *error) {
+    (void)result, (void)error;
+    struct context *context = CONTAINER_OF(call, struct context, roll_call);
     if (context->stopped)
         return;
+    child_clear_deadline(&context->child);
+    /* One more answer covers all that was sent while this one was awaited. */
+    context->roll_calls = context->roll_calls > 1;
+    if (context->roll_calls)
+        call_roll(context);
+}
+
+static void call_roll(struct context *context) {
+    context->roll_call.on_reply = on_roll_called;
+    child_set_deadline(&context->child, CHILD_GRACE_MILLISECONDS,
+                       "did not answer when told to evict a client, and was killed");
+    child_request(&context->child, &context->roll_call, method_roll_call(),
+                  &(struct roll_call_params){0}, -1);
+}
+
+void endings_insist_on_eviction(struct context *context) {
+    if (!context->stopped && !child_is_ending(&context->child) && context->roll_calls++ == 0)
+        call_roll(context);
+}
+
+static void dismiss(struct context *context, enum status status, const char *reason) {
+    if (context->stopped || context->ended)
+        return;
+    error_set(&context->dismissal, status, "%s", reason);
     if (context->ready)
         peer_notify(&context->child.peer, method_dismiss(),
                     &(struct dismiss_params){status, reason});
@@ -49,7 +77,7 @@ static void on_job_poll(uv_timer_t *timer) {
     bool any = false;
     list_for_each(context, contexts_all(), struct context, in_all) {
         any |= *context->key.job.cgroup != '\0';
-        if (context->stopped || !job_has_ended(&context->key.job))
+        if (context->stopped || context->ended || !job_has_ended(&context->key.job))
             continue;
         SCOPED_WORDS(fields);
         context_list_fields(context, &fields);

@@ -11,6 +11,8 @@ void endings_review(struct context *context);
 void endings_review_all(void);
 /* Call when it has become ready. */
 void endings_watch(struct context *context);
+/* It has been told to evict a client. If it is too stuck to do so, it is killed. */
+void endings_insist_on_eviction(struct context *context);
 
 /* From now on contexts close their idle clients, and end with the last. */
 void endings_wind_down(void);

@@ -1,15 +1,19 @@
 #include "daemon/supervisor/residents.h"
 
+#include "daemon/common/file.h"
 #include "daemon/common/log.h"
 #include "daemon/supervisor/admission.h"
+#include "daemon/supervisor/endings.h"
 #include "daemon/supervisor/metrics.h"
 #include "daemon/supervisor/rota.h"
 #include "daemon/supervisor/supervisor.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/socket.h>
 
 /* A context that does not answer by then is listed with its last figures. */
 #define CENSUS_MILLISECONDS 1000
@@ -33,7 +37,8 @@ struct resident *resident_add(struct context *context, struct handover *handover
                                   .user = handover->user,
                                   .wishes = handover->wishes,
                                   .terms = handover->terms,
-                                  .connected = true};
+                                  .connected = true,
+                                  .socket = -1};
     memcpy(resident->name, handover->name, sizeof resident->name);
     memcpy(resident->job, handover->job.id, sizeof resident->job);
     context->residents++;
@@ -55,7 +60,17 @@ const struct list *residents_all(void) {
     return &residents;
 }
 
+void resident_keep_socket(struct resident *resident, int fd) {
+    SCOPED_FD copy = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+    /* Copies leave half the descriptors free. A client without one waits for its context's exit. */
+    if (copy >= 0 && resident->connected && fd_leaves_room(copy, (unsigned)copy))
+        resident->socket = fd_take(&copy);
+}
+
 void resident_disconnect(struct resident *resident) {
+    if (resident->socket >= 0)
+        shutdown(resident->socket, SHUT_RDWR);
+    fd_close(&resident->socket);
     resident->context->connections -= resident->connected;
     resident->connected = false;
 }
@@ -89,6 +104,8 @@ static void evict(const struct resident *resident, const char *reason, bool may_
     peer_notify(&resident->context->child.peer, method_evict_client(),
                 &(struct evict_client_params){resident->terms.client, reason,
                                               may_end_context ? EVICTION_GRACE_US : 0});
+    if (may_end_context)
+        endings_insist_on_eviction(resident->context);
 }
 
 void resident_revise(struct resident *resident) {

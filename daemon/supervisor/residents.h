@@ -7,6 +7,8 @@
 struct resident *resident_add(struct context *context, struct handover *handover,
                               struct error *error);
 struct resident *resident_find(const struct context *context, uint64_t id);
+/* Call when its context has accepted it. */
+void resident_keep_socket(struct resident *resident, int fd);
 /* Its connection is closed, and its work may go on. */
 void resident_disconnect(struct resident *resident);
 /* `gpu_us` is all its time so far. */

@@ -120,7 +120,7 @@ class Logging(Case):
         with Daemon(env={"GPUD_TRACE": "1"}) as daemon, daemon.connect() as client:
             client.notify("red\x1b[31m\nforged line")
             client.call("device_info")
-            self.assertIn("forged line", daemon.log())
+            wait_until(lambda: "forged line" in daemon.log(), "the trace shows it")
             self.assertNotRegex(daemon.log(), "\x1b|\nforged")
 
 

@@ -277,6 +277,7 @@ class Memory(TenancyCase):
         [advance] = load_kernels(client, "basics.hip", "advance")
         client.kernels = {"advance": advance}
         check_a_launch(client)
+        self.daemon.stop()
         self.assertEqual(self.daemon.log().count("locked memory"), 1, self.daemon.log())
 
 

@@ -9,8 +9,8 @@ import unittest
 
 import binding
 from daemon import RpcError, Status, program, wait_until
-from fixtures import is_running
-from tenants import Gate, TenancyCase, Words, check_a_launch, code, launch
+from fixtures import is_running, upload
+from tenants import MIB, Gate, TenancyCase, Words, check_a_launch, code, launch
 
 
 class Loss(TenancyCase):
@@ -183,6 +183,11 @@ class FailedStarts(TenancyCase):
 
 class HostileNames(TenancyCase):
     NAME = "a\x1b[2J\r\ngpud: forged\x07\u009b%n%s"
+    SHOUT = """
+        extern "C" __device__ long write(int, const void *, unsigned long);
+        __global__ void shout(const char *text, unsigned size, unsigned times) {
+            while (times-- > 0 && write(2, text, size) > 0) {}
+        }"""
 
     def test_they_stay_text_in_the_log(self):
         self.start()
@@ -197,6 +202,28 @@ class HostileNames(TenancyCase):
         log = (self.daemon.folder / "gpud.log").read_bytes().decode()
         self.assertEqual(log.count("%n%s"), 2, log)
         self.assertNotRegex(log, "[\x00-\x09\x0b-\x1f\x7f-\x9f]|\ngpud: forged")
+
+    def shout(self, client, text, times):
+        """Has a kernel write to its process's standard error, as a runtime might."""
+        kernel = client.create("kernel", client.create("compile", self.SHOUT), "shout")
+        data = text.encode()
+        client.notify("launch", 0, kernel, [[upload(client, data), 0], len(data), times], grid=1,
+                      block=1)
+        client.call("stream_wait", 0)
+
+    def test_so_does_what_a_context_writes_and_a_flood_is_cut_short(self):
+        self.start()
+        client = self.connect(context="loud")
+        self.shout(client, f"{self.NAME}\n", 1)
+        self.shout(client, "flood " * 1000, 5000)
+        check_a_launch(self.worker())
+        self.daemon.stop()
+        log = (self.daemon.folder / "gpud.log").read_bytes().decode()
+        author = f"context 'loud' of user {os.geteuid()} on cpu:0 wrote"
+        self.assertIn(f"gpud: {author}: a\\x1b[2J\\x0d\ngpud: {author}: forged\\x07", log)
+        self.assertNotRegex(log, "[\x00-\x09\x0b-\x1f\x7f-\x9f]|\ngpud: forged|\nflood")
+        self.assertRegex(log, f"warning: {author} more than the log takes; left out: \\d+ bytes")
+        self.assertLess(len(log), MIB)
 
     def test_a_long_one_is_cut_and_stays_valid_text(self):
         self.start()

@@ -1,0 +1,29 @@
+/* Takes a child's standard output and error to the log. A runtime repeats what kernels say, so each
+ * line is escaped and names its source, and what comes too fast is dropped. */
+#pragma once
+
+#include "daemon/common/words.h"
+#include "proto/bytes.h"
+#include "proto/error.h"
+
+#include <uv.h>
+
+struct relay {
+    uv_poll_t poll;
+    int fd;
+    /* Says whose lines they are, and adds what the journal keeps with them. */
+    void (*describe)(struct relay *relay, struct bytes *name, struct words *fields);
+    uint64_t paid_until; /* the lines so far have used up the allowance until then */
+    uint64_t dropped;    /* bytes, since that was last logged */
+    size_t size;
+    char line[2 * KIB];
+};
+
+/* Returns the descriptor for the child to write to, or -1. */
+int relay_open(struct relay *relay, uv_loop_t *loop,
+               void (*describe)(struct relay *relay, struct bytes *name, struct words *fields),
+               struct error *error);
+/* Logs what has been written so far. */
+void relay_drain(struct relay *relay);
+/* Logs the rest. The caller then closes `poll`. */
+void relay_finish(struct relay *relay);
