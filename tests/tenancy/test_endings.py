@@ -39,7 +39,7 @@ class SlowExits(EndingCase):
     def check_told_meanwhile(self, end, cause, **terms):
         self.start("clients = 2\ncontexts = 1", env=TRACEABLE)
         culprit, neighbour = self.worker(**terms), self.worker()
-        culprit.create("alloc", MIB)
+        culprit.call("publish", culprit.create("alloc", MIB), "kept", persistent=True)
         with self.exit_held(culprit):
             end(culprit)
             self.assertRegex(self.fate(neighbour), cause)
@@ -60,7 +60,7 @@ class SlowExits(EndingCase):
     def test_after_a_runtimes_thread_aborts(self):
         def abort(client):
             pid = client.welcome["pid"]
-            thread = min(set(map(int, os.listdir(f"/proc/{pid}/task"))) - {pid})
+            thread = max(set(map(int, os.listdir(f"/proc/{pid}/task"))) - {pid})
             self.assertEqual(ctypes.CDLL(None).tgkill(pid, thread, signal.SIGABRT), 0)
 
         self.check_told_meanwhile(abort, "signal 6")
