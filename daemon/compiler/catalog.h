@@ -13,7 +13,14 @@ struct kernel {
     wire_entry entry;
     const char *address;   /* a C++ expression; NULL for a template and for one with a problem */
     unsigned launch_bound; /* from __launch_bounds__, or 0 */
+    bool is_member;        /* of a class */
     const struct layout *layouts; /* one for each parameter */
+};
+
+/* A function of the source that is named like one of the language's; see yield.h. */
+struct intrinsic {
+    const char *name;
+    bool has_params;
 };
 
 struct catalog {
@@ -21,6 +28,8 @@ struct catalog {
     size_t count;
     wire_variable *variables;
     size_t variable_count;
+    struct intrinsic *intrinsics;
+    size_t intrinsic_count;
     bool has_globals;
     bool needs_pruning; /* the source is a whole program, and the rest here is not filled in */
 };

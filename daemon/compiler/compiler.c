@@ -8,6 +8,7 @@
 #include "daemon/compiler/prune/prune.h"
 #include "daemon/compiler/unit.h"
 #include "daemon/compiler/workspace.h"
+#include "daemon/compiler/yield.h"
 #include "daemon/device/backend.h"
 #include "daemon/sandbox/budget.h"
 #include "daemon/sandbox/sandbox.h"
@@ -27,7 +28,7 @@ struct build {
     struct words arguments; /* for the front end and the device's compiler alike */
     struct words frontend_arguments;
     struct bytes unit;
-    bool is_pruned;
+    bool is_pruned, yields;
     struct pruning pruning;
     struct catalog catalog;
 };
@@ -136,6 +137,8 @@ static bool read_source(struct build *build, msgpack_zone *zone, struct error *e
 static const char *present_log(struct build *build, struct bytes *raw, bool failed,
                                msgpack_zone *zone) {
     bytes_truncate(raw, strlen(bytes_text(raw)));
+    if (build->yields)
+        yield_restore_names(raw);
     if (failed)
         pruning_explain(&build->pruning, raw);
     SCOPED_BYTES(log);
@@ -241,11 +244,28 @@ static bool generate_code(struct build *build, wire_program *program, msgpack_zo
     return ok;
 }
 
+static bool generate_or_yield(struct build *build, wire_program *program, msgpack_zone *zone,
+                              struct error *error) {
+    if (!yield_is_needed(&build->catalog, build->source->arch)) {
+        size_t unit_size = bytes_size(&build->unit);
+        if (generate_code(build, program, zone, error))
+            return true;
+        if (error->status != STATUS_COMPILE_FAILED ||
+            !yield_may_help(&build->catalog, program->log))
+            return false;
+        error_clear(error);
+        bytes_truncate(&build->unit, unit_size);
+    }
+    build->yields = true;
+    return yield_prepare(&build->catalog, &build->workspace, &build->arguments, error) &&
+           generate_code(build, program, zone, error);
+}
+
 /* One kernel that this device cannot run need not keep a client from the program's others. */
 static bool generate_what_compiles(struct build *build, wire_program *program, msgpack_zone *zone,
                                    struct error *error) {
     size_t unit_size = bytes_size(&build->unit);
-    if (generate_code(build, program, zone, error))
+    if (generate_or_yield(build, program, zone, error))
         return true;
     struct catalog all = build->catalog;
     if (error->status != STATUS_COMPILE_FAILED || !build->is_pruned ||

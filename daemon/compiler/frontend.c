@@ -7,6 +7,7 @@
 #include "daemon/compiler/parser.h"
 #include "daemon/compiler/signature.h"
 #include "daemon/compiler/variable.h"
+#include "daemon/compiler/yield.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -19,8 +20,9 @@ struct frontend {
     const struct frontend_job *job;
     struct arena arena;
     struct parser parser;
-    struct bytes kernels;   /* of struct kernel */
-    struct bytes variables; /* of wire_variable */
+    struct bytes kernels;    /* of struct kernel */
+    struct bytes variables;  /* of wire_variable */
+    struct bytes intrinsics; /* of struct intrinsic */
     bool has_globals;
 };
 
@@ -28,14 +30,16 @@ static void frontend_clear(struct frontend *frontend) {
     parser_clear(&frontend->parser);
     bytes_clear(&frontend->kernels);
     bytes_clear(&frontend->variables);
+    bytes_clear(&frontend->intrinsics);
 }
 
+/* A kernel in a class counts too, as prune/members.c must rewrite it. */
 static enum CXChildVisitResult find_host_code(CXCursor cursor, CXCursor parent,
                                               CXClientData found) {
     (void)parent;
     if (!clang.isDeclaration(clang.getCursorKind(cursor)))
         return CXChildVisit_Continue;
-    *(bool *)found = cursor_is_host_function(cursor);
+    *(bool *)found = cursor_is_host_function(cursor) || cursor_is_member_kernel(cursor);
     if (*(bool *)found)
         return CXChildVisit_Break;
     return cursor_is_function(cursor) ? CXChildVisit_Continue : CXChildVisit_Recurse;
@@ -64,22 +68,41 @@ static void survey_variable(struct frontend *frontend, CXCursor cursor) {
     }
 }
 
+static void survey_kernel(struct frontend *frontend, CXCursor cursor) {
+    struct arena *arena = &frontend->arena;
+    if (clang.getCursorKind(cursor) == CXCursor_FunctionTemplate ||
+        !clang.Cursor_isNull(cursor_outer_template(cursor)))
+        add_kernel(frontend, signature_of_template(arena, cursor));
+    /* A specialization is found through its template. */
+    else if (clang.Cursor_isNull(clang.getSpecializedCursorTemplate(cursor)))
+        add_kernel(frontend,
+                   signature_of_function(arena, cursor, cursor_qualified_name(arena, cursor)));
+}
+
+static void survey_helper(struct frontend *frontend, CXCursor function) {
+    struct intrinsic found = {cursor_name(&frontend->arena, function),
+                              cursor_has_child(function, CXCursor_ParmDecl)};
+    if (!yield_is_possible(found.name))
+        return;
+    struct intrinsic *known = (struct intrinsic *)(void *)bytes_data(&frontend->intrinsics);
+    for (size_t i = 0; i < bytes_size(&frontend->intrinsics) / sizeof found; i++) {
+        if (strcmp(known[i].name, found.name) == 0) {
+            known[i].has_params |= found.has_params;
+            return;
+        }
+    }
+    bytes_append(&frontend->intrinsics, &found, sizeof found);
+}
+
 static enum CXChildVisitResult survey(CXCursor cursor, CXCursor parent, CXClientData data) {
     (void)parent;
     struct frontend *frontend = data;
     struct arena *arena = &frontend->arena;
+    if (cursor_is_kernel_definition(cursor))
+        survey_kernel(frontend, cursor);
+    else if (cursor_is_function(cursor) && clang.isCursorDefinition(cursor))
+        survey_helper(frontend, cursor);
     switch (clang.getCursorKind(cursor)) {
-    case CXCursor_FunctionDecl:
-        /* A specialization is found through its template. */
-        if (cursor_is_kernel_definition(cursor) &&
-            clang.Cursor_isNull(clang.getSpecializedCursorTemplate(cursor)))
-            add_kernel(frontend,
-                       signature_of_function(arena, cursor, cursor_qualified_name(arena, cursor)));
-        break;
-    case CXCursor_FunctionTemplate:
-        if (cursor_is_kernel_definition(cursor))
-            add_kernel(frontend, signature_of_template(arena, cursor));
-        break;
     case CXCursor_VarDecl:
         survey_variable(frontend, cursor);
         break;
@@ -110,7 +133,7 @@ static enum CXChildVisitResult resolve(CXCursor cursor, CXCursor parent, CXClien
     }
     resolution->function = clang.getCursorReferenced(cursor);
     resolution->found = clang.getCursorKind(cursor) == CXCursor_DeclRefExpr &&
-                        clang.getCursorKind(resolution->function) == CXCursor_FunctionDecl &&
+                        cursor_is_function(resolution->function) &&
                         cursor_has_child(resolution->function, CXCursor_CUDAGlobalAttr);
     return resolution->found ? CXChildVisit_Break : CXChildVisit_Recurse;
 }
@@ -157,6 +180,7 @@ static struct catalog catalog_so_far(const struct frontend *frontend) {
         .kernels = (struct kernel *)(void *)bytes_data(&frontend->kernels),
         .count = bytes_size(&frontend->kernels) / sizeof(struct kernel),
         .variable_count = bytes_size(&frontend->variables) / sizeof(wire_variable),
+        .intrinsic_count = bytes_size(&frontend->intrinsics) / sizeof(struct intrinsic),
         .has_globals = frontend->has_globals,
     };
 }
@@ -209,5 +233,6 @@ bool frontend_read(const struct frontend_job *job, struct catalog *catalog, msgp
     *catalog = catalog_so_far(&frontend);
     catalog->kernels = arena_take(&frontend.arena, &frontend.kernels);
     catalog->variables = arena_take(&frontend.arena, &frontend.variables);
+    catalog->intrinsics = arena_take(&frontend.arena, &frontend.intrinsics);
     return !frontend.arena.failed || fail_no_memory(error);
 }

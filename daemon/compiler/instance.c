@@ -85,6 +85,10 @@ struct instance instance_parse(struct arena *arena, const char *asked,
         if (*at == '>' && depth == 0)
             end = at + 1;
     }
+    /* A class template's arguments are followed by its kernel's name. */
+    if (end && text_starts_with(end + strspn(end, " \t"), "::"))
+        for (end += strspn(end, " \t"); *end == ':' || is_name_character(*end);)
+            end++;
     const char *overload = end ? end + strspn(end, " \t") : NULL;
     if (!overload || (*overload && *overload != '(') || !is_self_contained(asked))
         return (struct instance){asked, .problem = "write an instance as name<arguments>"};

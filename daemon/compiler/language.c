@@ -1,35 +1,73 @@
 #include "daemon/compiler/language.h"
 
+#include "daemon/compiler/libclang.h"
 #include "proto/text.h"
 
+#include <ctype.h>
+#include <stdio.h>
 #include <string.h>
 
-/* No source can use a part without one of its words, so a plain search errs on the safe side. */
+#define DIRECTED(operation) operation "_ru", operation "_rd", operation "_rz"
+
+/* No source can use a part without one of its words, so a plain search errs on the safe side. A
+ * word may begin or end inside a name. A final '#' stands for a vector's size, and a leading '@'
+ * for "std::", which a source that uses that namespace may leave out. A source with "##" may paste
+ * the names of the language's core together. */
 static const struct {
-    const char *name, *words[12];
+    const char *name, *words[25];
 } parts[] = {
     {"ALLOCATION", {"new", "delete", "virtual"}},
     {"ATOMICS", {"atomic", "Atomic"}},
     {"BFLOAT16", {"hip_bfloat16", "nv_bfloat16"}},
     {"CONVERSIONS", {"__float2", "__double2", "__int2", "__uint2", "__ll2", "__ull2"}},
+    {"EXTRAS",
+     {"##", "__ld", "__st", "__builtin_", "__bit", "__clock", "__lanemask", "__ballot64", "__dp4a",
+      "__nanosleep", "powi", "umin", "umax", "llmin", "llmax"}},
     {"GROUPS", {"cooperative_groups"}},
     {"HALF", {"__half", "__float2half", "cublas_v2.h", "cublasLt.h"}},
+    {"LAUNCH_FUNCTION", {"HIP_TEMPLATE_KERNEL_LAUNCH"}},
+    {"LAUNCH_PARM", {"hipLaunchParm"}},
     {"MEMORY_ORDERS", {"_atomic_", "__ATOMIC_", "MEMORY_SCOPE"}},
     {"OUTPUT", {"printf", "puts", "assert"}},
+    {"PACKED", {"__v", "__dp2a"}},
+    {"RARE_MATH",
+     {"##", "acos", "asin", "atan", "cosh", "sinh", "erf", "expm1", "gamma", "lrint", "lround",
+      "log1p", "logb", "nearbyint", "fdim", "nextafter", "remainder", "omplex"}},
+    {"RARE_VECTORS", {"##", "char#", "short#", "long#", "__dp4a"}},
+    {"ROUNDINGS",
+     {DIRECTED("add"), DIRECTED("sub"), DIRECTED("mul"), DIRECTED("div"), DIRECTED("rcp"),
+      DIRECTED("sqrt"), DIRECTED("fma"), DIRECTED("fmaf")}},
     {"RTC", {"_RTC__"}},
     {"RUNTIME_HEADER", {"hip_runtime.h", "cuda_runtime.h"}},
     {"RUNTIME_TYPES", {"PitchedPtr", "hipExtent", "cudaExtent", "hipPos", "cudaPos", "LaunchParm"}},
-    {"STD", {"std::", "namespace std"}},
     {"SPECIAL_MATH", {"norm", "hypot", "erf", "bessel", "j0", "j1", "jn", "y0", "y1", "yn"}},
+    {"STD", {"std::", "namespace std"}},
     {"STD_ALGORITHM", {"std::min", "std::max", "std::copy", "std::fill", "std::lower_bound"}},
     {"STD_ARRAY", {"std::array"}},
     {"STD_BYTE", {"std::byte"}},
     {"STD_FUNCTIONAL",
      {"std::plus", "std::minus", "std::multiplies", "std::divides", "std::less", "std::greater",
       "equal_to", "std::logical_", "std::bit_"}},
+    {"STD_LIMITS", {"numeric_limits"}},
+    {"STD_OPTIONAL", {"std::optional"}},
+    {"STD_SPAN", {"std::span"}},
+    {"STD_TRAITS", {"@is_",           "@add_",          "@remove_",
+                    "@enable_if",     "@conditional",   "@integral_constant",
+                    "@bool_constant", "@true_type",     "@false_type",
+                    "@void_t",        "@type_identity", "@conjunction",
+                    "@disjunction",   "@negation",      "@underlying_type",
+                    "@common_type",   "@dec",           "@make_signed",
+                    "@make_unsigned", "@alignment_of",  "@extent",
+                    "@invoke_result"}},
     {"STD_TUPLE", {"std::tuple", "std::make_tuple", "std::tie"}},
+    {"STD_UTILITY",
+     {"@move", "@forward", "@as_const", "@exchange", "@swap", "@begin", "@end(", "@size(",
+      "@ranges", "_sequence", "@tuple_", "@pair", "@make_pair", "@get<", "initializer_list"}},
     {"STDINT", {"cstdint", "stdint.h", "inttypes"}},
     {"TEXTURES", {"tex1D", "tex2D", "tex3D", "texCube", "surf1D", "surf2D", "surf3D", "eObject_t"}},
+    {"VECTORS",
+     {"##", "char#", "short#", "int#", "long#", "float#", "double#", "half", "float16", "fp16",
+      "bf16", "omplex", "cublas", "__dp4a"}},
     {"WAVE_SETS", {"__match_", "__reduce_"}},
 };
 
@@ -63,8 +101,29 @@ static const struct {
     {"tex3D", TEXTURES},
 };
 
+static bool is_a_vectors_size(const char *at, const char *end) {
+    return at < end && *at >= '1' && *at <= '4' &&
+           (at + 1 == end || !isdigit((unsigned char)at[1]));
+}
+
 static bool holds(wire_bytes text, const char *word) {
-    return text.size > 0 && memmem(text.data, text.size, word, strlen(word));
+    bool begins_name = *word == '@';
+    word += begins_name;
+    size_t size = strlen(word);
+    bool is_vector = *word != '#' && word[size - 1] == '#';
+    size -= is_vector;
+    if (text.size == 0)
+        return false;
+    const char *start = text.data, *end = start + text.size;
+    for (const char *at = start; (at = memmem(at, (size_t)(end - at), word, size)); at++)
+        if ((!begins_name || at == start || !is_name_character(at[-1])) &&
+            (!is_vector || is_a_vectors_size(at + size, end)))
+            return true;
+    return false;
+}
+
+static bool string_holds(const char *string, const char *word) {
+    return holds((wire_bytes){string, strlen(string)}, word);
 }
 
 static bool source_holds(const wire_source *source, const char *word) {
@@ -72,21 +131,30 @@ static bool source_holds(const wire_source *source, const char *word) {
         if (holds(source->headers.items[i].content, word))
             return true;
     for (size_t i = 0; i < source->options.count; i++)
-        if (strstr(source->options.items[i], word))
+        if (string_holds(source->options.items[i], word))
             return true;
     for (size_t i = 0; i < source->kernels.count; i++)
-        if (strstr(source->kernels.items[i], word))
+        if (string_holds(source->kernels.items[i], word))
             return true;
     return holds(source->text, word);
+}
+
+static bool source_uses(const wire_source *source, const char *word, bool opens_std) {
+    if (*word != '@' || opens_std)
+        return source_holds(source, word);
+    char qualified[64];
+    snprintf(qualified, sizeof qualified, "std::%s", word + 1);
+    return source_holds(source, qualified);
 }
 
 void language_select_parts(struct bytes *unit, const wire_source *source) {
     const char *extension = strrchr(source->name, '.');
     if (extension && (strcmp(extension, ".cu") == 0 || strcmp(extension, ".cuh") == 0))
         bytes_printf(unit, "#define GPUD_CUDA_SOURCE\n");
+    bool opens_std = source_holds(source, "namespace std");
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
         const char *const *word = parts[i].words;
-        while (*word && !source_holds(source, *word))
+        while (*word && !source_uses(source, *word, opens_std))
             word++;
         if (*word)
             bytes_printf(unit, "#define GPUD_USES_%s\n", parts[i].name);

@@ -88,8 +88,11 @@ const char *cursor_name(struct arena *arena, CXCursor cursor) {
 const char *cursor_qualified_name(struct arena *arena, CXCursor cursor) {
     const char *name = cursor_name(arena, cursor);
     while (!clang.Cursor_isNull(cursor = clang.getCursorSemanticParent(cursor))) {
-        if (clang.getCursorKind(cursor) != CXCursor_Namespace)
+        if (!cursor_is_class(cursor) && clang.getCursorKind(cursor) != CXCursor_Namespace)
             continue;
+        if (cursor_is_class(cursor) && !cursor_is_class_template(cursor))
+            return arena_printf(arena, "%s::%s", type_name(arena, clang.getCursorType(cursor)),
+                                name);
         const char *scope = cursor_name(arena, cursor);
         if (*scope)
             name = arena_printf(arena, "%s::%s", scope, name);
@@ -112,6 +115,25 @@ enum CXCursorKind cursor_kind_of_instance(CXCursor cursor) {
     return kind == CXCursor_FunctionTemplate ? clang.getTemplateCursorKind(cursor) : kind;
 }
 
+bool cursor_is_class_template(CXCursor cursor) {
+    enum CXCursorKind kind = clang.getCursorKind(cursor);
+    return kind == CXCursor_ClassTemplate || kind == CXCursor_ClassTemplatePartialSpecialization;
+}
+
+bool cursor_is_class(CXCursor cursor) {
+    enum CXCursorKind kind = clang.getCursorKind(cursor);
+    return kind == CXCursor_StructDecl || kind == CXCursor_ClassDecl ||
+           kind == CXCursor_UnionDecl || cursor_is_class_template(cursor);
+}
+
+CXCursor cursor_outer_template(CXCursor cursor) {
+    CXCursor found = clang.getNullCursor();
+    while (cursor_is_class(cursor = clang.getCursorSemanticParent(cursor)))
+        if (cursor_is_class_template(cursor))
+            found = cursor;
+    return found;
+}
+
 bool cursor_is_function(CXCursor cursor) {
     enum CXCursorKind kind = cursor_kind_of_instance(cursor);
     return kind == CXCursor_FunctionDecl || kind == CXCursor_CXXMethod ||
@@ -125,9 +147,14 @@ bool cursor_is_host_function(CXCursor cursor) {
            !clang.CXXMethod_isDefaulted(cursor);
 }
 
+bool cursor_is_member_kernel(CXCursor cursor) {
+    return cursor_kind_of_instance(cursor) == CXCursor_CXXMethod &&
+           cursor_has_child(cursor, CXCursor_CUDAGlobalAttr);
+}
+
 bool cursor_is_kernel_definition(CXCursor cursor) {
-    return cursor_kind_of_instance(cursor) == CXCursor_FunctionDecl &&
-           clang.isCursorDefinition(cursor) && cursor_has_child(cursor, CXCursor_CUDAGlobalAttr);
+    return cursor_is_function(cursor) && clang.isCursorDefinition(cursor) &&
+           cursor_has_child(cursor, CXCursor_CUDAGlobalAttr);
 }
 
 bool cursor_is_builtin(CXCursor cursor) {
@@ -150,7 +177,12 @@ const char *cursor_printed(struct arena *arena, CXCursor cursor) {
 }
 
 const char *type_name(struct arena *arena, CXType type) {
-    return without_unnamed_namespaces(arena, arena_take_string(arena, clang.getTypeSpelling(type)));
+    /* As in std::span. Without a suffix, compilers warn of this number. */
+    static const char largest[] = "18446744073709551615>";
+    const char *name = arena_take_string(arena, clang.getTypeSpelling(type));
+    for (const char *at; (at = strstr(name, largest));)
+        name = arena_printf(arena, "%.*s-1UL>%s", (int)(at - name), name, at + strlen(largest));
+    return without_unnamed_namespaces(arena, name);
 }
 
 bool is_name_character(char character) {

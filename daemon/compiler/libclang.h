@@ -36,10 +36,15 @@ bool cursor_has_child(CXCursor cursor, enum CXCursorKind kind);
 /* For a function template, the kind of function that it makes. */
 enum CXCursorKind cursor_kind_of_instance(CXCursor cursor);
 /* Templates and members too. */
+bool cursor_is_class_template(CXCursor cursor);
+bool cursor_is_class(CXCursor cursor);
+/* The outermost class template that it is a member of, or a null cursor. */
+CXCursor cursor_outer_template(CXCursor cursor);
 bool cursor_is_function(CXCursor cursor);
 /* Whether it is a function that device code may not call. */
 bool cursor_is_host_function(CXCursor cursor);
 bool cursor_is_kernel_definition(CXCursor cursor);
+bool cursor_is_member_kernel(CXCursor cursor);
 /* Whether it is declared in one of our own headers. */
 bool cursor_is_builtin(CXCursor cursor);
 /* A function's declaration with its attributes and template arguments, as clang prints it. */

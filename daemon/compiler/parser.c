@@ -23,6 +23,8 @@ bool parser_read_files(struct parser *parser, struct CXUnsavedFile *files, size_
     static const char *const fixed[] = {"-xhip", "--cuda-host-only", "-nogpuinc", "-nogpulib",
                                         "-nostdinc", "-ferror-limit=0", "-fno-spell-checking",
                                         "-DGPUD_FRONTEND", "-Wno-everything",
+                                        /* Else clang spends time on finding toolchains. */
+                                        "--sysroot=/nonexistent", "--cuda-path=/nonexistent",
                                         /* See embedded/gpud/host.h. */
                                         "-Wdeprecated-declarations"};
     SCOPED_WORDS(all);

@@ -56,12 +56,28 @@ static enum CXChildVisitResult list_template_part(CXCursor cursor, CXCursor pare
     return CXChildVisit_Continue;
 }
 
+/* With its classes and namespaces, and the parameters of each template among them. */
+static const char *pattern_name(struct arena *arena, CXCursor cursor) {
+    struct template_lists lists = {arena, "", ""};
+    clang.visitChildren(cursor, list_template_part, &lists);
+    const char *name =
+        clang.Cursor_isNull(cursor_outer_template(cursor))
+            ? cursor_qualified_name(arena, cursor)
+            : arena_printf(arena, "%s::%s",
+                           pattern_name(arena, clang.getCursorSemanticParent(cursor)),
+                           cursor_name(arena, cursor));
+    return *lists.template_params ? arena_printf(arena, "%s<%s>", name, lists.template_params)
+                                  : name;
+}
+
+/* The name is what comes before the first template argument, so it may be that of a class. */
 struct kernel signature_of_template(struct arena *arena, CXCursor pattern) {
     struct template_lists lists = {arena, "", ""};
     clang.visitChildren(pattern, list_template_part, &lists);
-    const char *name = cursor_qualified_name(arena, pattern);
+    CXCursor outer = cursor_outer_template(pattern);
+    const char *name = cursor_qualified_name(arena, clang.Cursor_isNull(outer) ? pattern : outer);
     const char *declaration =
-        arena_printf(arena, "%s<%s>(%s)", name, lists.template_params, lists.params);
+        arena_printf(arena, "%s(%s)", pattern_name(arena, pattern), lists.params);
     return (struct kernel){.entry.signature = {name, declaration, .is_template = true}};
 }
 
@@ -118,6 +134,7 @@ struct kernel signature_of_function(struct arena *arena, CXCursor function, cons
                             .params = {count, arena_take(arena, &params)}},
         .entry.overload = arena_printf(arena, "(%s)", types),
         .launch_bound = launch_bound_of(arena, function),
+        .is_member = cursor_is_member_kernel(function),
         .layouts = arena_take(arena, &layouts),
     };
     if (end > ARGUMENTS_SIZE_LIMIT)

@@ -10,6 +10,8 @@
 
 /* To be defined for a source that is a whole program. */
 #define UNIT_PROGRAM_MACRO "GPUD_WHOLE_PROGRAM"
+/* To be defined for one that needs yield.h. */
+#define UNIT_YIELD_MACRO "GPUD_YIELDS"
 
 void unit_begin(struct bytes *unit, const wire_source *source, const struct options *options,
                 const struct workspace *workspace);

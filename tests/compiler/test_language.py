@@ -18,7 +18,7 @@ class Language(unittest.TestCase):
         if ARCH == "cpu":
             self.skipTest("the conformance suite runs them")
         files = {path.name: path.read_text() for path in TABLES.iterdir()}
-        for name in "math.hip", "halves.hip", "waves.hip", "plain.cu":
+        for name in "math.hip", "halves.hip", "waves.hip", "plain.cu", "habits.hip":
             with self.subTest(name):
                 self.assertEqual(build(files[name], name, files)["log"], "")
 
@@ -29,6 +29,70 @@ class Language(unittest.TestCase):
             #endif
             __global__ void k(float *p) { UPDATE(p, 1); }""", options=["-DUPDATE=atomicMax"])
         self.assertEqual(built["log"], "")
+
+    def test_the_runtimes_header_brings_no_templates_that_are_not_named(self) -> None:
+        built = build("""#include <hip/hip_runtime.h>
+            #if defined(GPUD_TRAIT) || defined(GPUD_INTEGER_LIMITS) || defined(GPUD_VECTOR_STEP)
+            #error a header has been loaded
+            #endif
+            __global__ void k(std::uint32_t *p) { *p = std::sqrt(*p); }""")
+        self.assertEqual(built["log"], "")
+
+    def test_names_may_be_pasted_or_lack_their_namespace(self) -> None:
+        built = build("""#include <hip/hip_runtime.h>
+            using namespace std;
+            #define JOIN(a, b) a##b
+            __global__ void k(JOIN(short, 4) *p, conditional_t<true, float, void> *x) {
+                p[0] += p[1];
+                swap(x[0], x[1]);
+                *x = JOIN(ac, osf)(*x);
+            }""")
+        self.assertEqual(built["log"], "")
+
+    def test_a_source_may_define_the_languages_intrinsics(self) -> None:
+        shims = """
+            template <class T> __device__ T __ldg(const T *at) { return *at; }
+            __device__ int __popc(unsigned x) { return x & 1; }
+            __device__ void __syncwarp(unsigned = ~0u) {}
+            __device__ unsigned __activemask() { return __ballot(1); }
+            __device__ int __any_sync(unsigned, int vote) { return __any(vote); }
+            __device__ int __reduce_add_sync(unsigned, int x) { return x; }
+            __device__ int atomicOr(int *at, int x) { return atomicOr((unsigned *)at, x); }
+            __global__ void k(int *x) {
+                __syncwarp();
+                atomicOr(x, __ldg(x) + __popc(*x) + __any_sync(__activemask(), *x));
+                *x = __reduce_add_sync(1u, *x) + LAST;
+            }"""
+        self.assertEqual(build(shims, options=["-DLAST=1"])["log"], "")
+        message = self.refusal(shims)
+        self.assertIn("LAST", message)
+        self.assertNotRegex(message, "redefinition|already been defined")
+
+    def test_a_sources_shuffle_does_not_call_itself(self) -> None:
+        built = build("""
+            template <class T> __device__ T __shfl_down(T x, int by) {
+                static_assert(sizeof(T) == 8, "the language's shuffle has come back here");
+                return __shfl_down_sync(0xffffffff, float(x), by);
+            }
+            __global__ void k(double *x) { *x = __shfl_down(*x, 1); }""")
+        self.assertEqual(built["log"], "")
+
+    def test_spans_and_optionals_as_parameters(self) -> None:
+        built = build("""#include <array>
+            #include <optional>
+            #include <span>
+            __device__ std::optional<float> head(std::span<const float> items) {
+                if (items.empty())
+                    return std::nullopt;
+                return items.front();
+            }
+            __global__ void k(std::span<float> x, std::optional<int> at, std::span<int, 4> four) {
+                std::array<float, 2> pair = {};
+                x[at.value_or(0)] = *head(x) + *head(pair) + four.last<2>()[0];
+            }""")
+        self.assertEqual(built["log"], "")
+        self.assertEqual([param["size"] for param in built["entries"][0]["signature"]["params"]],
+                         [16, 8, 8])
 
     def test_what_hiprtc_has_without_an_include(self):
         (entry,) = build("""

@@ -117,8 +117,54 @@ class Instances(unittest.TestCase):
                                   [{"data": struct.pack("i", x), "out": True}, b"\0"], threads=[1])
                 self.assertEqual(ran["arrays"], [struct.pack("i", expected)])
 
+    def test_other_forms_of_a_launch(self) -> None:
+        self.assertEqual(usable(build(HEAD + """#define HIP_TEMPLATE_KERNEL_LAUNCH
+            template <class T> __global__ void early(hipLaunchParm, T *x) {}
+            template <int A, int B, class T> __global__ void bare(T *x) {}
+            void run(float *x) {
+                hipLaunchKernel(early, dim3(1), dim3(1), 0, 0, x);
+                hipLaunchKernelGGL(bare<1, 2>, dim3(1), dim3(1), 0, 0, x);
+            }""")), {"early<float>", "bare<1, 2, float>"})
+
     def test_one_that_is_named_is_built_instead(self):
         self.assertEqual(usable(build(LAUNCHES, kernels=["never<Functor>"])), {"never<Functor>"})
+
+
+MEMBERS = HEAD + """namespace app {
+class Plain {
+    std::vector<int> log;
+    static constexpr int slope = 3;
+    static __global__ void __launch_bounds__(64) scale(int *x) { *x *= slope; }
+    template <int N> __global__ static void add(int *x) { *x += N; }
+public:
+    void run(int *x) { add<4><<<1, 1>>>(x); }
+};
+template <class T> class Typed {
+    std::vector<T> log;
+    static __device__ T twice(T x) { return 2 * x; }
+    static __global__ void scale(T *x) { *x = twice(*x); }
+protected:
+    template <int N> static __global__ void add(T *x) { *x += N; }
+};
+}"""
+
+
+class Members(unittest.TestCase):
+    def test_they_are_listed_and_built(self) -> None:
+        built = build(MEMBERS)
+        self.assertEqual(usable(built), {"app::Plain::scale", "app::Plain::add<4>"})
+        self.assertIn("app::Typed<typename T>::add<int N>(T *x)",
+                      [entry["signature"]["declaration"] for entry in built["entries"]])
+
+    def test_they_compute(self) -> None:
+        with connect(self) as client:
+            module = client.create("compile", MEMBERS)
+            x = random.randrange(1000)
+            for name, expected in (("scale", 3 * x), ("Typed<int>::scale", 2 * x),
+                                   ("app::Typed<int>::add<7>", x + 7)):
+                ran = client.call("run", 0, client.create("kernel", module, name),
+                                  [{"data": struct.pack("i", x), "out": True}], threads=[1])
+                self.assertEqual(ran["arrays"], [struct.pack("i", expected)])
 
 
 class Errors(unittest.TestCase):

@@ -5,12 +5,6 @@
 
 #include <string.h>
 
-static bool is_class(enum CXCursorKind kind) {
-    return kind == CXCursor_StructDecl || kind == CXCursor_ClassDecl ||
-           kind == CXCursor_UnionDecl || kind == CXCursor_ClassTemplate ||
-           kind == CXCursor_ClassTemplatePartialSpecialization;
-}
-
 static bool is_operator(const char *name) {
     size_t size = strlen("operator");
     return text_starts_with(name, "operator") && name[size] && !is_name_character(name[size]);
@@ -29,7 +23,7 @@ static enum role role_of_function(const struct text *text, const struct declarat
     CXCursor cursor = declaration->cursor;
     if (cursor_is_host_function(cursor) && !says_constexpr(text, declaration))
         return ROLE_HOST;
-    if (cursor_is_kernel_definition(cursor) && !declaration->class_token)
+    if (cursor_is_kernel_definition(cursor))
         return ROLE_ROOT;
     if (is_operator(declaration->name->text))
         return declaration->class_token ? ROLE_PART : ROLE_OPERATOR;
@@ -82,7 +76,7 @@ static enum CXChildVisitResult mark_locals(CXCursor cursor, CXCursor parent, CXC
     const struct scope *scope = data;
     enum CXCursorKind kind = clang.getCursorKind(cursor);
     /* A static member is kept only where its uses count. */
-    bool is_local_variable = kind == CXCursor_VarDecl && !is_class(clang.getCursorKind(parent));
+    bool is_local_variable = kind == CXCursor_VarDecl && !cursor_is_class(parent);
     if (is_local_variable || kind == CXCursor_ParmDecl || kind == CXCursor_FieldDecl ||
         kind == CXCursor_TemplateTypeParameter || kind == CXCursor_NonTypeTemplateParameter)
         mark_local(scope, cursor);
@@ -100,7 +94,7 @@ static void mark_extent(const struct text *text, CXCursor cursor) {
     if (!first->declaration_end || last > first->declaration_end)
         first->declaration_end = last;
     first->needs_semicolon |= !cursor_is_function(cursor) || !clang.isCursorDefinition(cursor);
-    if (is_class(clang.getCursorKind(cursor)) && token_is(last, "}") && last->partner)
+    if (cursor_is_class(cursor) && token_is(last, "}") && last->partner)
         last->partner->opens_class = true;
 }
 
@@ -153,11 +147,10 @@ static struct token *class_token_of(const struct text *text, CXCursor cursor) {
     CXCursor owner = clang.getCursorSemanticParent(cursor);
     if (clang.getCursorKind(owner) == CXCursor_EnumDecl)
         return class_token_of(text, owner);
-    if (!is_class(clang.getCursorKind(owner)))
+    if (!cursor_is_class(owner))
         owner = clang.getCursorLexicalParent(cursor);
-    return is_class(clang.getCursorKind(owner))
-               ? text_token_expanded(text, clang.getCursorLocation(owner))
-               : NULL;
+    return cursor_is_class(owner) ? text_token_expanded(text, clang.getCursorLocation(owner))
+                                  : NULL;
 }
 
 static bool head_is_foreign(const struct text *text, CXCursor cursor) {
@@ -204,7 +197,7 @@ static void describe_name(const struct declaration *declaration, enum CXCursorKi
     if (declaration->class_token || declaration->role == ROLE_HOST)
         return;
     name->is_sound |= !declaration->is_broken && clang.isCursorDefinition(declaration->cursor);
-    name->is_type |= is_class(kind) || kind == CXCursor_EnumDecl;
+    name->is_type |= cursor_is_class(declaration->cursor) || kind == CXCursor_EnumDecl;
 }
 
 static enum CXChildVisitResult visit(CXCursor cursor, CXCursor parent, CXClientData data) {
@@ -237,12 +230,13 @@ static enum CXChildVisitResult visit(CXCursor cursor, CXCursor parent, CXClientD
     mark_extent(text, cursor);
     outline->has_host_function |= declaration->role == ROLE_HOST && cursor_is_function(cursor);
     /* The head of a class must not count as a use of the whole class. */
-    declaration->token->is_local |= is_class(kind) && declaration->token->name == declaration->name;
+    declaration->token->is_local |=
+        cursor_is_class(cursor) && declaration->token->name == declaration->name;
     if (declaration->role != ROLE_HOST)
         clang.visitChildren(cursor, mark_locals,
                             &(struct scope){text, text_last_token(text, cursor)});
-    return is_class(kind) || kind == CXCursor_EnumDecl ? CXChildVisit_Recurse
-                                                       : CXChildVisit_Continue;
+    return cursor_is_class(cursor) || kind == CXCursor_EnumDecl ? CXChildVisit_Recurse
+                                                                : CXChildVisit_Continue;
 }
 
 static bool is_in_std(const struct token *token) {

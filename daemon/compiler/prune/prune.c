@@ -4,6 +4,7 @@
 #include "daemon/compiler/prune/erase.h"
 #include "daemon/compiler/prune/lambda.h"
 #include "daemon/compiler/prune/launches.h"
+#include "daemon/compiler/prune/members.h"
 #include "daemon/compiler/prune/reach.h"
 #include "proto/text.h"
 
@@ -145,6 +146,7 @@ bool prune(enum prune_goal goal, struct bytes *unit, const struct words *given,
     erase_host_functions_in_macros(outline);
     erase_host_variables_after_types(outline);
     reach_spread(outline, all_kernels);
+    members_rewrite(outline);
 
     parser_visit_diagnostics(&job.parser, MISSING_HEADER, leave_out_header, &job);
     if (all_kernels)

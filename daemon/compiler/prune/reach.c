@@ -222,13 +222,29 @@ static void use_spelling(struct outline *outline, const char *spelling, enum use
         name->uses |= use;
 }
 
+/* Whether "::" follows, maybe after a template's arguments. */
+static bool leads_to_member(const char *code) {
+    for (int depth = 0; *code && (depth > 0 || *code == '<' || *code == ' '); code++)
+        depth += (*code == '<') - (*code == '>');
+    return code[0] == ':' && code[1] == ':';
+}
+
 void reach_use_code(struct outline *outline, const char *code) {
     for (int size = 0; *code; code += MAX(size, 1)) {
         for (size = 0; is_name_character(code[size]);)
             size++;
         if (size > 0)
-            use_spelling(outline, arena_printf(outline->text.arena, "%.*s", size, code), USE_PLAIN);
+            use_spelling(outline, arena_printf(outline->text.arena, "%.*s", size, code),
+                         leads_to_member(code + size) ? USE_SCOPE : USE_PLAIN);
     }
+}
+
+static void use_classes_of_kernels(struct outline *outline) {
+    for (const struct declaration *at = outline->declarations; at; at = at->next)
+        for (CXCursor scope = clang.getCursorSemanticParent(at->cursor);
+             at->role == ROLE_ROOT && cursor_is_function(at->cursor) && cursor_is_class(scope);
+             scope = clang.getCursorSemanticParent(scope))
+            use_spelling(outline, cursor_name(outline->text.arena, scope), USE_SCOPE);
 }
 
 void reach_spread(struct outline *outline, bool all_kernels) {
@@ -236,6 +252,7 @@ void reach_spread(struct outline *outline, bool all_kernels) {
     static const char *const implied[] = {"begin", "end", "get", "type", "value"};
     for (size_t i = 0; i < COUNT_OF(implied); i++)
         use_spelling(outline, implied[i], USE_MEMBER);
+    use_classes_of_kernels(outline);
 
     struct reach reach = {outline, all_kernels};
     do {

@@ -17,3 +17,7 @@
     }
 GPUD_ALLOCATOR()
 GPUD_ALLOCATOR([])
+
+GPUD_FALLBACK void *operator new(size_t, void *at) noexcept {
+    return at;
+}

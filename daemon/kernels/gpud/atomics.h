@@ -18,6 +18,18 @@ template <class T> struct __gpud_atomic<T, 8> {
 
 template <class T> using __gpud_operand = typename __gpud_atomic<T>::value;
 
+template <bool system, class Word>
+__device__ inline Word __gpud_compare_swap(Word *at, Word old, Word value) {
+#ifdef GPUD_TARGET_CPU
+    return __sync_val_compare_and_swap(at, old, value);
+#else
+    if constexpr (system)
+        return atomicCAS_system(at, old, value);
+    else
+        return atomicCAS(at, old, value);
+#endif
+}
+
 template <bool system, class T> __device__ inline T __gpud_swap(T *at, T old, T value) {
     using Word = typename __gpud_atomic<T>::word;
     Word from = __gpud_bit_cast<Word>(old), to = __gpud_bit_cast<Word>(value);

@@ -21,7 +21,10 @@
 #include "cpu_math.h"
 #include "cpu_sync.h"
 #include "math_mixed.h"
+
+#ifdef GPUD_USES_VECTORS
 #include "vector_operators.h"
+#endif
 
 #ifdef GPUD_USES_CONVERSIONS
 #include "cpu_conversions.h"

@@ -41,10 +41,6 @@ inline void __threadfence_system() {
     __atomic_thread_fence(__ATOMIC_SEQ_CST);
 }
 
-template <bool system, class Word> inline Word __gpud_compare_swap(Word *at, Word old, Word value) {
-    return __sync_val_compare_and_swap(at, old, value);
-}
-
 inline unsigned long long __gpud_wave(gpud_cpu_wave_op op) {
     uint3 self = threadIdx;
     unsigned long long result = __gpud_block->wave(__gpud_block, __gpud_thread_number(), &op);

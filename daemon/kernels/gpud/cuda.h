@@ -12,7 +12,10 @@
 #pragma nv_diag_suppress 1444
 
 #include "math_mixed.h"
+
+#ifdef GPUD_USES_VECTORS
 #include "vector_operators.h"
+#endif
 
 /* HIP's masks have 64 bits. */
 #define __shfl_sync(mask, ...) __shfl_sync((unsigned)(mask), __VA_ARGS__)
@@ -36,14 +39,6 @@ __device__ inline unsigned __lane_id() {
     unsigned lane;
     asm("mov.u32 %0, %%laneid;" : "=r"(lane));
     return lane;
-}
-
-template <bool system, class Word>
-__device__ inline Word __gpud_compare_swap(Word *at, Word old, Word value) {
-    if constexpr (system)
-        return atomicCAS_system(at, old, value);
-    else
-        return atomicCAS(at, old, value);
 }
 
 __device__ inline unsigned long long __gpud_vote(unsigned long long lanes, int predicate) {

@@ -1,16 +1,7 @@
-/* Intrinsics that only one vendor, or only some of its versions, have. These are templates, so a
- * device's own function wins, and so does a source's. */
+/* Intrinsics that only one vendor, or only some of its versions, have. */
 #pragma once
 
-#define GPUD_FALLBACK template <class = void> __device__ inline
-
-template <class To, class From> __device__ inline To __gpud_bit_cast(From from) {
-    union {
-        From from;
-        To to;
-    } bits = {from};
-    return bits.to;
-}
+#include "basics.h"
 
 /* How a load or store is cached does not change its result. */
 #define GPUD_LOAD(name)                                                                            \
@@ -81,10 +72,7 @@ GPUD_FALLBACK unsigned long long __lanemask_gt() {
 #define __builtin_ctz(...) (__ffs(__VA_ARGS__) - 1)
 #define __builtin_ctzll(...) (__ffsll(__VA_ARGS__) - 1)
 #else
-GPUD_FALLBACK void *operator new(size_t, void *at) noexcept {
-    return at;
-}
-
+#ifdef GPUD_USES_RARE_VECTORS
 #define GPUD_DOT(Word, Bytes)                                                                      \
     GPUD_FALLBACK Word __dp4a(Bytes a, Bytes b, Word sum) {                                        \
         return Word(unsigned(sum) + unsigned(a.x * b.x + a.y * b.y + a.z * b.z + a.w * b.w));      \
@@ -95,6 +83,7 @@ GPUD_FALLBACK void *operator new(size_t, void *at) noexcept {
     }
 GPUD_DOT(int, char4)
 GPUD_DOT(unsigned, uchar4)
+#endif
 
 #define GPUD_EXTREMES(prefix, T)                                                                   \
     GPUD_FALLBACK T prefix##min(T a, T b) {                                                        \

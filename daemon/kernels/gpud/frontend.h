@@ -37,3 +37,5 @@ struct __gpud_threads {};
 #endif
 
 #include "vector_types.h"
+
+#define __gpud_trap() __builtin_trap()

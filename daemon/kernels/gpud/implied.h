@@ -9,8 +9,14 @@
 #include "../system/cstddef"
 #include "../system/cstdint"
 #include "../system/cstdlib"
+#endif
+#if defined(GPUD_USES_STD) && defined(GPUD_USES_STD_LIMITS)
 #include "../system/limits"
+#endif
+#ifdef GPUD_USES_STD_TRAITS
 #include "../system/type_traits"
+#endif
+#if defined(GPUD_USES_STD) && defined(GPUD_USES_STD_UTILITY)
 #include "../system/utility"
 #endif
 #ifdef GPUD_USES_STD_ALGORITHM

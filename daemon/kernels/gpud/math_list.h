@@ -4,11 +4,18 @@
 
 /* clang-format off */
 #define GPUD_MATH_UNARY(X) \
-    X(acos) X(acosh) X(asin) X(asinh) X(atan) X(atanh) X(cbrt) X(ceil) X(cos) X(cosh) X(erf) \
-    X(erfc) X(exp) X(exp2) X(expm1) X(fabs) X(floor) X(lgamma) X(llrint) X(llround) X(log) \
-    X(log10) X(log1p) X(log2) X(logb) X(ilogb) X(lrint) X(lround) X(nearbyint) X(rint) X(round) \
-    X(sin) X(sinh) X(sqrt) X(tan) X(tanh) X(tgamma) X(trunc)
+    X(cbrt) X(ceil) X(cos) X(exp) X(exp2) X(fabs) X(floor) X(log) X(log10) X(log2) X(rint) \
+    X(round) X(sin) X(sqrt) X(tan) X(tanh) X(trunc) GPUD_RARE_UNARY(X)
 
-#define GPUD_MATH_BINARY(X) \
-    X(atan2) X(copysign) X(fdim) X(fmax) X(fmin) X(fmod) X(hypot) X(nextafter) X(pow) X(remainder)
+#define GPUD_MATH_BINARY(X) X(copysign) X(fmax) X(fmin) X(fmod) X(hypot) X(pow) GPUD_RARE_BINARY(X)
+
+#if defined(GPUD_USES_RARE_MATH) || defined(GPUD_USES_SPECIAL_MATH) || defined(GPUD_USES_ROUNDINGS)
+#define GPUD_RARE_UNARY(X) \
+    X(acos) X(acosh) X(asin) X(asinh) X(atan) X(atanh) X(cosh) X(erf) X(erfc) X(expm1) X(ilogb) \
+    X(lgamma) X(llrint) X(llround) X(log1p) X(logb) X(lrint) X(lround) X(nearbyint) X(sinh) X(tgamma)
+#define GPUD_RARE_BINARY(X) X(atan2) X(fdim) X(nextafter) X(remainder)
+#else
+#define GPUD_RARE_UNARY(X)
+#define GPUD_RARE_BINARY(X)
+#endif
 /* clang-format on */

@@ -36,7 +36,7 @@
 #endif
 
 #ifndef GPUD_FRONTEND
-#include "extras.h"
+#include "basics.h"
 
 /* The daemon sets this when the code holds __gpud_write_record; see compiler/unit.h. */
 __device__ struct gpud_output_ring *__gpud_output;
@@ -48,11 +48,20 @@ GPUD_VARIABLE(0, __gpud_output)
 #ifdef GPUD_USES_ATOMICS
 #include "atomics.h"
 #endif
+#ifdef GPUD_USES_EXTRAS
+#include "extras.h"
+#endif
 #ifdef GPUD_USES_MEMORY_ORDERS
 #include "memory_orders.h"
 #endif
 #ifdef GPUD_USES_OUTPUT
 #include "output.h"
+#endif
+#if defined(GPUD_USES_PACKED) && !defined(GPUD_TARGET_CUDA)
+#include "packed.h"
+#endif
+#if defined(GPUD_USES_ROUNDINGS) && !defined(GPUD_TARGET_CUDA)
+#include "roundings.h"
 #endif
 #if defined(GPUD_USES_WAVE_SETS) || defined(GPUD_USES_GROUPS)
 #include "wave_sets.h"

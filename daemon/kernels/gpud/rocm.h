@@ -52,14 +52,6 @@ __device__ inline void __gpud_meet(unsigned long long = 0) {
     __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "wavefront");
 }
 
-template <bool system, class Word>
-__device__ inline Word __gpud_compare_swap(Word *at, Word old, Word value) {
-    if constexpr (system)
-        return atomicCAS_system(at, old, value);
-    else
-        return atomicCAS(at, old, value);
-}
-
 __device__ inline unsigned long long __gpud_vote(unsigned long long lanes, int predicate) {
     return __ballot(predicate) & lanes;
 }

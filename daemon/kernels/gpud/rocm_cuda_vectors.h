@@ -5,7 +5,9 @@
 #include "rocm_vector_names.h"
 #include "vector_types.h"
 
+#ifdef GPUD_USES_VECTORS
 #include "vector_operators.h"
+#endif
 
 #define GPUD_POSITION(name)                                                                        \
     struct __gpud_##name##_type : decltype(name) {                                                 \

@@ -59,8 +59,9 @@ __device__ inline T __gpud_reduce(unsigned long long lanes, T value, Combine com
 
 #define GPUD_REDUCTION(name, ...)                                                                  \
     template <class T>                                                                             \
-    __device__ inline T __gpud_reduce_##name(unsigned long long lanes, T value) {                  \
-        return __gpud_reduce(lanes, value, [](T a, T b) { return T(__VA_ARGS__); });               \
+    __device__ inline auto __gpud_reduce_##name(unsigned long long lanes, T value) {               \
+        using Wide = decltype(+value);                                                             \
+        return __gpud_reduce(lanes, +value, [](Wide a, Wide b) { return Wide(__VA_ARGS__); });     \
     }                                                                                              \
     GPUD_REDUCTION_IN_HARDWARE(name, int) GPUD_REDUCTION_IN_HARDWARE(name, unsigned)
 #if GPUD_TARGET_CUDA >= 800
@@ -82,9 +83,9 @@ GPUD_REDUCTION(xor, a ^ b)
 #define __match_all_sync(mask, ...) __gpud_match_all(__gpud_lanes(mask), __VA_ARGS__)
 #define __match_any(...) __gpud_match(__activemask(), __VA_ARGS__)
 #define __match_all(...) __gpud_match_all(__activemask(), __VA_ARGS__)
-#define __reduce_add_sync(mask, ...) __gpud_reduce_add(__gpud_lanes(mask), +(__VA_ARGS__))
-#define __reduce_min_sync(mask, ...) __gpud_reduce_min(__gpud_lanes(mask), +(__VA_ARGS__))
-#define __reduce_max_sync(mask, ...) __gpud_reduce_max(__gpud_lanes(mask), +(__VA_ARGS__))
-#define __reduce_and_sync(mask, ...) __gpud_reduce_and(__gpud_lanes(mask), +(__VA_ARGS__))
-#define __reduce_or_sync(mask, ...) __gpud_reduce_or(__gpud_lanes(mask), +(__VA_ARGS__))
-#define __reduce_xor_sync(mask, ...) __gpud_reduce_xor(__gpud_lanes(mask), +(__VA_ARGS__))
+#define __reduce_add_sync(mask, ...) __gpud_reduce_add(__gpud_lanes(mask), __VA_ARGS__)
+#define __reduce_min_sync(mask, ...) __gpud_reduce_min(__gpud_lanes(mask), __VA_ARGS__)
+#define __reduce_max_sync(mask, ...) __gpud_reduce_max(__gpud_lanes(mask), __VA_ARGS__)
+#define __reduce_and_sync(mask, ...) __gpud_reduce_and(__gpud_lanes(mask), __VA_ARGS__)
+#define __reduce_or_sync(mask, ...) __gpud_reduce_or(__gpud_lanes(mask), __VA_ARGS__)
+#define __reduce_xor_sync(mask, ...) __gpud_reduce_xor(__gpud_lanes(mask), __VA_ARGS__)

@@ -4,9 +4,11 @@
 
 #include "kernels/language/rows.h"
 
+#include <fenv.h>
 #include <float.h>
 #include <inttypes.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define BLOCK 128
@@ -118,6 +120,52 @@ static uint32_t float_bits(double value) {
     memcpy(&bits, &narrow, sizeof bits);
     return bits;
 }
+
+static double real32(uint32_t bits) {
+    float value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+static double real64(uint64_t bits) {
+    double value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+/* By the processor's own rounding mode. To round twice in one direction is to round once. */
+static double directed(int mode, char operation, bool is_float, double first, double b, double c) {
+    volatile double a = first;
+    fesetround(mode);
+    volatile double result = operation == '+'   ? a + b
+                             : operation == '*' ? a * b
+                             : operation == '/' ? a / b
+                             : operation == 'r' ? sqrt(a)
+                                                : fma(a, b, c);
+    if (is_float)
+        result = (float)result;
+    fesetround(FE_TONEAREST);
+    return result;
+}
+
+static double part_of(uint32_t word, int shift, int bits, bool is_signed) {
+    double size = 1 << bits, part = fmod(word >> shift, size);
+    return is_signed && part >= size / 2 ? part - size : part;
+}
+
+/* The word that `result` gives for each part `a` of u and `b` of ALIKE, from `low` to `high`. */
+#define PACK(bits, is_signed, result)                                                              \
+    __extension__({                                                                                \
+        uint32_t word = 0;                                                                         \
+        for (int shift = 0; shift < 32; shift += (bits)) {                                         \
+            double a = part_of(u, shift, bits, is_signed),                                         \
+                   b = part_of(ALIKE, shift, bits, is_signed);                                     \
+            double low = (is_signed) ? -(1 << ((bits)-1)) : 0, high = low + (1 << (bits)) - 1;     \
+            (void)b, (void)high;                                                                   \
+            word |= (uint32_t)(int)(result) % (1U << (bits)) << shift;                             \
+        }                                                                                          \
+        word;                                                                                      \
+    })
 
 /* By bisection, for a function that only rises or only falls. */
 static double inverse(double (*function)(double), double value) {
@@ -269,7 +317,20 @@ TEST(a_plain_cuda_kernel_with_fences_between_blocks) {
     assert_holds(totals, &expected, sizeof expected);
 }
 
+TEST(a_member_kernel_with_shuffles_of_its_own) {
+    double values[32];
+    for (size_t i = 0; i < COUNT_OF(values); i++)
+        values[i] = random_below(1000000) / 7.0;
+    gpud_buffer buffer = upload(values, sizeof values);
+    launch(kernel("language/habits", "Pairs::add"), SHAPE(.grid = {1}, .block = {COUNT_OF(values)}),
+           ARGS(BUFFER(buffer)));
+    const double *actual = download(buffer, sizeof values);
+    for (size_t i = 0; i < COUNT_OF(values); i++)
+        assert_close(actual[i], values[i + (i < 31)] + (double)(i ^ 1), 0);
+}
+
 TOPIC(language, CASE(math_intrinsics_and_the_cpp_library),
       CASE(half_and_bfloat16_round_as_ieee_says), CASE(waves_groups_and_atomics),
       CASE(halves_are_numbers_in_a_signature), CASE(atomics_on_halves_lose_nothing),
-      CASE(a_plain_cuda_kernel_with_fences_between_blocks));
+      CASE(a_plain_cuda_kernel_with_fences_between_blocks),
+      CASE(a_member_kernel_with_shuffles_of_its_own));

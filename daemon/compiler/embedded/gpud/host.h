@@ -13,18 +13,32 @@ extern "C" int hipConfigureCall(...);
 extern "C" int __hipPushCallConfiguration(...);
 
 #define HIP_KERNEL_NAME(...) __VA_ARGS__
-#define hipLaunchKernelGGL(kernel, grid, block, shared, stream, ...) kernel<<<1, 1>>>(__VA_ARGS__)
 #define hipExtLaunchKernelGGL(kernel, grid, block, shared, stream, start, stop, flags, ...)        \
     kernel<<<1, 1>>>(__VA_ARGS__)
 
 struct __gpud_any {
     __gpud_any(...);
 };
+
+/* A program can ask for a function, which needs no parentheses around `k<A, B>`. */
+#ifdef GPUD_USES_LAUNCH_FUNCTION
+template <class... Arguments, class Kernel = void (*)(Arguments...)>
+void hipLaunchKernelGGL(Kernel, __gpud_any, __gpud_any, __gpud_any, __gpud_any, Arguments...);
+#else
+#define hipLaunchKernelGGL(kernel, grid, block, shared, stream, ...) kernel<<<1, 1>>>(__VA_ARGS__)
+#endif
+
 template <class Kernel>
-int hipLaunchKernel(Kernel, __gpud_any, __gpud_any, __gpud_any, __gpud_any = {}, __gpud_any = {});
-#define hipLaunchCooperativeKernel hipLaunchKernel
-#define cudaLaunchKernel hipLaunchKernel
-#define cudaLaunchCooperativeKernel hipLaunchKernel
+int cudaLaunchKernel(Kernel, __gpud_any, __gpud_any, __gpud_any, __gpud_any = {}, __gpud_any = {});
+#define cudaLaunchCooperativeKernel cudaLaunchKernel
+#define hipLaunchCooperativeKernel cudaLaunchKernel
+
+/* Early versions of HIP gave this name to the macro that passes a kernel its hipLaunchParm. */
+#ifdef GPUD_USES_LAUNCH_PARM
+#define hipLaunchKernel(kernel, grid, block, shared, stream, ...) kernel<<<1, 1>>>(0, ##__VA_ARGS__)
+#else
+#define hipLaunchKernel cudaLaunchKernel
+#endif
 
 typedef hipStream_t cudaStream_t;
 typedef hipEvent_t cudaEvent_t;

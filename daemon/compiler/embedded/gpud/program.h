@@ -1,6 +1,8 @@
 /* Follows the prelude when the source is a whole program, whose host headers are left out. */
 #pragma once
 
+#include "members.h"
+
 /* Programs choose their branches by the system, which NVRTC does not name. */
 #ifndef __linux__
 #define __linux__ 1
@@ -29,6 +31,12 @@
 #endif
 #ifdef GPUD_USES_STD_FUNCTIONAL
 #include <functional>
+#endif
+#ifdef GPUD_USES_STD_OPTIONAL
+#include <optional>
+#endif
+#ifdef GPUD_USES_STD_SPAN
+#include <span>
 #endif
 #ifdef GPUD_USES_STD_TUPLE
 #include <tuple>

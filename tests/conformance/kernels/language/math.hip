@@ -15,6 +15,8 @@
 #include <limits>
 #include <new>
 #include <numeric>
+#include <optional>
+#include <span>
 #include <tuple>
 #include <type_traits>
 
