@@ -7,14 +7,12 @@
 #include <stdio.h>
 #include <string.h>
 
-#define DIRECTED(operation) operation "_ru", operation "_rd", operation "_rz"
-
 /* No source can use a part without one of its words, so a plain search errs on the safe side. A
  * word may begin or end inside a name. A final '#' stands for a vector's size, and a leading '@'
  * for "std::", which a source that uses that namespace may leave out. A source with "##" may paste
  * the names of the language's core together. */
 static const struct {
-    const char *name, *words[25];
+    const char *name, *words[24];
 } parts[] = {
     {"ALLOCATION", {"new", "delete", "virtual"}},
     {"ATOMICS", {"atomic", "Atomic"}},
@@ -34,9 +32,7 @@ static const struct {
      {"##", "acos", "asin", "atan", "cosh", "sinh", "erf", "expm1", "gamma", "lrint", "lround",
       "log1p", "logb", "nearbyint", "fdim", "nextafter", "remainder", "omplex"}},
     {"RARE_VECTORS", {"##", "char#", "short#", "long#", "__dp4a"}},
-    {"ROUNDINGS",
-     {DIRECTED("add"), DIRECTED("sub"), DIRECTED("mul"), DIRECTED("div"), DIRECTED("rcp"),
-      DIRECTED("sqrt"), DIRECTED("fma"), DIRECTED("fmaf")}},
+    {"ROUNDINGS", {"_ru", "_rd", "_rz"}},
     {"RTC", {"_RTC__"}},
     {"RUNTIME_HEADER", {"hip_runtime.h", "cuda_runtime.h"}},
     {"RUNTIME_TYPES", {"PitchedPtr", "hipExtent", "cudaExtent", "hipPos", "cudaPos", "LaunchParm"}},
