@@ -66,18 +66,20 @@ struct subject {
 };
 
 struct subjects {
-    struct subject *items, *end;
+    const struct subject *items, *end;
 };
 
 static bool list_subjects(const struct request *request, struct subjects *subjects) {
     size_t count = 0;
     list_for_each(user, users_all(), struct user, in_all)
         count++;
-    subjects->items = subjects->end = calloc(count + 1, sizeof *subjects->items);
+    struct subject *next = calloc(count + 1, sizeof *next);
+    subjects->items = subjects->end = next;
     list_for_each(user, users_all(), struct user, in_all) {
         if (!subjects->items || !request_may_see(request, user))
             continue;
-        struct subject *subject = subjects->end++;
+        struct subject *subject = next++;
+        subjects->end = next;
         subject->user = user;
         user_sum_tallies(user, &subject->tally);
         list_for_each(resident, residents_all(), struct resident, in_all)
@@ -114,9 +116,20 @@ static void write_holdings(struct exposition *out, struct subjects users) {
               cache_usage(each->user->uid).memory_size)
 }
 
+/* With NULL, on all devices. */
+static double gpu_seconds(struct subjects users, const struct device *only) {
+    uint64_t sum = 0;
+    for (const struct subject *each = users.items; each < users.end; each++)
+        devices_for_each(device)
+            sum += !only || device == only ? each->user->gpu_us[device - devices_first()] : 0;
+    return (double)sum / MICROSECONDS;
+}
+
 static void write_activity(struct exposition *out, struct subjects users) {
     EACH_USER("gpud_gpu_seconds_total", "Time with work in a device, summed over clients.",
-              (double)each->user->gpu_us / MICROSECONDS)
+              gpu_seconds((struct subjects){each, each + 1}, NULL))
+    EACH_DEVICE("gpud_device_gpu_seconds_total", "The same for a device, of the users shown.",
+                gpu_seconds(users, device))
     EACH_USER("gpud_graph_launches_total", "Launches that went inside an automatic graph.",
               each->tally.graph_launches)
     EACH_USER("gpud_faults_total", "Lost contexts that had served a user.", each->user->faults)
@@ -212,7 +225,7 @@ void metrics_answer(struct request *request) {
     write_refusals(&out, users);
     write_latencies(&out, users);
     ok = ok && write_jobs(&out, request);
-    free(users.items);
+    free((void *)users.items);
     wire_text text = bytes_text(&out.text);
     request_reply(request, ok && !out.text.failed ? &text : NULL,
                   &(struct error){STATUS_OUT_OF_MEMORY, NULL});

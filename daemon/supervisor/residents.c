@@ -78,7 +78,8 @@ void resident_disconnect(struct resident *resident) {
 void resident_note_time(struct resident *resident, uint64_t gpu_us) {
     if (gpu_us <= resident->usage.gpu_us)
         return;
-    resident->user->gpu_us += gpu_us - resident->usage.gpu_us;
+    resident->user->gpu_us[resident->context->key.device - devices_first()] +=
+        gpu_us - resident->usage.gpu_us;
     resident->usage.gpu_us = gpu_us;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/common/ledger.h"
+#include "daemon/device/selector.h"
 #include "daemon/supervisor/policy.h"
 #include "proto/list.h"
 
@@ -20,7 +21,8 @@ struct user {
     uint64_t visitors, clients, contexts, reserved_units;
     uint64_t compiles_running, compiles_size; /* the bytes of all that wait or run */
     uint64_t cache_hits, cache_misses;        /* for the metrics */
-    uint64_t gpu_us, faults, refusals[REFUSAL_COUNT];
+    uint64_t gpu_us[DEVICE_LIMIT];
+    uint64_t faults, refusals[REFUSAL_COUNT];
     struct tally past; /* of contexts that have ended */
     struct ledger *ledger;
     int ledger_fd;

@@ -1,16 +1,19 @@
 """A context is lost: who learns what, and how they go on."""
 
 import ctypes
+import json
 import os
 import random
 import re
 import signal
+import socket
+import subprocess
 import unittest
 
 import binding
 from daemon import RpcError, Status, program, wait_until
 from fixtures import is_running, upload
-from tenants import MIB, Gate, TenancyCase, Words, check_a_launch, code, launch
+from tenants import ME, MIB, Gate, TenancyCase, Words, check_a_launch, code, launch
 
 
 class Loss(TenancyCase):
@@ -144,14 +147,52 @@ class Departures(TenancyCase):
         entry = self.listed()[client.pid]
         self.assertGreater(entry["queued"], self.QUEUED)
         end(client, entry["id"])
-        wait_until(lambda: not self.listed()[client.pid]["pinned_memory"], "its buffers are gone")
+        self.assertEqual(self.listed()[client.pid]["pinned_memory"], entry["pinned_memory"])
         gate.open()
         self.wait_until_gone(client)
         self.assertLess(launches[0], self.QUEUED / 2)
         check_a_launch(neighbour)
 
+    def test_memory_is_listed_for_as_long_as_work_holds_it(self):
+        self.start()
+        client = self.worker()
+        freed, _ = (upload(client, bytes(size)) for size in (1000, 200))
+        self.keep(Gate(client))
+        client.call("free", freed)
+        self.assertEqual(self.listed()[client.pid]["device_memory"], 1200)
+        self.ask(ME, "evict", self.listed()[client.pid]["id"])
+        self.assert_evicted(client)
+        self.assertEqual(self.listed()[client.pid]["device_memory"], 1200)
+
+    def test_top_counts_one_that_comes_and_goes_between_two_views(self):
+        self.start(devices=["cpu", "cpu"])
+        client = self.worker(device="cpu:1")
+        with subprocess.Popen([program("gpuctl"), "top", "--json", "--interval=1"],
+                              stdout=subprocess.PIPE, stderr=subprocess.PIPE,
+                              env={**self.daemon.env, "GPUD_TRACE": "1"}) as top:
+            next(line for line in top.stderr if b"uptime_us" in line)
+            top.send_signal(signal.SIGSTOP)
+            try:
+                launch(client, "toil", Words(client, 1).place(0), 20_000_000)
+                client.call("stream_wait", 0)
+                client.close()
+                self.wait_until_gone(client)
+            finally:
+                top.send_signal(signal.SIGCONT)
+            view = json.load(top.stdout)
+        self.assertEqual(view["clients"], [])
+        [user], [idle, used] = view["users"], view["devices"]
+        self.assertEqual((user["uid"], user["clients"], idle["gpu_share"]), (ME.uid, 0, 0))
+        for row in (user, used):
+            self.assertGreater(row["gpu_share"], 0)
+            self.assertGreater(row["gpu_microseconds"], 0)
+
     def test_a_dead_clients_queued_work_is_dropped(self):
-        self.check_dropped(lambda client, _: client.close())
+        def hang_up(client, _):
+            client.socket.shutdown(socket.SHUT_WR)
+            client.read_to_end()
+
+        self.check_dropped(hang_up)
 
     def test_an_evicted_clients_queued_work_is_dropped(self):
         def evict(client, client_id):

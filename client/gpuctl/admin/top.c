@@ -17,6 +17,9 @@
 /* The heading, three titles, the gaps between the tables, a last note and the cursor's line. */
 #define FIXED_LINES 9
 
+#define USER_TIME "\ngpud_gpu_seconds_total{uid=\""
+#define DEVICE_TIME "\ngpud_device_gpu_seconds_total{device=\""
+
 static uint64_t interval = MICROSECONDS_PER_SECOND, frame_limit;
 
 static const struct option top_options[] = {
@@ -28,21 +31,25 @@ static const struct option top_options[] = {
 struct sample {
     const gpud_daemon_info *daemon;
     const gpud_client_list_info *list;
+    const gpud_metrics_info *metrics; /* these also count the clients that have gone */
 };
 
 static void sample_clear(struct sample *sample) {
     gpud_info_free(sample->daemon);
     gpud_info_free(sample->list);
+    gpud_info_free(sample->metrics);
 }
 
 static bool sample_take(struct sample *sample) {
     return succeeds(gpud_client_list(&connection_settings, &sample->list)) &&
+           succeeds(gpud_daemon_metrics(&connection_settings, &sample->metrics)) &&
            succeeds(gpud_daemon_describe(&connection_settings, &sample->daemon));
 }
 
 /* A device, a user or a client. */
 struct row {
-    const gpud_client *client; /* the first that it counts */
+    const gpud_client *client; /* only in a client's */
+    uint64_t id;               /* the user's or the client's */
     uint64_t clients, memory, pinned, gpu_microseconds;
     double busy; /* the share of the interval with work in the device */
 };
@@ -53,27 +60,40 @@ struct view {
     size_t user_count, client_count;
 };
 
+static double share_of_interval(uint64_t earlier, uint64_t later, const struct sample *before,
+                                const struct sample *now) {
+    uint64_t start = before->daemon->uptime_microseconds, end = now->daemon->uptime_microseconds;
+    if (before->daemon->pid != now->daemon->pid || end <= start || later < earlier)
+        return 0;
+    return (double)(later - earlier) / (double)(end - start);
+}
+
 static double busy_share(const gpud_client *client, const struct sample *before,
                          const struct sample *now) {
-    uint64_t start = before->daemon->uptime_microseconds, end = now->daemon->uptime_microseconds;
     uint64_t earlier = 0;
     for (size_t i = 0; i < before->list->count; i++)
         if (before->list->clients[i]->id == client->id)
             earlier = before->list->clients[i]->gpu_microseconds;
-    if (before->daemon->pid != now->daemon->pid || end <= start ||
-        client->gpu_microseconds < earlier)
-        return 0;
-    double share = (double)(client->gpu_microseconds - earlier) / (double)(end - start);
+    double share = share_of_interval(earlier, client->gpu_microseconds, before, now);
     return share < 1 ? share : 1;
 }
 
-static void row_add(struct row *row, const gpud_client *client, double busy) {
-    row->client = row->client ? row->client : client;
+static uint64_t series_microseconds(const struct sample *sample, const char *series) {
+    const char *found = strstr(sample->metrics->text, series);
+    return found ? (uint64_t)(strtod(found + strlen(series), NULL) * MICROSECONDS_PER_SECOND) : 0;
+}
+
+static void row_set_time(struct row *row, const char *series, const struct sample *before,
+                         const struct sample *now) {
+    row->gpu_microseconds = series_microseconds(now, series);
+    row->busy =
+        share_of_interval(series_microseconds(before, series), row->gpu_microseconds, before, now);
+}
+
+static void row_add(struct row *row, const gpud_client *client) {
     row->clients++;
     row->memory += client->device_memory;
     row->pinned += client->pinned_memory;
-    row->gpu_microseconds += client->gpu_microseconds;
-    row->busy += busy;
 }
 
 static int busiest_first(const void *first, const void *second) {
@@ -82,34 +102,56 @@ static int busiest_first(const void *first, const void *second) {
         return a->busy > b->busy ? -1 : 1;
     if (a->memory != b->memory)
         return a->memory > b->memory ? -1 : 1;
-    return (a->client->id > b->client->id) - (a->client->id < b->client->id);
+    return (a->id > b->id) - (a->id < b->id);
+}
+
+/* Those with a client, or with work in the interval. */
+static void list_users(struct view *view, const struct sample *before, const struct sample *now) {
+    size_t known = 0;
+    for (const char *at = now->metrics->text; (at = strstr(at, USER_TIME)); at++)
+        known++;
+    view->users = allocate(known, sizeof(struct row));
+    for (const char *at = now->metrics->text; (at = strstr(at, USER_TIME)); at++) {
+        struct row row = {.id = strtoull(at + strlen(USER_TIME), NULL, 10)};
+        row_set_time(&row, text_format(USER_TIME "%" PRIu64 "\"} ", row.id), before, now);
+        for (size_t i = 0; i < now->list->count; i++)
+            if (now->list->clients[i]->uid == row.id)
+                row_add(&row, now->list->clients[i]);
+        if (row.clients > 0 || row.busy > 0)
+            view->users[view->user_count++] = row;
+    }
+    qsort(view->users, view->user_count, sizeof(struct row), busiest_first);
+}
+
+static void list_devices(struct view *view, const struct sample *before, const struct sample *now) {
+    view->devices = allocate(now->daemon->device_count, sizeof(struct row));
+    for (size_t k = 0; k < now->daemon->device_count; k++) {
+        const gpud_device_info *device = now->daemon->devices[k];
+        struct row *row = &view->devices[k];
+        row_set_time(row, text_format(DEVICE_TIME "%s\"} ", device->id), before, now);
+        for (size_t i = 0; i < now->list->count; i++)
+            if (strcmp(now->list->clients[i]->device, device->id) == 0)
+                row_add(row, now->list->clients[i]);
+        /* These count what the asker cannot see too. */
+        row->clients = device->clients;
+        row->memory = device->context_memory;
+    }
 }
 
 static struct view view_between(const struct sample *before, const struct sample *now) {
-    size_t count = now->list->count, device_count = now->daemon->device_count;
-    struct view view = {now->daemon, allocate(device_count, sizeof(struct row)),
-                        allocate(count, sizeof(struct row)), allocate(count, sizeof(struct row)),
+    size_t count = now->list->count;
+    struct view view = {now->daemon, .clients = allocate(count, sizeof(struct row)),
                         .client_count = count};
     for (size_t i = 0; i < count; i++) {
         const gpud_client *client = now->list->clients[i];
-        double busy = busy_share(client, before, now);
-        size_t user = 0;
-        while (user < view.user_count && view.users[user].client->uid != client->uid)
-            user++;
-        view.user_count += user == view.user_count;
-        row_add(&view.users[user], client, busy);
-        row_add(&view.clients[i], client, busy);
-        for (size_t k = 0; k < device_count; k++)
-            if (strcmp(now->daemon->devices[k]->id, client->device) == 0)
-                row_add(&view.devices[k], client, busy);
+        view.clients[i] =
+            (struct row){client, client->id, .gpu_microseconds = client->gpu_microseconds,
+                         .busy = busy_share(client, before, now)};
+        row_add(&view.clients[i], client);
     }
-    /* These count what the asker cannot see too. */
-    for (size_t k = 0; k < device_count; k++) {
-        view.devices[k].clients = now->daemon->devices[k]->clients;
-        view.devices[k].memory = now->daemon->devices[k]->context_memory;
-    }
-    qsort(view.users, view.user_count, sizeof(struct row), busiest_first);
     qsort(view.clients, count, sizeof(struct row), busiest_first);
+    list_users(&view, before, now);
+    list_devices(&view, before, now);
     return view;
 }
 
@@ -123,9 +165,8 @@ static json_t *append_row(json_t *array, const struct row *row, json_t *json) {
     return json;
 }
 
-static json_t *user_json(const gpud_client *client) {
-    return json_pack("{so so}", "uid", report_count(client->uid), "user",
-                     report_text(name_of_user(client->uid)));
+static json_t *user_json(uint64_t uid) {
+    return json_pack("{so so}", "uid", report_count(uid), "user", report_text(name_of_user(uid)));
 }
 
 static void report_view(const struct view *view) {
@@ -137,10 +178,10 @@ static void report_view(const struct view *view) {
             json_pack("{so ss}", "id", report_text(device->id), "state", name_of_state(device)));
     }
     for (size_t i = 0; i < view->user_count; i++)
-        append_row(users, &view->users[i], user_json(view->users[i].client));
+        append_row(users, &view->users[i], user_json(view->users[i].id));
     for (size_t i = 0; i < view->client_count; i++) {
         const gpud_client *client = view->clients[i].client;
-        json_t *json = append_row(clients, &view->clients[i], user_json(client));
+        json_t *json = append_row(clients, &view->clients[i], user_json(client->uid));
         json_object_del(json, "clients");
         json_object_set_new(json, "id", report_count(client->id));
         json_object_set_new(json, "pid", report_count(client->pid));
@@ -181,7 +222,7 @@ static void print_users(const struct view *view) {
     static const char *const titles[] = {"USER", "CLIENTS", FIGURE_TITLES};
     struct words cells = {0};
     for (size_t i = 0; i < view->user_count; i++) {
-        words_add(&cells, name_of_user(view->users[i].client->uid));
+        words_add(&cells, name_of_user(view->users[i].id));
         words_add(&cells, text_format("%" PRIu64, view->users[i].clients));
         add_figures(&cells, &view->users[i]);
     }

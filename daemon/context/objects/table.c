@@ -138,6 +138,20 @@ static void release_handle(struct deferred *deferred) {
     free(handle);
 }
 
+const struct handle *table_next_ended(const struct table *table, const struct handle *handle,
+                                      const struct object_type *type) {
+    const struct list *head = &table->tenant->deferred;
+    for (const struct list *at = handle ? handle->release.in_tenant.next : head->next; at != head;
+         at = at->next) {
+        if (CONTAINER_OF(at, struct deferred, in_tenant)->run != release_handle)
+            continue;
+        handle = CONTAINER_OF(at, struct handle, release.in_tenant);
+        if (handle->object->type == type)
+            return handle;
+    }
+    return NULL;
+}
+
 static void end_id(const struct handle *handle) {
     struct object *object = handle->object;
     if (object->type->on_id_ended)

@@ -36,6 +36,9 @@ bool table_add(struct table *table, uint64_t id, struct object *object, struct e
 /* Walks the handles of one type, from NULL to NULL. */
 const struct handle *table_next(const struct table *table, const struct handle *handle,
                                 const struct object_type *type);
+/* The same for those whose id has ended, and whose object waits for the tenant's work. */
+const struct handle *table_next_ended(const struct table *table, const struct handle *handle,
+                                      const struct object_type *type);
 /* NULL when there is no such id. */
 struct handle *table_lookup(const struct table *table, uint64_t id);
 struct handle *table_find(const struct table *table, uint64_t id, const struct object_type *type,

@@ -15,16 +15,22 @@
 static uv_timer_t sweep;
 static char parting_reason[80];
 
+static void count_buffer(wire_usage *usage, const struct handle *handle) {
+    const struct buffer *buffer = (struct buffer *)handle->object;
+    *(buffer->host ? &usage->pinned_memory : &usage->device_memory) += buffer->size;
+}
+
 static wire_usage usage_of(const struct client *client) {
     wire_usage usage = {.client = client->id,
                         .queued = client->tenant.op_count,
                         .gpu_us = scheduler_busy_time(&client->tenant) / MICROSECOND,
                         .reserved_units = client->reservation.count};
     for (const struct handle *handle = NULL;
-         (handle = table_next(&client->objects, handle, &buffer_type));) {
-        const struct buffer *buffer = (struct buffer *)handle->object;
-        *(buffer->host ? &usage.pinned_memory : &usage.device_memory) += buffer->size;
-    }
+         (handle = table_next(&client->objects, handle, &buffer_type));)
+        count_buffer(&usage, handle);
+    for (const struct handle *handle = NULL;
+         (handle = table_next_ended(&client->objects, handle, &buffer_type));)
+        count_buffer(&usage, handle);
     return usage;
 }
 
