@@ -6,7 +6,9 @@
 #define GPUD_ENTRY(n, launch_bound, ...) constexpr auto __gpud_entry_##n = __VA_ARGS__;
 #define GPUD_VARIABLE(n, variable) constexpr auto __gpud_entry_##n = &variable;
 
-#define __gpud_trap() __trap()
+/* The driver reports this fault at once, and a trap only after seconds. */
+#define __gpud_trap() __assertfail("no fault", "kernel", 0, "", sizeof(char))
+#define __trap() __gpud_trap()
 
 /* CUDA 13 deprecates double4 and its kin, which HIP has no other names for. */
 #pragma nv_diag_suppress 1444
@@ -53,7 +55,7 @@ __device__ inline void __gpud_meet(unsigned long long lanes) {
 }
 
 template <class = void> __device__ inline void abort() {
-    __trap();
+    __gpud_trap();
 }
 
 /* Nanoseconds. */
