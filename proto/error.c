@@ -6,20 +6,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const struct {
-    const char *name, *meaning;
-} statuses[] = {
-#define STATUS(name, number, meaning) [number] = {#name, meaning},
+static const char *const meanings[] = {
+#define STATUS(name, number, meaning) [number] = (meaning),
 #include "proto/status.def"
 #undef STATUS
 };
 
-const char *status_name(enum status status) {
-    return (size_t)status < COUNT_OF(statuses) ? statuses[status].name : "UNKNOWN";
-}
-
 const char *status_meaning(enum status status) {
-    return (size_t)status < COUNT_OF(statuses) ? statuses[status].meaning : "an unknown error";
+    return (size_t)status < COUNT_OF(meanings) ? meanings[status] : "an unknown error";
 }
 
 static void replace(struct error *error, enum status status, char *message) {

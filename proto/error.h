@@ -20,7 +20,6 @@ struct error {
 /* Declares an error that is released with its scope. */
 #define SCOPED_ERROR(name) CLEANUP(error_clear) struct error name = {STATUS_OK, NULL}
 
-const char *status_name(enum status status);
 const char *status_meaning(enum status status);
 
 PRINTF_LIKE(3) void error_set(struct error *error, enum status status, const char *format, ...);

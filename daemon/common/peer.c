@@ -97,9 +97,11 @@ bool peer_request(struct peer *peer, struct peer_call *call, const struct method
         return false;
     call->id = ++peer->last_id;
     call->method = method;
-    list_append(&peer->calls, &call->in_peer);
-    send_queued(peer, message_write_request(&peer->link.output, call->id, method, params));
-    return true;
+    bool queued = message_write_request(&peer->link.output, call->id, method, params);
+    if (queued)
+        list_append(&peer->calls, &call->in_peer);
+    send_queued(peer, queued);
+    return queued || fail_no_memory(error);
 }
 
 void peer_notify(struct peer *peer, const struct method *method, const void *params) {

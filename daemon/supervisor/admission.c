@@ -76,7 +76,9 @@ bool admission_check(const struct context_key *key, const struct identity *ident
     const struct policy *policy = supervisor_policy();
     if (!policy_may_connect(policy, identity))
         return fail(error, STATUS_DENIED,
-                    "user %u may not use this daemon (allow_users, allow_groups)", identity->uid);
+                    "user %u may not use this daemon; ask its admin for a place in allow_users or "
+                    "in one of allow_groups",
+                    identity->uid);
     if (!key)
         return true;
     if (key->shared && !look_up(key->shared))

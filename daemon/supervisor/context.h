@@ -56,7 +56,6 @@ struct context {
     unsigned roll_calls; /* that it has yet to answer */
 };
 
-bool context_serves(const struct context *context, uid_t uid);
 void context_count_clients(struct context *context, int change);
 bool context_is_empty(const struct context *context);
 void context_stop(struct context *context);

@@ -67,7 +67,7 @@ bool context_key_admits(const struct context_key *key, const struct identity *id
                        : key->owner->uid == identity->uid;
 }
 
-bool context_serves(const struct context *context, uid_t uid) {
+static bool context_serves(const struct context *context, uid_t uid) {
     list_for_each(member, &context->members, struct member, in_context)
         if (member->user->uid == uid)
             return true;
