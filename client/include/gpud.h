@@ -298,7 +298,8 @@ gpud_status gpud_buffer_address(gpud_connection *connection, gpud_ref place, uin
 gpud_status gpud_copy(gpud_connection *connection, gpud_ref to, gpud_ref from, uint64_t size);
 
 /* Ordinary memory that is the source may be reused once this returns. Ordinary memory that is the
- * destination holds the data before any wait or query reports it, and later copies see it. */
+ * destination holds the data before any wait or query reports it, and later copies see it. A
+ * large copy of ordinary memory does its work inside this call, if the stream gets to it soon. */
 gpud_status gpud_copy_async(gpud_connection *connection, gpud_ref to, gpud_ref from, uint64_t size,
                             gpud_stream stream);
 

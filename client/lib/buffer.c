@@ -35,7 +35,8 @@ void buffer_discard(gpud_connection *connection, gpud_buffer buffer) {
     buffer_free(connection, buffer, &ignored);
 }
 
-struct mapping *buffer_map(gpud_connection *connection, gpud_buffer buffer, struct error *error) {
+static struct mapping *buffer_map(gpud_connection *connection, gpud_buffer buffer,
+                                  struct error *error) {
     SCOPED_FD descriptor = -1;
     wire_mapping reply = {0};
     struct map_params params = {buffer};
@@ -43,6 +44,18 @@ struct mapping *buffer_map(gpud_connection *connection, gpud_buffer buffer, stru
     return connection_call(connection, call, error)
                ? mapping_create(buffer, descriptor, reply.offset, reply.size, error)
                : NULL;
+}
+
+struct mapping *buffer_create_own(gpud_connection *connection, size_t size) {
+    SCOPED_ERROR(ignored);
+    struct alloc_params params = {.size = size, .host = true};
+    gpud_buffer buffer;
+    if (!connection_create(connection, (struct call){method_alloc(), &params}, &buffer, &ignored))
+        return NULL;
+    struct mapping *mapping = buffer_map(connection, buffer, &ignored);
+    if (!mapping)
+        buffer_discard(connection, buffer);
+    return mapping;
 }
 
 bool buffer_map_or_free(gpud_connection *connection, gpud_buffer buffer, void **start,

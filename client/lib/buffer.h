@@ -2,8 +2,8 @@
 
 #include "client/lib/connection.h"
 
-/* Maps a host buffer for the library's own use. */
-struct mapping *buffer_map(gpud_connection *connection, gpud_buffer buffer, struct error *error);
+/* A host buffer for the library's own use, mapped. NULL if it cannot be had. */
+struct mapping *buffer_create_own(gpud_connection *connection, size_t size);
 /* Maps a new host buffer for the caller, whose addresses are recognised from then on. */
 bool buffer_map_or_free(gpud_connection *connection, gpud_buffer buffer, void **start,
                         struct error *error);

@@ -205,6 +205,7 @@ void gpud_disconnect(gpud_connection *connection) {
     if (!connection->channel.torn) {
         downloads_clear(&connection->downloads);
         staging_clear(&connection->staging, connection->channel.forked);
+        mapping_destroy(connection->tray.mapping);
         callbacks_clear(&connection->callbacks);
         mappings_clear(&connection->mappings);
         modules_clear(&connection->modules);

@@ -130,12 +130,13 @@ static bool upload(const struct copy *copy, struct error *error) {
                : upload_send(&copy->connection->channel, &transfer, error);
 }
 
-/* Staging needs a thread to empty the slots, so it serves only a caller who waits. */
 static bool download(const struct copy *copy, struct error *error) {
     gpud_connection *connection = copy->connection;
     struct transfer transfer = transfer_of(copy, copy->to, copy->from);
-    bool ok = copy->blocking && staging_claim(connection, &transfer)
-                  ? staging_download(connection, &transfer, error)
+    if (copy->blocking && tray_claim(connection, &transfer))
+        return tray_download(connection, &transfer, error);
+    bool ok = staging_claim(connection, &transfer)
+                  ? staging_download(connection, &transfer, copy->blocking, error)
                   : downloads_add(&connection->downloads, &connection->channel, &transfer,
                                   copy->blocking, error);
     /* A wait clears the error, and may know an earlier one. If another thread has taken it, the

@@ -10,6 +10,9 @@
 #define STAGED_ROWS 64
 /* A slot that is busy for longer waits behind other work. */
 #define PATIENCE (3 * MILLISECOND)
+/* An asynchronous download waits for its stream no longer than messages would take at best. */
+#define MESSAGE_BYTES_PER_NANOSECOND 2
+#define LONGEST_PATIENCE (100 * MILLISECOND)
 
 /* One transfer's way through the slots that were free when it began. */
 struct pipeline {
@@ -59,10 +62,11 @@ static bool is_free(const void *slot) {
     return !((const struct staging_slot *)slot)->busy;
 }
 
-static bool frees_soon(struct channel *channel, const struct staging_slot *slot) {
+static bool frees_within(struct channel *channel, const struct staging_slot *slot,
+                         uint64_t patience) {
     for (uint64_t start = clock_now(); slot->busy; spin_step(clock_now() - start)) {
         channel_catch_up(channel);
-        if (clock_now() - slot->busy_since > PATIENCE)
+        if (clock_now() - slot->busy_since > patience)
             break;
     }
     return !slot->busy;
@@ -70,16 +74,8 @@ static bool frees_soon(struct channel *channel, const struct staging_slot *slot)
 
 static bool has_memory(gpud_connection *connection) {
     struct staging *staging = &connection->staging;
-    if (staging->mapping)
-        return true;
-    SCOPED_ERROR(ignored);
-    struct alloc_params params = {.size = STAGING_SLOTS * SLOT_SIZE, .host = true};
-    gpud_buffer buffer;
-    if (!connection_create(connection, (struct call){method_alloc(), &params}, &buffer, &ignored))
-        return false;
-    staging->mapping = buffer_map(connection, buffer, &ignored);
     if (!staging->mapping)
-        buffer_discard(connection, buffer);
+        staging->mapping = buffer_create_own(connection, STAGING_SLOTS * SLOT_SIZE);
     return staging->mapping;
 }
 
@@ -90,7 +86,7 @@ static bool has_slots(gpud_connection *connection, size_t wanted) {
     for (size_t i = 0; i < STAGING_SLOTS; i++)
         free_count += is_free(&slots[i]);
     for (size_t i = 0; i < STAGING_SLOTS && free_count < wanted; i++)
-        free_count += slots[i].busy && frees_soon(&connection->channel, &slots[i]);
+        free_count += slots[i].busy && frees_within(&connection->channel, &slots[i], PATIENCE);
     return free_count > 0;
 }
 
@@ -187,7 +183,7 @@ bool staging_upload(gpud_connection *connection, const struct transfer *transfer
         const struct staging_slot *slot = slot_for(&pipeline, i);
         if (blocking && !channel_wait(pipeline.channel, (struct condition){is_free, slot}, error))
             return false;
-        if (frees_soon(pipeline.channel, slot)) {
+        if (frees_within(pipeline.channel, slot, PATIENCE)) {
             slot_fill(&pipeline, i);
             ok = queue_piece(&pipeline, i, true, error);
         } else {
@@ -197,17 +193,33 @@ bool staging_upload(gpud_connection *connection, const struct transfer *transfer
     return ok;
 }
 
-bool staging_download(gpud_connection *connection, const struct transfer *transfer,
+/* What the slots still hold is never looked at. */
+static bool leave_to_messages(gpud_connection *connection, const struct pipeline *pipeline,
+                              size_t first, struct error *error) {
+    for (size_t i = first; i < pipeline->piece_count; i++) {
+        struct transfer piece = piece_at(pipeline->transfer, i);
+        if (!downloads_add(&connection->downloads, pipeline->channel, &piece, false, error))
+            return false;
+    }
+    return true;
+}
+
+bool staging_download(gpud_connection *connection, const struct transfer *transfer, bool blocking,
                       struct error *error) {
     CLEANUP(pipeline_close) struct pipeline pipeline = pipeline_open(connection, transfer);
+    uint64_t patience = transfer->size * transfer->rows / MESSAGE_BYTES_PER_NANOSECOND;
     size_t queued = 0;
     for (size_t i = 0; i < pipeline.piece_count; i++) {
         while (queued < MIN(i + pipeline.slot_count, pipeline.piece_count))
             if (!queue_piece(&pipeline, queued++, false, error))
                 return false;
         const struct staging_slot *slot = slot_for(&pipeline, i);
+        if (!blocking && !frees_within(pipeline.channel, slot, MIN(patience, LONGEST_PATIENCE)))
+            return leave_to_messages(connection, &pipeline, i, error);
         if (!channel_wait(pipeline.channel, (struct condition){is_free, slot}, error))
             return false;
+        if (slot->failure.status != STATUS_OK && !blocking)
+            return channel_check(pipeline.channel, error);
         if (slot->failure.status != STATUS_OK) {
             error_copy(error, &slot->failure);
             return false;

@@ -34,6 +34,7 @@ bool staging_claim(gpud_connection *connection, const struct transfer *transfer)
 /* Returns once the memory may be reused. An error in the copies stays on the stream. */
 bool staging_upload(gpud_connection *connection, const struct transfer *transfer, bool blocking,
                     struct error *error);
-/* Returns once the data has landed, or with the stream's error, which also stays there. */
-bool staging_download(gpud_connection *connection, const struct transfer *transfer,
+/* A blocking one returns once the data has landed, or with the stream's error, which also stays
+ * there. Another leaves to messages what the stream does not get to soon. */
+bool staging_download(gpud_connection *connection, const struct transfer *transfer, bool blocking,
                       struct error *error);

@@ -236,8 +236,56 @@ TEST(a_table_of_addresses_reaches_device_and_host_buffers) {
     assert_holds(output, expected, sizeof expected);
 }
 
-TOPIC(copies, CASE(an_array_goes_up_and_back_in_slices),
-      CASE(two_streams_each_run_a_chain_of_copies), CASE(vectors_add_up_over_every_mix_of_copies),
+TEST(large_asynchronous_downloads_arrive_whether_the_stream_is_free_or_busy) {
+    const size_t size = scaled(21 * MIB, MIB) + random_below(KIB);
+    const void *data = random_bytes(size);
+    gpud_buffer buffer = upload(data, size);
+    gpud_stream stream = new_stream(0);
+    for (int busy = 0; busy < 2; busy++) {
+        void *back = zeros(size);
+        if (busy)
+            gate_close(stream);
+        assert_ok(gpud_copy_async(gpu, gpud_host(back), gpud_at(buffer, 0), size, stream));
+        if (busy)
+            gate_open();
+        assert_ok(gpud_stream_wait(gpu, stream));
+        assert_same(back, data, size);
+    }
+
+    void *untouched = zeros(size);
+    queue_mistake(buffer, 2 * size, stream);
+    assert_ok(gpud_copy_async(gpu, gpud_host(untouched), gpud_at(buffer, 0), size, stream));
+    assert_fails(GPUD_OUT_OF_RANGE, decimal(2 * size), gpud_stream_wait(gpu, stream));
+    assert_same(untouched, zeros(size), size);
+}
+
+/* After some hundreds of them, libgpud takes another way. */
+TEST(short_reads_stay_right_however_many_there_are) {
+    const size_t size = 80 * KIB;
+    const char *data = random_bytes(size);
+    gpu = new_connection(0);
+    gpud_buffer buffer = upload(data, size);
+    char *back = zeros(size);
+    for (size_t i = 0; i < 300; i++) {
+        size_t length = 1 + random_below(i % 10 ? 4 * KIB : size);
+        size_t offset = random_below(size - length + 1);
+        assert_ok(gpud_read(gpu, back, buffer, offset, length));
+        assert_same(back, data + offset, length);
+    }
+
+    memset(back, 0, size);
+    assert_fails(GPUD_OUT_OF_RANGE, decimal(size), gpud_read(gpu, back, buffer, size - 4, 8));
+    queue_mistake(buffer, 2 * size, GPUD_DEFAULT_STREAM);
+    assert_fails(GPUD_OUT_OF_RANGE, decimal(2 * size), gpud_read(gpu, back, buffer, 0, 8));
+    assert_same(back, zeros(size), size);
+    assert_ok(gpud_read(gpu, back, buffer, 0, 8));
+    assert_same(back, data, 8);
+}
+
+TOPIC(copies, CASE(large_asynchronous_downloads_arrive_whether_the_stream_is_free_or_busy),
+      CASE(short_reads_stay_right_however_many_there_are),
+      CASE(an_array_goes_up_and_back_in_slices), CASE(two_streams_each_run_a_chain_of_copies),
+      CASE(vectors_add_up_over_every_mix_of_copies),
       CASE(a_copy_that_goes_another_way_than_stated_is_refused),
       CASE(pitched_copies_leave_the_gaps_alone),
       CASE(large_pitched_copies_of_ordinary_memory_arrive),

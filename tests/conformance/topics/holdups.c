@@ -103,7 +103,10 @@ TEST(a_download_that_nobody_collects_holds_up_no_later_request) {
     gpud_event event = new_event(0), watched = 0;
     assert_ok(gpud_event_open(watcher, publish(event, NULL), &watched));
     struct fetch fetch = new_fetch(scaled(32 * MIB, MIB));
+    /* On a free stream the call itself would collect it. */
+    struct hold hold = hold_stream(stream);
     fetch_start(fetch, stream);
+    hold_release(hold);
     /* Lets the replies pile up. Any call that could tell when they have would collect them. */
     nanosleep(&(struct timespec){.tv_nsec = 500000000}, NULL);
     assert_ok(gpud_event_record(gpu, event, beside));
