@@ -80,7 +80,7 @@ const struct row rows[] = {
      {METRIC_CPU},
      {{REACH, METRIC_CPU, "gpud", NULL, AT_MOST, 0.1}}},
 
-    {"jobs32", "32 processes looping a 50 us job", 0,
+    {"jobs32", "32 processes looping a 50 us job", ROW_SLOW,
      {{"gpud", SIDE_GPUD, WORKLOAD_JOB, 32},
       {"socket", SIDE_SOCKET, WORKLOAD_JOB, 32},
       {"mps", SIDE_MPS, WORKLOAD_JOB, 32},
@@ -141,7 +141,7 @@ const struct row rows[] = {
      {{REACH, METRIC_BANDWIDTH, "gpud", "direct", AT_LEAST, 2},
       {AIM, METRIC_BANDWIDTH, "gpud", "pinned", AT_LEAST, 0.8}}},
 
-    {"crowd", "launch + wait in twice as many processes as cores", 0,
+    {"crowd", "launch + wait in twice as many processes as cores", ROW_SLOW,
      {{"gpud", SIDE_GPUD, WORKLOAD_LAUNCH, CROWD}, {"socket", SIDE_SOCKET, WORKLOAD_LAUNCH, CROWD}},
      BOTH,
      {{REACH, METRIC_RATE, "gpud", "socket", AT_LEAST, 1}}},

@@ -62,7 +62,7 @@ enum row_flags {
     ROW_DISTURBS = 1, /* hogs the device or makes it fault, so it runs only when asked for */
     ROW_FRESH = 2,    /* has new workers, and its entrants run one after the other */
     ROW_COPIES = 4,   /* has few rounds, as checking one takes long */
-    ROW_SLOW = 8      /* has rounds of twice the length */
+    ROW_SLOW = 8      /* has rounds of three times the length */
 };
 
 /* Each list ends at its first empty element. */

@@ -139,14 +139,15 @@ static void run_loops(struct run *run, const struct row *row, struct outcome *ou
                       size_t count) {
     const struct effort *effort = run->effort;
     size_t round_count = row->flags & ROW_COPIES ? effort->copy_rounds : effort->rounds;
-    uint64_t duration = effort->duration * (row->flags & ROW_SLOW ? 2 : 1);
+    uint64_t stretch = row->flags & ROW_SLOW ? 3 : 1, duration = effort->duration * stretch;
     double rounds[ENTRANT_LIMIT][ROUND_LIMIT][METRIC_COUNT] = {0};
     for (size_t round = 0; round < round_count; round++)
         for (size_t i = 0; i < count; i++) {
             struct team *team = begin_turn(run, &outcomes[i]);
             if (!team)
                 continue;
-            loops_run(team, &outcomes[i].entrant, effort->warm_up, duration, rounds[i][round]);
+            loops_run(team, &outcomes[i].entrant, effort->warm_up * stretch, duration,
+                      rounds[i][round]);
             end_turn(run, team, &outcomes[i]);
         }
 

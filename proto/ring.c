@@ -3,6 +3,7 @@
 #include "proto/descriptor.h"
 #include "proto/message.h"
 
+#include <sched.h>
 #include <string.h>
 
 static bool fail_corrupt(struct error *error) {
@@ -54,6 +55,16 @@ bool ring_write(struct ring *ring, struct bytes *from, struct error *error) {
     ring->written += (uint32_t)size;
     atomic_store_explicit(&ring->out->written, ring->written, memory_order_release);
     return true;
+}
+
+enum core_sharing ring_core_sharing(const struct ring *ring, bool crowded) {
+    uint32_t core = (uint32_t)(sched_getcpu() + 1), ours = core | (crowded ? RING_CROWDED : 0);
+    if (atomic_load_explicit(&ring->in->reader_core, memory_order_relaxed) != ours)
+        atomic_store_explicit(&ring->in->reader_core, ours, memory_order_relaxed);
+    uint32_t theirs = atomic_load_explicit(&ring->out->reader_core, memory_order_relaxed);
+    if (core == 0 || (theirs & ~RING_CROWDED) != core)
+        return CORE_NOT_SHARED;
+    return theirs & RING_CROWDED ? CORE_CROWDED : CORE_SHARED;
 }
 
 /* The sleeper stores its flag and then loads the news; the waker stores the news and then loads

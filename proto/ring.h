@@ -15,10 +15,13 @@
 /* Processors fetch cache lines in pairs. */
 #define RING_LINE 128
 
+#define RING_CROWDED (1U << 31)
+
 struct ring_memory {
     alignas(RING_LINE) _Atomic uint32_t written;
     alignas(RING_LINE) _Atomic uint32_t read;
     alignas(RING_LINE) _Atomic uint32_t reader_asleep;
+    _Atomic uint32_t reader_core; /* counted from 1, and perhaps RING_CROWDED; only a hint */
     alignas(RING_LINE) char data[RING_CAPACITY];
 };
 
@@ -39,11 +42,31 @@ static inline bool ring_has_input(const struct ring *ring) {
            atomic_load_explicit(&ring->read, memory_order_relaxed);
 }
 
+/* Starts to fetch the input, if any, from the other end's cache. */
+static inline void ring_prefetch(const struct ring *ring) {
+    size_t at = atomic_load_explicit(&ring->read, memory_order_relaxed);
+    __builtin_prefetch(&ring->in->written);
+    __builtin_prefetch(&ring->in->data[at % RING_CAPACITY]);
+    __builtin_prefetch(&ring->in->data[(at + RING_LINE / 2) % RING_CAPACITY]);
+}
+
 bool ring_has_room(const struct ring *ring);
 
 /* These move as much as they can, and fail when the other end has corrupted its cursor. */
 bool ring_read(struct ring *ring, struct bytes *to, struct error *error);
 bool ring_write(struct ring *ring, struct bytes *from, struct error *error);
+
+/* Spinning on the other end's core would only keep it from its work, and yielding is no cure, since
+ * that does not reach another scheduling group. */
+enum core_sharing {
+    CORE_NOT_SHARED,
+    CORE_SHARED, /* so sleep */
+    /* So nap. Where no core is idle, each doorbell would draw one more client to the daemon's. */
+    CORE_CROWDED,
+};
+
+/* Also tells the other end where we are, and whether many others keep us busy. */
+enum core_sharing ring_core_sharing(const struct ring *ring, bool crowded);
 
 /* After this, look once more for whatever the sleep would wait for. */
 void ring_announce_sleep(struct ring *ring);

@@ -38,8 +38,7 @@ static void counter_queue(struct counter *counter, uint64_t ticks, size_t stream
 
 static void counter_check(const struct counter *counter) {
     uint32_t counted = ~counter->expected;
-    side_copy(ordinary_memory(&counted), counter->memory, sizeof counted);
-    side_wait();
+    side_read(&counted, counter->memory, sizeof counted);
     if (counted != counter->expected)
         errx(1, "wrong result: the device ran %u of %u kernels", counted, counter->expected);
 }

@@ -37,8 +37,7 @@ static uint64_t step(void) {
 }
 
 static void check(void) {
-    side_copy(ordinary_memory(on_host), on_device, size_of_all());
-    side_wait();
+    side_read(on_host, on_device, size_of_all());
     size_t n = workload_sizes.matrix_order;
     const float *a = on_host, *b = a + n * n, *c = b + n * n;
     for (size_t i = 0; i < CHECKED_ENTRIES; i++) {

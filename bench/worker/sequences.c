@@ -29,8 +29,7 @@ static void prepare_words(void) {
 }
 
 static void download_words(void) {
-    side_copy(ordinary_memory(received), words, sizeof received);
-    side_wait();
+    side_read(received, words, sizeof received);
 }
 
 static void expect_word(size_t index, uint32_t expected) {

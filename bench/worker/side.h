@@ -102,6 +102,9 @@ void side_launch(const struct launch *launch);
 void side_launch_graph(const struct launch chain[CHAIN_LENGTH]);
 void side_mark(size_t mark);
 
+/* Copies to ordinary memory on stream 0, and waits. */
+void side_read(void *to, struct memory from, size_t size);
+
 void side_wait_for_stream(size_t stream);
 /* Waits for the work that was queued before the mark. */
 void side_wait_for_mark(size_t mark);

@@ -173,6 +173,11 @@ void side_copy(struct memory to, struct memory from, size_t size) {
           "copy");
 }
 
+void side_read(void *to, struct memory from, size_t size) {
+    side_copy((struct memory){.mapping = to}, from, size);
+    side_wait();
+}
+
 static const char *symbol_of(const char *name) {
     for (size_t i = 0; i < description.program.entries.count; i++) {
         const wire_entry *entry = &description.program.entries.items[i];

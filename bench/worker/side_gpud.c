@@ -116,6 +116,10 @@ void side_copy(struct memory to, struct memory from, size_t size) {
     check(gpud_copy_async(connection, ref_of(to), ref_of(from), size, GPUD_DEFAULT_STREAM));
 }
 
+void side_read(void *to, struct memory from, size_t size) {
+    check(gpud_read(connection, to, from.handle, 0, size));
+}
+
 /* Returns how many there are. */
 static size_t arguments_of(const struct launch *launch, gpud_arg args[3]) {
     args[0] = gpud_arg_uint(launch->number);

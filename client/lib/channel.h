@@ -23,7 +23,8 @@ struct channel {
     int socket;
     struct ring_pair *rings; /* NULL while the socket carries everything */
     struct ring ring;
-    uint64_t deadline; /* when waiting fails the channel; 0 for never */
+    uint64_t deadline;               /* when waiting fails the channel; 0 for never */
+    _Atomic uint64_t last_long_wait; /* nanoseconds */
     /* May replace `reason` with a better one. Called once, with no state lock held. */
     void (*explain_end)(struct channel *channel, struct error *reason);
 

@@ -5,7 +5,14 @@
 #include <errno.h>
 #include <poll.h>
 
-#define SPIN_TIME (200 * MICROSECOND)
+/* Longer than a busy daemon's round, which every doorbell would make longer still. */
+#define SPIN_TIME (500 * MICROSECOND)
+#define CROWDED_NAP (100 * MICROSECOND)
+/* An idle core can take this long to wake, which stops counting in a wait beyond the limit. */
+#define WAKE_TIME (400 * MICROSECOND)
+#define FORESIGHT_LIMIT (64 * MILLISECOND)
+
+#define NEVER UINT64_MAX
 
 struct sleeper {
     struct list in_channel;
@@ -17,30 +24,35 @@ static bool is_over(const struct channel *channel, struct condition condition) {
     return condition.holds(condition.subject) || channel->failed;
 }
 
-static bool spin(struct channel *channel, struct condition condition) {
-    uint64_t start = clock_now();
-    for (uint64_t waited = 0; waited < SPIN_TIME; waited = clock_now() - start) {
+static bool spin(struct channel *channel, struct condition condition, uint64_t start,
+                 uint64_t duration) {
+    for (uint64_t waited = 0; waited < duration; waited = clock_now() - start) {
         if (ring_has_input(&channel->ring) && pthread_mutex_trylock(&channel->state_lock) == 0) {
             channel_receive_ring(channel);
             pthread_mutex_unlock(&channel->state_lock);
         }
         if (condition.holds(condition.subject))
             return true;
-        spin_step(waited);
+        enum core_sharing sharing = ring_core_sharing(&channel->ring, false);
+        if (sharing == CORE_SHARED)
+            break;
+        if (sharing == CORE_CROWDED)
+            nanosleep(&(struct timespec){.tv_nsec = CROWDED_NAP}, NULL);
+        else
+            spin_step(waited);
     }
     return false;
 }
 
-/* Returns the events that are ready, none after a signal, and -1 with an error. */
-static int poll_socket(const struct channel *channel, short events, struct error *error) {
-    int timeout = -1;
-    if (channel->deadline) {
-        uint64_t now = clock_now();
-        timeout = now < channel->deadline ? (int)((channel->deadline - now) / MILLISECOND) : 0;
-    }
+/* Returns the events that are ready, none after a signal or at `until`, and -1 with an error. */
+static int poll_socket(const struct channel *channel, short events, uint64_t until,
+                       struct error *error) {
+    uint64_t end = channel->deadline ? MIN(channel->deadline, until) : until;
+    uint64_t left = end - MIN(end, clock_now());
+    struct timespec timeout = {(time_t)(left / SECOND), (long)(left % SECOND)};
     struct pollfd watched = {channel->socket, events, 0};
-    int count = poll(&watched, 1, timeout);
-    if (count > 0 || (count < 0 && errno == EINTR))
+    int count = ppoll(&watched, 1, end == NEVER ? NULL : &timeout, NULL);
+    if (count > 0 || (count == 0 && end == until) || (count < 0 && errno == EINTR))
         return watched.revents;
     if (count == 0)
         error_set(error, STATUS_TIMED_OUT, "the daemon does not answer");
@@ -64,7 +76,7 @@ static void receive(struct channel *channel) {
     channel_fail(channel, &reason);
 }
 
-static void lead(struct channel *channel, struct condition condition) {
+static void lead(struct channel *channel, struct condition condition, uint64_t until) {
     for (;;) {
         /* No doorbell comes for what happened before the announcement, to us or to a follower. */
         if (channel->rings)
@@ -74,12 +86,12 @@ static void lead(struct channel *channel, struct condition condition) {
             if (is_over(channel, sleeper->condition))
                 pthread_cond_signal(&sleeper->wake);
         }
-        if (is_over(channel, condition))
+        if (is_over(channel, condition) || clock_now() >= until)
             break;
 
         SCOPED_ERROR(error);
         pthread_mutex_unlock(&channel->state_lock);
-        int events = poll_socket(channel, POLLIN, &error);
+        int events = poll_socket(channel, POLLIN, until, &error);
         pthread_mutex_lock(&channel->state_lock);
         if (events < 0)
             channel_fail(channel, &error);
@@ -117,7 +129,8 @@ static void resign(struct channel *channel) {
         pthread_cond_signal(&next->wake);
 }
 
-bool channel_sleep(struct channel *channel, struct condition condition, struct error *error) {
+/* Only a leader heeds `until`. */
+static void sleep_until(struct channel *channel, struct condition condition, uint64_t until) {
     struct sleeper self = {.condition = condition, .wake = PTHREAD_COND_INITIALIZER};
     pthread_mutex_lock(&channel->state_lock);
     list_append(&channel->sleepers, &self.in_channel);
@@ -127,16 +140,41 @@ bool channel_sleep(struct channel *channel, struct condition condition, struct e
     if (!channel->has_leader) {
         channel->has_leader = true;
         if (!is_over(channel, condition))
-            lead(channel, condition);
+            lead(channel, condition, until);
         resign(channel);
     }
     pthread_mutex_unlock(&channel->state_lock);
     pthread_cond_destroy(&self.wake);
+}
+
+bool channel_sleep(struct channel *channel, struct condition condition, struct error *error) {
+    sleep_until(channel, condition, NEVER);
     return condition.holds(condition.subject) || channel_check(channel, error);
 }
 
+/* A program's long waits tend to be alike, so both ends are awake when this one should end. */
+static bool foresee(struct channel *channel, struct condition condition, uint64_t start) {
+    uint64_t expected = channel->last_long_wait, margin = WAKE_TIME + expected / 64;
+    if (expected == 0 || expected > FORESIGHT_LIMIT)
+        return false;
+    sleep_until(channel, condition, start + expected - MIN(margin, expected));
+    if (is_over(channel, condition))
+        return false;
+    ring_wake_peer(&channel->ring, channel->socket);
+    return spin(channel, condition, clock_now(), 2 * margin);
+}
+
 bool channel_wait(struct channel *channel, struct condition condition, struct error *error) {
-    return (channel->rings && spin(channel, condition)) || channel_sleep(channel, condition, error);
+    if (!channel->rings)
+        return channel_sleep(channel, condition, error);
+    uint64_t start = clock_now();
+    if (spin(channel, condition, start, SPIN_TIME))
+        return true;
+    if (ring_core_sharing(&channel->ring, false) != CORE_NOT_SHARED)
+        return channel_sleep(channel, condition, error);
+    bool ok = foresee(channel, condition, start) || channel_sleep(channel, condition, error);
+    channel->last_long_wait = clock_now() - start;
+    return ok;
 }
 
 /* Returns false if there is a leader, who will receive instead. */
@@ -156,7 +194,7 @@ static bool receive_unless_led(struct channel *channel) {
 
 /* A sender cannot follow, because the leader's poll does not watch for room. */
 bool channel_wait_writable(struct channel *channel, struct error *error) {
-    int events = poll_socket(channel, POLLIN | POLLOUT, error);
+    int events = poll_socket(channel, POLLIN | POLLOUT, NEVER, error);
     if (events < 0)
         return false;
     if ((events & ~POLLOUT) && !receive_unless_led(channel))

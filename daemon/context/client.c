@@ -14,6 +14,7 @@
 
 /* Longer than the round trip of a short kernel, so that a busy client never rings the doorbell. */
 #define HOT_TIME (200 * MICROSECOND)
+#define CROWD_CLIENTS 6
 #define MESSAGES_PER_TURN 64
 #define LAST_OUTPUT_TIME (100 * MILLISECOND)
 
@@ -257,19 +258,34 @@ static bool serve(struct client *client) {
     return worked;
 }
 
+static bool needs_our_core(const struct client *client, bool crowded) {
+    const struct channel *channel = &client->channel;
+    return channel->shared && ring_core_sharing(&channel->ring, crowded) != CORE_NOT_SHARED &&
+           !crowded;
+}
+
 bool clients_serve(uint64_t now) {
+    static unsigned stayed_hot;
+    bool crowded = stayed_hot >= CROWD_CLIENTS;
+    stayed_hot = 0;
     bool worked = false;
     list_for_each(client, &hot_clients, struct client, in_hot) {
+        const struct client *next = list_next(&hot_clients, client, struct client, in_hot);
+        if (next && next->channel.shared)
+            ring_prefetch(&next->channel.ring);
         bool served = serve(client);
         worked |= served;
         if (served || client->last_active == 0)
             client->last_active = now;
+        bool makes_way = needs_our_core(client, crowded);
+        bool cools = makes_way ? !served : now - client->last_active > HOT_TIME;
         if (channel_is_broken(&client->channel)) {
             close_client(client);
             worked = true;
-        } else if (now - client->last_active > HOT_TIME &&
-                   channel_sleep(&client->channel, !client->congested)) {
+        } else if (cools && channel_sleep(&client->channel, !client->congested)) {
             list_remove(&client->in_hot);
+        } else {
+            stayed_hot += !makes_way;
         }
     }
     return worked;

@@ -10,10 +10,10 @@
 #include <sys/timerfd.h>
 
 #define SPIN_TIME (200 * MICROSECOND)
-/* Sockets are looked at this often, by preference just after a submit, while the device is busy. */
+/* Sockets are looked at this often, or half as often while there is other work. */
 #define SOCKET_INTERVAL (30 * MICROSECOND)
 /* A nap is this fraction of the time that the device has been silent, which bounds the delay. */
-#define NAP_FRACTION 64
+#define NAP_FRACTION 128
 #define SHORTEST_NAP (25 * MICROSECOND)
 #define LONGEST_NAP MILLISECOND
 
@@ -71,10 +71,10 @@ void loop_run(uv_loop_t *loop) {
         if (worked)
             last_work = now;
 
-        if (now - last_work > SPIN_TIME && clients_are_cold()) {
+        if (clients_are_cold() && (now - last_work > SPIN_TIME || !scheduler_is_busy())) {
             sleep_once(&prepare);
             last_poll = clock_now();
-        } else if (now - last_poll > (worked ? SOCKET_INTERVAL : 2 * SOCKET_INTERVAL)) {
+        } else if (now - last_poll > (worked ? 2 * SOCKET_INTERVAL : SOCKET_INTERVAL)) {
             uv_run(loop, UV_RUN_NOWAIT);
             last_poll = now;
         } else if (!worked) {

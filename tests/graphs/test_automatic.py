@@ -172,6 +172,30 @@ class AutomaticGraphs(unittest.TestCase):
         wait_until(lambda: graph_launches(forced) or not play(forced, 0), "a graph has run")
         self.assertEqual(graph_launches(self.daemons["no"]), 0)
 
+    def test_lone_launches_on_many_streams_keep_their_order_once_they_carry_their_fences(self):
+        forced, rng = self.daemons["yes"], numpy.random.default_rng(SEED)
+        with forced.connect() as client, forced.connect(control=True) as control:
+            kernel = client.create("kernel", client.create("compile", SOURCE), "advance")
+            lanes = [(client.create("stream_create", non_blocking=True),
+                      client.create("alloc", 4)) for _ in range(16)]
+            expected = numpy.zeros(len(lanes), numpy.uint32)
+
+            def play_rounds():
+                for addends in rng.integers(0, 2**32, (40, len(lanes)), numpy.uint32):
+                    client.socket.sendall(b"".join(
+                        msgpack.packb([NOTIFICATION, "launch", [
+                            stream, kernel, [[buffer, 0], int(addend)], {"grid": 1, "block": 1}]])
+                        for (stream, buffer), addend in zip(lanes, addends)))
+                    expected[:] = expected * numpy.uint32(31) + addends
+                    client.call("wait_all")
+                held = b"".join(client.call("read", *lane, 4) for lane in lanes)
+                self.assertEqual(held, expected.tobytes())
+
+            wait_until(lambda: play_rounds() or "gpud-beacon" in str(control.call("cache_list")),
+                       "the beacon is compiled")
+            for _ in range(5):
+                play_rounds()
+
     def test_a_client_with_a_deadline_gets_none(self):
         forced = self.daemons["yes"]
         before = graph_launches(forced)

@@ -6,6 +6,7 @@
 
 #include <poll.h>
 #include <pthread.h>
+#include <sched.h>
 #include <sys/socket.h>
 
 /* One end of a ring pair, with the socket that carries its doorbells. */
@@ -164,10 +165,26 @@ TEST(fences_pass_across_the_wrap) {
     assert_false(fence_passed(FENCE_VALUE(last), FENCE_VALUE(last + 1)));
 }
 
+static void ends_on_one_core_find_each_other(void **state) {
+    (void)state;
+    cpu_set_t before, one;
+    CPU_ZERO(&one);
+    CPU_SET((size_t)sched_getcpu(), &one);
+    assert_int_equal(sched_getaffinity(0, sizeof before, &before), 0);
+    assert_int_equal(sched_setaffinity(0, sizeof one, &one), 0);
+    assert_int_equal(ring_core_sharing(&client.ring, false), CORE_NOT_SHARED);
+    assert_int_equal(ring_core_sharing(&server.ring, false), CORE_SHARED);
+    assert_int_equal(ring_core_sharing(&server.ring, true), CORE_SHARED);
+    assert_int_equal(ring_core_sharing(&client.ring, false), CORE_CROWDED);
+    pair.requests.reader_core++;
+    assert_int_equal(ring_core_sharing(&client.ring, false), CORE_NOT_SHARED);
+    assert_int_equal(sched_setaffinity(0, sizeof before, &before), 0);
+}
+
 #define RING_CASE(name) cmocka_unit_test_setup_teardown(name, ends_open, ends_close)
 
 MAIN(RING_CASE(two_threads_lose_no_byte_and_no_wake_up),
      RING_CASE(a_full_ring_leaves_the_rest_with_the_writer),
      RING_CASE(only_a_sleeper_gets_a_doorbell_and_only_one), RING_CASE(a_corrupt_cursor_is_refused),
      RING_CASE(an_end_does_not_trust_the_shared_copy_of_its_own_cursor),
-     CASE(fences_pass_across_the_wrap))
+     RING_CASE(ends_on_one_core_find_each_other), CASE(fences_pass_across_the_wrap))

@@ -1,34 +1,46 @@
 #include "daemon/context/graph/automatic.h"
 
 #include "daemon/context/context.h"
-#include "daemon/context/graph/chain.h"
+#include "daemon/context/graph/beacon.h"
 #include "daemon/context/graph/payoff.h"
+#include "daemon/context/graph/stock.h"
 #include "daemon/context/ops/launch.h"
 #include "daemon/context/sched/fairness.h"
 #include "daemon/context/sched/partition.h"
 
-/* Lengths are the powers of two from here to CHAIN_LONGEST. */
-#define CHAIN_SHORTEST 4
-#define CACHE_LIMIT 64
-/* A build takes as long as some hundred launches, so a passing backlog gets none. */
-#define MISSES_PER_BUILD 128
+/* Shorter chains pay only with the kernels that they ran last. */
+#define RETUNED_SHORTEST 4
+/* A quarter of the shortest window, so that the window refills before it is empty. */
+#define WORK_PER_CHAIN (250 * MICROSECOND)
+/* Those that are wanted together share a quiet moment. */
+#define BUILD_LIMIT 4
+#define WISH_SLOTS 256
+
+/* How often a chain was lacking. */
+struct wish {
+    uint64_t key;
+    unsigned count;
+};
 
 static struct {
-    struct list cache; /* the latest first */
-    unsigned count;
-    bool building;
-    unsigned misses[CHAIN_LONGEST + 1]; /* by the length that was wanted */
-    struct payoff payoff;
-} automatic = {.cache = LIST_INITIALIZER(automatic.cache)};
+    unsigned building;
+    struct wish wishes[WISH_SLOTS];
+    /* A driver may gain from long graphs and lose by short ones. */
+    struct payoff short_payoff, long_payoff;
+} automatic;
 
 static bool is_forced(void) {
     return context.automatic_graphs == AUTOMATIC_GRAPHS_YES;
 }
 
+static struct payoff *payoff_for(unsigned length) {
+    return length < RETUNED_SHORTEST ? &automatic.short_payoff : &automatic.long_payoff;
+}
+
 /* A deadline needs a fence after each kernel, and a graph's nodes ignore a stream's mask. */
-static bool is_allowed(const struct stream *stream, uint64_t now) {
+static bool is_allowed(const struct stream *stream) {
     return context.automatic_graphs != AUTOMATIC_GRAPHS_NO && !stream->tenant->timeout &&
-           !partitions_in_use() && !payoff_is_paused(&automatic.payoff, now);
+           !partitions_in_use();
 }
 
 static bool can_be_node(struct op *op) {
@@ -38,109 +50,139 @@ static bool can_be_node(struct op *op) {
 
 struct batch automatic_plan(struct stream *stream, uint64_t now) {
     struct op *first = list_first(&stream->queue, struct op, in_stream);
-    struct batch batch = {1, first->cost}, run = {0};
-    if (!first->cost.model || !is_allowed(stream, now))
+    struct batch batch = {.length = 1, .cost = first->cost}, run = {.as_graph = true};
+    if (!first->cost.model || first->cost.nanoseconds >= LONG_WORK || !is_allowed(stream))
         return batch;
 
-    /* Longer kernels gain nothing, and a batch of short ones must itself count as short. */
+    /* A batch of short kernels must itself count as short. */
     uint64_t limit =
-        is_forced() && !quiet_is_pending() ? fairness_window(stream->tenant, now) : WORK_PER_FENCE;
+        is_forced() && !quiet_is_pending() ? fairness_window(stream->tenant, now) : WORK_PER_CHAIN;
+    unsigned longest =
+        payoff_is_paused(&automatic.long_payoff, now) ? RETUNED_SHORTEST / 2 : CHAIN_LONGEST;
     list_for_each(op, &stream->queue, struct op, in_stream) {
-        if (run.length == CHAIN_LONGEST || !can_be_node(op))
+        if (run.length == longest || !can_be_node(op))
             break;
         cost_estimate(&op->cost);
         run.cost.nanoseconds += op->cost.nanoseconds;
         run.cost.wide |= op->cost.wide;
-        if (run.cost.nanoseconds > limit)
+        if (run.length > 0 && run.cost.nanoseconds > limit)
             break;
-        if (++run.length >= CHAIN_SHORTEST && (run.length & (run.length - 1)) == 0)
+        run.length++;
+        if ((run.length & (run.length - 1)) == 0 && !payoff_is_paused(payoff_for(run.length), now))
             batch = run;
     }
     return batch;
 }
 
-static void drop(struct chain *chain) {
-    list_remove(&chain->in_cache);
-    automatic.count--;
-    chain_release(chain);
+/* Never 0, which is a new chain's. */
+static uint64_t tune_of(struct launch_op *const *launches, unsigned length) {
+    uint64_t tune = length;
+    for (unsigned i = 0; i < length; i++) {
+        tune = (tune ^ tune >> 32) + (uintptr_t)launches[i]->function->handle;
+        tune *= UINT64_C(0x9e3779b97f4a7c15);
+    }
+    return tune | 1;
 }
 
-static void note_graph(unsigned launches, uint64_t took, uint64_t now) {
+static void note_graph(const struct chain *chain, unsigned launches, uint64_t took, uint64_t now) {
     if (!is_forced())
-        payoff_note_graph(&automatic.payoff, launches, took, now);
+        payoff_note_graph(payoff_for(chain->length), launches, took, now);
 }
 
 static void on_built(struct chain *chain, bool ok) {
-    automatic.building = false;
-    if (!ok) {
-        payoff_note_refusal(&automatic.payoff, clock_now());
+    automatic.building--;
+    if (ok) {
+        note_graph(chain, 0, chain->build_time, clock_now());
+        stock_put(chain);
+    } else {
+        payoff_note_refusal(payoff_for(chain->length), clock_now());
         chain_release(chain);
-        return;
     }
-    note_graph(0, chain->build_time, clock_now());
-    list_prepend(&automatic.cache, &chain->in_cache);
-    if (++automatic.count > CACHE_LIMIT)
-        drop(list_last(&automatic.cache, struct chain, in_cache));
 }
 
-static void note_miss(unsigned length, struct op *first) {
-    if (automatic.building || (!is_forced() && ++automatic.misses[length] < MISSES_PER_BUILD))
+/* A build takes as long as many launches, so what is wanted only in passing gets none. */
+static void wish_for(unsigned length, uint64_t key, const struct launch_op *pattern) {
+    struct wish *wish = &automatic.wishes[(key ^ key >> 56) % WISH_SLOTS];
+    if (wish->key != key)
+        *wish = (struct wish){key, 0};
+    if ((++wish->count < 32 + length && !is_forced()) || automatic.building == BUILD_LIMIT)
         return;
-    automatic.misses[length] = 0;
-    automatic.building = chain_build(length, launch_op_from(first), on_built);
+    wish->count = 0;
+    automatic.building += chain_build(length, pattern, on_built);
 }
 
 /* The longest that fits. */
-static struct chain *find(unsigned length, const struct lane *lane) {
-    struct chain *best = NULL;
-    list_for_each(chain, &automatic.cache, struct chain, in_cache) {
-        if (chain->length > length || (best && chain->length <= best->length) ||
-            !chain_is_free_for(chain, lane))
-            continue;
-        best = chain;
-        if (best->length == length)
+static struct chain *choose(struct launch_op *const *launches, unsigned wanted,
+                            const struct lane *lane, uint64_t now) {
+    for (unsigned length = wanted; length > 0; length /= 2) {
+        if (payoff_is_paused(payoff_for(length), now))
             break;
+        uint64_t tune = tune_of(launches, length);
+        bool any = length >= RETUNED_SHORTEST;
+        struct chain *chain = stock_find(length, tune, lane, any);
+        /* Kernels in an order that never repeats get one chain of each length. */
+        if (length == wanted && (!chain || (chain->tune != tune && chain->launches > 0)))
+            wish_for(length, chain || !any ? tune : length, launches[0]);
+        if (chain) {
+            chain->tune = tune;
+            return chain;
+        }
     }
-    return best;
+    return NULL;
 }
 
-static bool launch(struct chain *chain, struct stream *stream, uint64_t now) {
+/* The first `count` of the launches are the client's. */
+static bool launch(struct chain *chain, struct launch_op *const *launches, unsigned count,
+                   struct stream *stream, uint64_t now) {
+    for (unsigned i = 0; i < count; i++)
+        lane_post(stream->lane, launches[i]->op.label, i);
     uint64_t start = clock_now();
-    bool ok = chain_launch(chain, stream);
+    bool ok = chain_launch(chain, launches, stream->lane);
     if (ok) {
-        note_graph(chain->length, clock_now() - start, now);
-        tally_add(&stream->tenant->tally->graph_launches, chain->length);
+        note_graph(chain, count, clock_now() - start, now);
+        tally_add(&stream->tenant->tally->graph_launches, count);
+        stream->lane->beacon_lit = count < chain->length;
     } else {
-        payoff_note_refusal(&automatic.payoff, now);
+        payoff_note_refusal(payoff_for(chain->length), now);
     }
-    list_remove(&chain->in_cache);
-    list_prepend(&automatic.cache, &chain->in_cache);
-    if (!ok || chain_is_worn_out(chain))
-        drop(chain);
+    if (ok && !chain_is_worn_out(chain))
+        stock_put(chain);
+    else
+        stock_drop(chain);
     return ok;
 }
 
-enum op_step automatic_submit(struct stream *stream, unsigned *length, uint64_t now) {
-    struct op *first = list_first(&stream->queue, struct op, in_stream);
-    struct chain *chain = find(*length, stream->lane);
-    unsigned found = chain ? chain->length : 0;
-    if (found < *length)
-        note_miss(*length, first);
-    if (chain && launch(chain, stream, now)) {
-        *length = found;
-        return OP_SUBMITTED;
-    }
-
-    /* If a launch is at fault, it now fails under its own name. */
-    *length = 1;
+static enum op_step submit_plainly(struct stream *stream, struct op *op) {
     uint64_t start = clock_now();
-    enum op_step step = lane_submit(stream, first);
-    payoff_note_plain(&automatic.payoff, clock_now() - start);
+    enum op_step step = lane_submit(stream, op);
+    uint64_t took = clock_now() - start;
+    payoff_note_plain(&automatic.short_payoff, took);
+    payoff_note_plain(&automatic.long_payoff, took);
     return step;
 }
 
-void automatic_forget(const struct object *module) {
-    list_for_each(chain, &automatic.cache, struct chain, in_cache)
-        if (chain_uses(chain, module))
-            drop(chain);
+/* Unlike a fence it needs a compute unit, so it must not come to lie behind heavy work. */
+static bool suits_beacon(const struct stream *stream, struct op *op) {
+    const struct op *next = list_next(&stream->queue, op, struct op, in_stream);
+    return (!next || !next->is_work) && lane_has_fences(stream->lane) && !fairness_is_pending();
+}
+
+enum op_step automatic_submit(struct stream *stream, unsigned *length, bool crowded, uint64_t now) {
+    struct launch_op *launches[CHAIN_LONGEST];
+    struct op *first = list_first(&stream->queue, struct op, in_stream), *op = first;
+    unsigned count = 0;
+    do {
+        launches[count++] = launch_op_from(op);
+        op = list_next(&stream->queue, op, struct op, in_stream);
+    } while (count < *length);
+    if (crowded && count == 1 && suits_beacon(stream, first) && (launches[1] = beacon_for(stream)))
+        count++;
+
+    struct chain *chain = choose(launches, count, stream->lane, now);
+    *length = chain ? MIN(chain->length, *length) : 1;
+    if (chain && launch(chain, launches, *length, stream, now))
+        return OP_SUBMITTED;
+    /* If a launch is at fault, it now fails under its own name. */
+    *length = 1;
+    return submit_plainly(stream, first);
 }

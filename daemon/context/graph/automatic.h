@@ -1,5 +1,6 @@
 /* Automatic graphs: launches that wait in a stream's queue go to the driver together, as a chain.
- * Nothing waits for a batch to fill or for a chain to be built; meanwhile launches go singly. */
+ * So does a lone one that has come often, since a graph of one node is cheaper than a plain launch.
+ * Nothing waits for a batch to fill or for a chain to be built; meanwhile launches are plain. */
 #pragma once
 
 #include "daemon/context/sched/stream.h"
@@ -8,11 +9,11 @@
 struct batch {
     unsigned length;
     struct cost cost; /* of them all */
+    bool as_graph;
 };
 
 /* The stream's first op, whose cost is estimated, and those that could go with it. */
 struct batch automatic_plan(struct stream *stream, uint64_t now);
-/* For a batch of several. Submits as many as it can, and sets `length` to that. */
-enum op_step automatic_submit(struct stream *stream, unsigned *length, uint64_t now);
-/* The module is about to be unloaded. */
-void automatic_forget(const struct object *module);
+/* For a batch that is `as_graph`. Submits as many as it can, and sets `length` to that. If the
+ * loop is `crowded`, a lone launch may take a beacon along. */
+enum op_step automatic_submit(struct stream *stream, unsigned *length, bool crowded, uint64_t now);

@@ -51,7 +51,7 @@ bool chain_build(unsigned length, const struct launch_op *pattern,
         free(chain);
         return false;
     }
-    list_init(&chain->in_cache);
+    list_init(&chain->in_stock);
     chain->length = length;
     chain->pattern = launch_op_from(copy);
     chain->on_built = on_built;
@@ -91,20 +91,14 @@ bool chain_is_worn_out(const struct chain *chain) {
     return !hip.updates_graphs_in_place && chain->launches >= UPDATE_LIMIT / chain->length;
 }
 
-bool chain_launch(struct chain *chain, struct stream *stream) {
+bool chain_launch(struct chain *chain, struct launch_op *const *launches, struct lane *lane) {
     static void *pointers[ARGUMENTS_SIZE_LIMIT];
-    struct lane *lane = stream->lane;
-    unsigned position = 0;
-    list_for_each(op, &stream->queue, struct op, in_stream) {
-        struct launch_op *launch = launch_op_from(op);
-        hipKernelNodeParams node = node_of(launch, pointers);
-        if (hip.hipGraphExecKernelNodeSetParams(chain->instance, chain->nodes[position], &node) !=
+    for (unsigned i = 0; i < chain->length; i++) {
+        hipKernelNodeParams node = node_of(launches[i], pointers);
+        if (hip.hipGraphExecKernelNodeSetParams(chain->instance, chain->nodes[i], &node) !=
             hipSuccess)
             return false;
-        chain->modules[position] = launch->function->module;
-        lane_post(lane, op->label, position);
-        if (++position == chain->length)
-            break;
+        chain->modules[i] = launches[i]->function->module;
     }
     chain->launches++;
     chain->lane = lane;

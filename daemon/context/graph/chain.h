@@ -6,22 +6,27 @@
 #include "daemon/context/sched/lane.h"
 #include "daemon/context/sched/quiet.h"
 
-#define CHAIN_LONGEST 64
+/* Lengths are powers of two. */
+#define CHAIN_LENGTHS 7
+#define CHAIN_LONGEST (1U << (CHAIN_LENGTHS - 1))
 
 struct launch_op;
 
 struct chain {
-    struct list in_cache;
+    struct list in_stock;
     unsigned length;
     unsigned launches;
+    /* Of its last launch. */
+    uint64_t tune; /* a hash of the kernels */
+    const struct lane *lane;
+    unsigned last_call;
+
     uint64_t build_time;
     hipGraph_t graph;
     hipGraphExec_t instance;
     hipGraphNode_t nodes[CHAIN_LONGEST];
     /* Those of the instance's nodes, and last that of the graph's. */
     const struct object *modules[CHAIN_LONGEST + 1];
-    const struct lane *lane; /* of its last launch */
-    unsigned last_call;
 
     struct launch_op *pattern;
     void (*on_built)(struct chain *chain, bool ok);
@@ -40,5 +45,5 @@ void chain_release(struct chain *chain);
 bool chain_is_free_for(const struct chain *chain, const struct lane *lane);
 bool chain_uses(const struct chain *chain, const struct object *module);
 bool chain_is_worn_out(const struct chain *chain);
-/* Submits the launches at the head of the stream's queue. On a failure none of them has run. */
-bool chain_launch(struct chain *chain, struct stream *stream);
+/* Takes a launch for each node. On a failure none of them has run. */
+bool chain_launch(struct chain *chain, struct launch_op *const *launches, struct lane *lane);

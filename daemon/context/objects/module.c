@@ -1,6 +1,6 @@
 #include "daemon/context/objects/module.h"
 
-#include "daemon/context/graph/automatic.h"
+#include "daemon/context/graph/stock.h"
 #include "daemon/context/objects/buffer.h"
 #include "proto/codec.h"
 
@@ -9,7 +9,7 @@
 
 static void destroy_module(struct object *object) {
     struct module *module = (struct module *)object;
-    automatic_forget(object);
+    stock_forget(object);
     for (struct image *image; (image = list_pop(&module->images, struct image, in_module));)
         image_release(image);
     bytes_clear(&module->dependents);

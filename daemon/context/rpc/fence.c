@@ -76,7 +76,7 @@ static enum op_step submit_fence(struct op *op, struct stream *stream) {
     const struct fence_op *fence = (struct fence_op *)op;
     const struct fences *fences = fence->client->fences;
     if (list_empty(&stream->flight) || stream->publishers > 0 || !fences->pinned ||
-        !has_published(fence->client))
+        lane_ends_in_beacon(stream->lane) || !has_published(fence->client))
         return OP_PASSED;
     hipError_t result = lane_write_fence(
         stream->lane, (struct fence){word_of(fences, fence->slot),

@@ -44,7 +44,7 @@ struct lane *lane_lend(struct stream *stream, uint64_t now, struct error *error)
     lane->stream = stream;
     lane->unreserved = partition_unreserved();
     lane->lent_at = lane->submitted;
-    lane->last_progress = lane->last_query = now;
+    lane->last_progress = lane->last_query = lane->last_look = now;
     lane->last_label = NULL;
     atomic_store_explicit(&lane->board->pid, stream->tenant->pid, memory_order_relaxed);
     lane_set_deadline(lane);
@@ -112,7 +112,7 @@ char *lane_take_bounce(struct lane *lane, size_t size) {
 
 hipError_t lane_write_fence(struct lane *lane, struct fence fence) {
     hipError_t result =
-        fence.device_word
+        fence.device_word && !fence.by_beacon
             ? hip.hipStreamWriteValue32(lane->handle, fence.device_word, fence.value, 0)
             : hipSuccess;
     if (result != hipSuccess)
@@ -131,6 +131,8 @@ hipError_t lane_cover(struct lane *lane, uint64_t through) {
     }
     lane->own.value++;
     lane->own.through = through;
+    lane->own.by_beacon = lane->beacon_lit;
+    lane->beacon_lit = false;
     return lane_write_fence(lane, lane->own);
 }
 

@@ -12,14 +12,13 @@
 /* Small copies pass through pinned memory that belongs to the lane. */
 #define LANE_BOUNCE_SIZE (512 * KIB)
 #define LANE_FENCE_LIMIT 128
-/* A quarter of the shortest window, so that the window refills before it is empty. */
-#define WORK_PER_FENCE (250 * MICROSECOND)
 
 struct fence {
     _Atomic uint32_t *word;
     void *device_word;
     uint32_t value;
     uint64_t through; /* the last op that it covers */
+    bool by_beacon;
 };
 
 struct lane {
@@ -31,13 +30,14 @@ struct lane {
     struct stream *stream;
 
     struct fence own; /* the last one on the lane's own word */
+    bool beacon_lit;  /* the last call writes the next one, so `lane_cover` must follow */
     struct fence fences[LANE_FENCE_LIMIT];
     unsigned fence_marks[LANE_FENCE_LIMIT]; /* `submitted` at each */
     unsigned fences_written, fences_passed;
     unsigned long_in_flight;              /* ops */
     unsigned submitted, fenced, finished; /* counts of calls, a graph's nodes too; they wrap */
     unsigned lent_at, queried_at;         /* values of `submitted` */
-    uint64_t last_submit, last_progress, last_query;
+    uint64_t last_submit, last_progress, last_query, last_look;
     /* Estimates, in nanoseconds. */
     uint64_t work_in_flight, unfenced_work;
 
@@ -71,6 +71,11 @@ static inline bool lane_is_drained(const struct lane *lane) {
 
 static inline bool lane_has_unfenced(const struct lane *lane) {
     return lane->fenced != lane->submitted;
+}
+
+static inline bool lane_ends_in_beacon(const struct lane *lane) {
+    return !lane_has_unfenced(lane) &&
+           lane->fences[(lane->fences_written - 1) % LANE_FENCE_LIMIT].by_beacon;
 }
 
 /* Whether the call that made `submitted` that number is unfinished. */

@@ -10,6 +10,8 @@
 #define CALLS_PER_FENCE 128
 /* These are only for clients that have none, so that no client can take them all. */
 #define SPARE_LANES 8
+/* With this many busy, the loop's own time is what limits them. */
+#define CROWD_LANES 6
 /* How many ops a stream submits before the loop serves others. */
 #define OPS_PER_TURN 32
 /* How many calls a stream makes before it gives its lane to one that waits. */
@@ -168,8 +170,9 @@ static enum op_step submit(struct stream *stream, struct op *op, unsigned *lengt
     if (stream->failure)
         return OP_FAILED;
     *length = batch.length;
-    return batch.length > 1 ? automatic_submit(stream, length, scheduler.now)
-                            : lane_submit(stream, op);
+    return batch.as_graph ? automatic_submit(stream, length, scheduler.lent_count >= CROWD_LANES,
+                                             scheduler.now)
+                          : lane_submit(stream, op);
 }
 
 static void count_in(struct stream *stream, const struct cost *cost) {
@@ -188,6 +191,11 @@ static void count_out(struct stream *stream, const struct cost *cost) {
     fairness_note_finish(stream->tenant, cost, scheduler.now);
 }
 
+/* The window must refill before it is empty, and short work must not come to look long. */
+static uint64_t work_per_fence(const struct stream *stream) {
+    return MIN(fairness_window(stream->tenant, scheduler.now) / 4, LONG_WORK / 2);
+}
+
 /* Returns whether a fence must follow. */
 static bool take_off(struct stream *stream, struct op *op, bool in_driver) {
     const struct lane *lane = stream->lane;
@@ -203,8 +211,10 @@ static bool take_off(struct stream *stream, struct op *op, bool in_driver) {
     list_append(&stream->flight, &op->in_stream);
     stream->publishers += op->type->publishes;
     /* A deadline runs from one fence to the next, so under one each kernel has its own. */
-    return op->type->awaited || lane->submitted - lane->fenced >= CALLS_PER_FENCE ||
-           lane->unfenced_work >= WORK_PER_FENCE || (op->cost.model && stream->tenant->timeout);
+    return op->type->awaited || lane->beacon_lit ||
+           lane->submitted - lane->fenced >= CALLS_PER_FENCE ||
+           lane->unfenced_work >= work_per_fence(stream) ||
+           (op->cost.model && stream->tenant->timeout);
 }
 
 /* Returns how many ops have left the queue. With none, the stream cannot go on. */
@@ -251,7 +261,11 @@ static void learn_costs(const struct stream *stream, uint64_t through) {
             break;
         estimate += op->cost.nanoseconds;
     }
-    double ratio = (double)(scheduler.now - stream->lane->last_progress) / (double)MAX(estimate, 1);
+    /* It ended between our last look and now. A busy loop looks seldom, which proves nothing. */
+    const struct lane *lane = stream->lane;
+    uint64_t took = MIN(MAX(estimate, lane->last_look - lane->last_progress),
+                        scheduler.now - lane->last_progress);
+    double ratio = (double)took / (double)MAX(estimate, 1);
     list_for_each(op, &stream->flight, struct op, in_stream) {
         if (!is_covered(stream, op, through))
             break;
@@ -269,10 +283,12 @@ static bool collect(struct lane *lane) {
                  scheduler.now - MAX(lane->last_progress, lane->last_query) > QUERY_INTERVAL) &&
                 query(lane);
     uint64_t through = lane_collect(lane, idle);
+    if (through)
+        learn_costs(stream, through);
+    lane->last_look = scheduler.now;
     if (through == 0)
         return false;
 
-    learn_costs(stream, through);
     lane->last_progress = scheduler.now;
     lane_set_deadline(lane);
     for (struct op *op;
@@ -353,6 +369,10 @@ void scheduler_catch_up(void) {
 
 bool scheduler_has_ready(void) {
     return !list_empty(&scheduler.ready);
+}
+
+bool scheduler_is_busy(void) {
+    return !list_empty(&scheduler.lent) || scheduler_has_ready();
 }
 
 bool scheduler_prepare_sleep(void) {

@@ -2,6 +2,7 @@
 
 #include "daemon/providers/builtin/geometry.h"
 #include "proto/codec.h"
+#include "proto/embed.h"
 
 #include <stdatomic.h>
 #include <string.h>
@@ -9,13 +10,8 @@
 /* Every device takes this many blocks. */
 #define GRID_LIMIT (UINT64_C(1) << 20)
 
-#define EMBED(name, file)                                                                          \
-    __asm__(".pushsection .rodata\n" #name ":\n.incbin \"" BUILTIN_FOLDER "/" file                 \
-            "\"\n.byte 0\n.popsection");                                                           \
-    extern const char name[] __attribute__((visibility("hidden")))
-
-EMBED(builtin_kernels_text, "kernels.hip");
-EMBED(builtin_geometry_text, "geometry.h");
+EMBED_TEXT(builtin_kernels_text, BUILTIN_FOLDER "/kernels.hip");
+EMBED_TEXT(builtin_geometry_text, BUILTIN_FOLDER "/geometry.h");
 
 struct builtin_solver {
     struct solver solver;
