@@ -19,7 +19,7 @@ class Pairs {
 
     __global__ static void __launch_bounds__(size) add(double *values) {
         __shared__ double next[size];
-        next[__lane_id()] = __shfl_down(values[threadIdx.x], 1);
+        next[__lane_id()] = __shfl_down(values[threadIdx.x], 1U);
         __syncthreads();
         values[threadIdx.x] = next[threadIdx.x] + __shfl_xor(float(threadIdx.x), 1);
     }
