@@ -7,7 +7,7 @@
 
 /* Longer than a busy daemon's round, which every doorbell would make longer still. */
 #define SPIN_TIME (500 * MICROSECOND)
-#define CROWDED_NAP (100 * MICROSECOND)
+#define CROWDED_NAP (500 * MICROSECOND)
 /* An idle core can take this long to wake, which stops counting in a wait beyond the limit. */
 #define WAKE_TIME (400 * MICROSECOND)
 #define FORESIGHT_LIMIT (64 * MILLISECOND)

@@ -8,6 +8,8 @@
 /* Less data, in fewer rows, is sent as quickly in messages. */
 #define STAGED_SIZE (512 * KIB)
 #define STAGED_ROWS 64
+/* A larger transfer would not stay in the caches anyway. */
+#define CACHED_SIZE (16 * MIB)
 /* A slot that is busy for longer waits behind other work. */
 #define PATIENCE (3 * MILLISECOND)
 /* An asynchronous download waits for its stream no longer than messages would take at best. */
@@ -126,12 +128,17 @@ static char *slot_memory(const struct pipeline *pipeline, size_t index) {
     return (char *)pipeline->staging->mapping->start + slot_offset(pipeline, index);
 }
 
+static bool is_large(const struct transfer *transfer) {
+    return transfer->size * transfer->rows > CACHED_SIZE;
+}
+
 static void slot_fill(const struct pipeline *pipeline, size_t index) {
     struct transfer piece = piece_at(pipeline->transfer, index);
     char *slot = slot_memory(pipeline, index);
     for (size_t row = 0; row < piece.rows; row++)
         crew_copy(&pipeline->staging->crew, slot + row * piece.size,
-                  piece.memory + row * piece.memory_pitch, piece.size);
+                  piece.memory + row * piece.memory_pitch, piece.size,
+                  is_large(pipeline->transfer));
 }
 
 static void slot_empty(const struct pipeline *pipeline, size_t index) {
@@ -139,7 +146,7 @@ static void slot_empty(const struct pipeline *pipeline, size_t index) {
     const char *slot = slot_memory(pipeline, index);
     for (size_t row = 0; row < piece.rows; row++)
         crew_copy(&pipeline->staging->crew, piece.memory + row * piece.memory_pitch,
-                  slot + row * piece.size, piece.size);
+                  slot + row * piece.size, piece.size, is_large(pipeline->transfer));
 }
 
 static void on_marker_end(struct call *call, const struct error *failure) {

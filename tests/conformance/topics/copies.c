@@ -242,7 +242,7 @@ TEST(large_asynchronous_downloads_arrive_whether_the_stream_is_free_or_busy) {
     gpud_buffer buffer = upload(data, size);
     gpud_stream stream = new_stream(0);
     for (int busy = 0; busy < 2; busy++) {
-        void *back = zeros(size);
+        char *back = (char *)zeros(size + 64) + random_below(64);
         if (busy)
             gate_close(stream);
         assert_ok(gpud_copy_async(gpu, gpud_host(back), gpud_at(buffer, 0), size, stream));
