@@ -22,7 +22,7 @@
 
 const struct row rows[] = {
     {"launch", "launch + wait", 0,
-     {THREE_WAYS(WORKLOAD_LAUNCH)},
+     {THREE_WAYS(WORKLOAD_LAUNCH), {"graph", SIDE_DIRECT, WORKLOAD_GRAPH_LAUNCH}},
      LATENCY,
      {{REACH, METRIC_P50, "gpud", "direct", AT_MOST, 1.1},
       {AIM, METRIC_P50, "gpud", "direct", AT_MOST, 1},
@@ -49,7 +49,7 @@ const struct row rows[] = {
       {AIM, METRIC_RATE, "gpud", "direct", AT_LEAST, 1}}},
 
     {"small", "upload 4 KiB, launch, download", 0,
-     {THREE_WAYS(WORKLOAD_ROUND_TRIP)},
+     {THREE_WAYS(WORKLOAD_ROUND_TRIP), {"pinned", SIDE_DIRECT, WORKLOAD_PINNED_ROUND_TRIP}},
      LATENCY,
      {{REACH, METRIC_P50, "gpud", "direct", AT_MOST, 1},
       {AIM, METRIC_P50, "gpud", "direct", AT_MOST, 0.7}}},

@@ -83,6 +83,11 @@ void ring_wake_peer(struct ring *ring, int socket) {
     atomic_thread_fence(memory_order_seq_cst);
     /* A socket too full for the doorbell already holds one. */
     if (atomic_load_explicit(&ring->out->reader_asleep, memory_order_relaxed) &&
-        atomic_exchange(&ring->out->reader_asleep, 0))
+        atomic_exchange(&ring->out->reader_asleep, 0)) {
+        /* The other end may be asleep only because we last waited on its core. */
+        uint32_t posted = atomic_load_explicit(&ring->in->reader_core, memory_order_relaxed);
+        if (posted)
+            ring_core_sharing(ring, posted & RING_CROWDED);
         socket_send(socket, DOORBELL, 1, -1);
+    }
 }

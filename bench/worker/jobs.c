@@ -55,6 +55,13 @@ static uint64_t step_launch(void) {
     return 1;
 }
 
+static uint64_t step_graph_launch(void) {
+    side_launch_graph(&(struct launch){KERNEL_JOB, 1, JOB_THREADS, 0, runs.memory}, 1);
+    runs.expected++;
+    side_wait();
+    return 1;
+}
+
 static uint64_t step_job(void) {
     queue_job(workload_sizes.job_ticks);
     side_wait();
@@ -78,6 +85,7 @@ static void check_runs(void) {
 
 const struct workload workload_idle = {prepare_runs, NULL, check_runs};
 const struct workload workload_launch = {prepare_runs, step_launch, check_runs};
+const struct workload workload_graph_launch = {prepare_runs, step_graph_launch, check_runs};
 const struct workload workload_job = {prepare_runs, step_job, check_runs};
 const struct workload workload_polite_job = {prepare_runs, step_polite_job, check_runs};
 

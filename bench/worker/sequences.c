@@ -74,7 +74,7 @@ static uint64_t step_graphs(void) {
         struct launch chain[CHAIN_LENGTH];
         for (size_t i = 0; i < CHAIN_LENGTH; i++)
             chain[i] = link_at(next_launch++);
-        side_launch_graph(chain);
+        side_launch_graph(chain, CHAIN_LENGTH);
     }
     side_wait();
     return workload_sizes.amount * CHAIN_LENGTH;
@@ -104,16 +104,40 @@ static struct launch trip_at(uint64_t number) {
                            scramble(number), words};
 }
 
+static void travel(const struct launch *launch) {
+    side_copy(words, ordinary_memory(sent), sizeof sent);
+    side_launch(launch);
+    download_words();
+}
+
+static void travel_by_pinned_memory(const struct launch *launch) {
+    static struct memory bounce;
+    if (!bounce.mapping)
+        bounce = side_alloc_pinned(sizeof sent);
+    memcpy(bounce.mapping, sent, sizeof sent);
+    side_copy(words, bounce, sizeof sent);
+    side_launch(launch);
+    side_copy(bounce, words, sizeof sent);
+    side_wait();
+    memcpy(received, bounce.mapping, sizeof sent);
+}
+
 /* Each step changes one word, and checks that one. */
-static uint64_t step_round_trip(void) {
+static uint64_t step_trip(void (*way)(const struct launch *launch)) {
     size_t index = ++next_launch % WORD_COUNT;
     struct launch launch = trip_at(next_launch);
     sent[index]++;
-    side_copy(words, ordinary_memory(sent), sizeof sent);
-    side_launch(&launch);
-    download_words();
+    way(&launch);
     expect_word(index, mix(sent[index], index, &launch));
     return 1;
+}
+
+static uint64_t step_round_trip(void) {
+    return step_trip(travel);
+}
+
+static uint64_t step_pinned_round_trip(void) {
+    return step_trip(travel_by_pinned_memory);
 }
 
 static void check_round_trip(void) {
@@ -123,3 +147,5 @@ static void check_round_trip(void) {
 }
 
 const struct workload workload_round_trip = {prepare_words, step_round_trip, check_round_trip};
+const struct workload workload_pinned_round_trip = {prepare_words, step_pinned_round_trip,
+                                                    check_round_trip};

@@ -98,8 +98,9 @@ void side_free(struct memory memory);
 /* These queue work, on stream 0 unless a launch names another. */
 void side_copy(struct memory to, struct memory from, size_t size);
 void side_launch(const struct launch *launch);
-/* One after another, as a graph. The first call builds it, and later ones update its arguments. */
-void side_launch_graph(const struct launch chain[CHAIN_LENGTH]);
+/* Up to CHAIN_LENGTH, one after another, as a graph. The first call for a length builds it, and
+ * later ones update its arguments. */
+void side_launch_graph(const struct launch *chain, size_t length);
 void side_mark(size_t mark);
 
 /* Copies to ordinary memory on stream 0, and waits. */

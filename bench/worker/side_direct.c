@@ -215,9 +215,9 @@ static hipKernelNodeParams node_of(const struct launch *launch, void **arguments
                                  .kernelParams = arguments};
 }
 
-static void build_graph(const struct launch chain[CHAIN_LENGTH]) {
+static void build_graph(const struct launch *chain, size_t length) {
     check(hip.hipGraphCreate(&graph, 0), "create a graph");
-    for (size_t i = 0; i < CHAIN_LENGTH; i++) {
+    for (size_t i = 0; i < length; i++) {
         void *arguments[] = ARGUMENTS_OF(&chain[i]);
         hipKernelNodeParams node = node_of(&chain[i], arguments);
         check(hip.hipGraphAddKernelNode(&nodes[i], graph, i ? &nodes[i - 1] : NULL, i > 0, &node),
@@ -226,10 +226,12 @@ static void build_graph(const struct launch chain[CHAIN_LENGTH]) {
     check(hip.hipGraphInstantiateWithFlags(&instance, graph, 0), "instantiate the graph");
 }
 
-void side_launch_graph(const struct launch chain[CHAIN_LENGTH]) {
-    if (!graph)
-        build_graph(chain);
-    for (size_t i = 0; i < CHAIN_LENGTH; i++) {
+void side_launch_graph(const struct launch *chain, size_t length) {
+    static size_t built;
+    if (built != length)
+        build_graph(chain, length);
+    built = length;
+    for (size_t i = 0; i < length; i++) {
         void *arguments[] = ARGUMENTS_OF(&chain[i]);
         hipKernelNodeParams node = node_of(&chain[i], arguments);
         check(hip.hipGraphExecKernelNodeSetParams(instance, nodes[i], &node), "update a node");
@@ -239,7 +241,7 @@ void side_launch_graph(const struct launch chain[CHAIN_LENGTH]) {
 
 void side_mark(size_t mark) {
     if (!marks[mark])
-        check(hip.hipEventCreateWithFlags(&marks[mark], hipEventDefault), "create an event");
+        check(hip.hipEventCreateWithFlags(&marks[mark], hipEventDisableTiming), "create an event");
     check(hip.hipEventRecord(marks[mark], streams[0]), "record an event");
 }
 

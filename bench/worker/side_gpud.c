@@ -151,18 +151,20 @@ void side_launch(const struct launch *launch) {
     launch_on(streams[launch->stream], launch);
 }
 
-static void capture(const struct launch chain[CHAIN_LENGTH]) {
+static void capture(const struct launch *chain, size_t length) {
     side_open_streams(2);
     check(gpud_capture_begin(connection, streams[1]));
-    for (size_t i = 0; i < CHAIN_LENGTH; i++)
+    for (size_t i = 0; i < length; i++)
         launch_on(streams[1], &chain[i]);
     check(gpud_capture_end(connection, streams[1], &graph));
 }
 
-void side_launch_graph(const struct launch chain[CHAIN_LENGTH]) {
-    if (!graph)
-        capture(chain);
-    for (size_t i = 0; i < CHAIN_LENGTH; i++) {
+void side_launch_graph(const struct launch *chain, size_t length) {
+    static size_t built;
+    if (built != length)
+        capture(chain, length);
+    built = length;
+    for (size_t i = 0; i < length; i++) {
         gpud_arg args[3];
         size_t count = arguments_of(&chain[i], args);
         check(gpud_graph_update(connection, graph, i, NULL, args, count));

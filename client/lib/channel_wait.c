@@ -11,6 +11,8 @@
 /* An idle core can take this long to wake, which stops counting in a wait beyond the limit. */
 #define WAKE_TIME (400 * MICROSECOND)
 #define FORESIGHT_LIMIT (64 * MILLISECOND)
+/* The daemon sleeps again when nothing follows a doorbell, but is quick to wake at first. */
+#define ROUSING_INTERVAL (50 * MICROSECOND)
 
 #define NEVER UINT64_MAX
 
@@ -160,8 +162,15 @@ static bool foresee(struct channel *channel, struct condition condition, uint64_
     sleep_until(channel, condition, start + expected - MIN(margin, expected));
     if (is_over(channel, condition))
         return false;
-    ring_wake_peer(&channel->ring, channel->socket);
-    return spin(channel, condition, clock_now(), 2 * margin);
+    uint64_t end = clock_now() + 2 * margin;
+    for (uint64_t now; (now = clock_now()) < end && !channel->failed;) {
+        ring_wake_peer(&channel->ring, channel->socket);
+        if (spin(channel, condition, now, ROUSING_INTERVAL))
+            return true;
+        if (ring_core_sharing(&channel->ring, false) != CORE_NOT_SHARED)
+            break;
+    }
+    return false;
 }
 
 bool channel_wait(struct channel *channel, struct condition condition, struct error *error) {

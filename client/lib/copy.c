@@ -133,9 +133,15 @@ static bool upload(const struct copy *copy, struct error *error) {
 static bool download(const struct copy *copy, struct error *error) {
     gpud_connection *connection = copy->connection;
     struct transfer transfer = transfer_of(copy, copy->to, copy->from);
-    if (copy->blocking && tray_claim(connection, &transfer))
-        return tray_download(connection, &transfer, error);
-    bool ok = staging_claim(connection, &transfer)
+    bool landed = false;
+    if (copy->blocking && tray_claim(connection, &transfer) &&
+        !tray_download(connection, &transfer, &landed, error))
+        return false;
+    if (landed)
+        return true;
+    /* Many short rows are worth staging, but not worth waiting for. */
+    bool may_wait = copy->blocking || copy->size * copy->rows >= STAGED_SIZE;
+    bool ok = may_wait && staging_claim(connection, &transfer)
                   ? staging_download(connection, &transfer, copy->blocking, error)
                   : downloads_add(&connection->downloads, &connection->channel, &transfer,
                                   copy->blocking, error);

@@ -5,13 +5,12 @@
 #include "proto/spin.h"
 
 #define SLOT_SIZE (4 * MIB)
-/* Less data, in fewer rows, is sent as quickly in messages. */
-#define STAGED_SIZE (512 * KIB)
-#define STAGED_ROWS 64
 /* A larger transfer would not stay in the caches anyway. */
 #define CACHED_SIZE (16 * MIB)
 /* A slot that is busy for longer waits behind other work. */
 #define PATIENCE (3 * MILLISECOND)
+/* About what the bus takes for a slot. */
+#define SPIN_TIME (200 * MICROSECOND)
 /* An asynchronous download waits for its stream no longer than messages would take at best. */
 #define MESSAGE_BYTES_PER_NANOSECOND 2
 #define LONGEST_PATIENCE (100 * MILLISECOND)
@@ -66,10 +65,14 @@ static bool is_free(const void *slot) {
 
 static bool frees_within(struct channel *channel, const struct staging_slot *slot,
                          uint64_t patience) {
-    for (uint64_t start = clock_now(); slot->busy; spin_step(clock_now() - start)) {
+    for (uint64_t start = clock_now(), now; slot->busy;) {
         channel_catch_up(channel);
-        if (clock_now() - slot->busy_since > patience)
+        if (!slot->busy || (now = clock_now()) - slot->busy_since > patience)
             break;
+        if (now - start < SPIN_TIME)
+            spin_step(now - start);
+        else
+            nanosleep(&(struct timespec){.tv_nsec = SPIN_TIME / 4}, NULL);
     }
     return !slot->busy;
 }

@@ -12,6 +12,9 @@
 #include "gpud.h"
 
 #define STAGING_SLOTS 4
+/* Less data, in fewer rows, is sent as quickly in messages. */
+#define STAGED_SIZE (512 * KIB)
+#define STAGED_ROWS 64
 
 struct staging {
     _Atomic bool claimed;

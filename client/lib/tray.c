@@ -22,9 +22,12 @@ bool tray_claim(gpud_connection *connection, const struct transfer *transfer) {
     return false;
 }
 
-bool tray_download(gpud_connection *connection, const struct transfer *transfer,
+bool tray_download(gpud_connection *connection, const struct transfer *transfer, bool *landed,
                    struct error *error) {
+    static const uint64_t unlikely = UINT64_C(0x9e3779b97f4a7c15);
     struct tray *tray = &connection->tray;
+    size_t marked = MIN(transfer->size, sizeof unlikely);
+    memcpy(tray->mapping->start, &unlikely, marked);
     struct copy_params copy = {transfer->stream,
                                {tray->mapping->buffer},
                                transfer->place,
@@ -32,7 +35,9 @@ bool tray_download(gpud_connection *connection, const struct transfer *transfer,
                                .direction = transfer->direction};
     bool ok = channel_notify(&connection->channel, method_copy(), &copy, error) &&
               stream_wait(connection, transfer->stream, error);
-    if (ok)
+    /* A wait succeeds even after a failed copy, if another thread's has taken the error. */
+    *landed = ok && memcmp(tray->mapping->start, &unlikely, marked) != 0;
+    if (*landed)
         memcpy(transfer->memory, tray->mapping->start, transfer->size);
     tray->claimed = false;
     return ok;

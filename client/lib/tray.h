@@ -15,6 +15,7 @@ struct tray {
 
 /* Whether the transfer can use it now. If so, `tray_download` must follow. */
 bool tray_claim(gpud_connection *connection, const struct transfer *transfer);
-/* Waits for the stream, and so returns and clears its error. */
-bool tray_download(gpud_connection *connection, const struct transfer *transfer,
+/* Waits for the stream, and so returns and clears its error. Unless it has `landed`, the transfer
+ * must then go another way. */
+bool tray_download(gpud_connection *connection, const struct transfer *transfer, bool *landed,
                    struct error *error);

@@ -279,6 +279,8 @@ bool clients_serve(uint64_t now) {
             client->last_active = now;
         bool makes_way = needs_our_core(client, crowded);
         bool cools = makes_way ? !served : now - client->last_active > HOT_TIME;
+        if (cools && channel_flush(&client->channel))
+            worked = true;
         if (channel_is_broken(&client->channel)) {
             close_client(client);
             worked = true;

@@ -132,7 +132,8 @@ class Bench(unittest.TestCase):
 
     def test_the_table_holds_only_the_chosen_rows(self):
         table, _ = self.bench("--smoke", "--only", "download,launch", "--only", "idle")
-        self.assertRegex(table, r"\nlaunch: .*\n +gpud +socket +direct\n +p50 +us( +[\d.]+){3}\n")
+        self.assertRegex(table,
+                         r"\nlaunch: .*\n +gpud +socket +direct +graph\n +p50 +us( +[\d.]+){4}\n")
         self.assertRegex(table, r"\n  reach (met|MISSED) +p50 of gpud / direct is [\d.]+, .* 1.1\n")
         self.assertEqual([line.split(":")[0] for line in table.splitlines() if ": " in line],
                          ["launch", "idle", "download"])
@@ -152,7 +153,7 @@ class Bench(unittest.TestCase):
         direct.write_text("#!/bin/sh\nexec sleep 1000\n")
         direct.chmod(0o755)
         saved = self.scratch / "saved.json"
-        _, notes = self.bench("--smoke", "--only", "launch,buffers", "--patience", "3", "--save",
+        _, notes = self.bench("--smoke", "--only", "use,buffers", "--patience", "3", "--save",
                               saved, status=1, gpuctl=gpuctl)
         self.assertIn("on the direct side, a worker has not answered in 12 seconds", notes)
         self.assertEqual([[entrant["failed"] for entrant in row["entrants"]]
@@ -164,10 +165,11 @@ class Bench(unittest.TestCase):
                                    gpuctl=self.install_without_direct_side())
         self.assertEqual(notes.count("libexec/gpud/gpud-bench-direct"), 1)
         document = json.loads(output)
-        self.assertIn("launch (direct), small (direct)", document["error"]["message"])
+        self.assertIn("launch (direct), launch (graph), small (direct), small (pinned)",
+                      document["error"]["message"])
         for row in document["rows"]:
             self.assertEqual([entrant["failed"] for entrant in row["entrants"]],
-                             [False, False, True])
+                             [False, False, True, True])
             self.assertGreater(figures(row)["gpud"]["p50"], 0)
             self.assertIsNone(figures(row)["direct"]["p50"])
             self.assertIsNone(row["targets"][0]["met"])

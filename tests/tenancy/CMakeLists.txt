@@ -12,7 +12,7 @@ add_executable(tenancy-chaos-client chaos_client.c)
 target_link_libraries(tenancy-chaos-client PRIVATE gpud_shared)
 
 set(fixtures ${PROJECT_SOURCE_DIR}/tests/faults:${PROJECT_SOURCE_DIR}/tests/library)
-foreach(name abuse allocations chaos endings loopholes quotas recovery scheduling users)
+foreach(name abuse allocations chaos endings loopholes quotas recovery scheduling users warmth)
   gpud_add_python_test(tenancy.${name} test_${name}.py --verbose)
   set_tests_properties(tenancy.${name} PROPERTIES
     ENVIRONMENT_MODIFICATION PYTHONPATH=path_list_append:${fixtures})

@@ -139,7 +139,7 @@ static bool launch(struct chain *chain, struct launch_op *const *launches, unsig
     uint64_t start = clock_now();
     bool ok = chain_launch(chain, launches, stream->lane);
     if (ok) {
-        note_graph(chain, count, clock_now() - start, now);
+        note_graph(chain, chain->length, clock_now() - start, now);
         tally_add(&stream->tenant->tally->graph_launches, count);
         stream->lane->beacon_lit = count < chain->length;
     } else {

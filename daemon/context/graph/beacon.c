@@ -46,11 +46,12 @@ static bool is_as_expected(const struct image *image) {
            image->functions->arguments_size == sizeof(void *) + sizeof(uint32_t);
 }
 
-/* Without it fences only cost more, so a failure is final and silent. */
+/* Without it fences only cost more, so a failure is silent, and final unless it may pass. */
 static void on_compiled(struct peer_call *call, const void *program, const struct error *failure) {
     (void)call;
     SCOPED_ERROR(ignored);
-    beacon.requested = program || failure->status != STATUS_CANCELLED;
+    beacon.requested =
+        program || !(failure->status == STATUS_CANCELLED || failure->status == STATUS_OVER_LIMIT);
     beacon.image = program ? image_new(&beacon.module, program, &ignored) : NULL;
     beacon.load.can_wait = true;
     if (beacon.image && is_as_expected(beacon.image))

@@ -34,7 +34,8 @@ void fairness_set_turn(bool granted, bool contested) {
 }
 
 uint64_t fairness_window(const struct tenant *tenant, uint64_t now) {
-    if (tenant != fairness.last_submitter && fairness.last_submitter)
+    if (tenant != fairness.last_submitter && fairness.last_submitter &&
+        tenant->contender.weight > 0)
         fairness.last_contest = now;
     bool contested = fairness.device_contested || now - fairness.last_contest < CONTEST_MEMORY;
     return contested ? CONTESTED_WINDOW : LONE_WINDOW;

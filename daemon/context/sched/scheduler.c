@@ -372,13 +372,14 @@ bool scheduler_has_ready(void) {
 }
 
 bool scheduler_is_busy(void) {
-    return !list_empty(&scheduler.lent) || scheduler_has_ready();
+    return !list_empty(&scheduler.lent) || !list_empty(&scheduler.laneless) ||
+           scheduler_has_ready();
 }
 
 bool scheduler_prepare_sleep(void) {
     list_for_each(lane, &scheduler.lent, struct lane, in_scheduler)
         cover(lane->stream);
-    return !list_empty(&scheduler.lent) || fairness_is_pending() || quiet_is_pending();
+    return scheduler_is_busy() || fairness_is_pending() || quiet_is_pending();
 }
 
 void scheduler_abandon(struct tenant *tenant) {

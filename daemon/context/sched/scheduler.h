@@ -19,7 +19,7 @@ bool scheduler_run(uint64_t now);
 /* For a handler that reports progress: a client may have seen a fence pass before we have. */
 void scheduler_catch_up(void);
 bool scheduler_has_ready(void);
-/* Whether work is in the driver, or ready to go there. */
+/* Whether work is in the driver, or needs only a lane to go there. */
 bool scheduler_is_busy(void);
 /* Call before sleeping. Returns whether it must be run again after a nap. */
 bool scheduler_prepare_sleep(void);

@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 /* Rounds of allocate, upload, launch, download and free, on a stream of their own. */
@@ -87,6 +88,72 @@ TEST(several_processes_share_the_device) {
         assert_child_passed(children[i]);
 }
 
+struct stepper {
+    pthread_t thread;
+    gpud_kernel advance;
+    gpud_stream stream;
+    struct counter counter;
+    time_t until;
+    bool passed;
+};
+
+static void *stepper_run(void *argument) {
+    struct stepper *stepper = argument;
+    struct counter *counter = &stepper->counter;
+    uint32_t step = 0;
+    do {
+        advance_on_host(&counter->expected, 1, ++step);
+        stepper->passed =
+            went_well(gpud_launch(
+                gpu, stepper->advance, SHAPE(.threads = {1}, .stream = stepper->stream),
+                ARGS(BUFFER(counter->buffer), gpud_arg_uint(1), gpud_arg_uint(step)))) &&
+            went_well(gpud_stream_wait(gpu, stepper->stream)) &&
+            *counter->actual == counter->expected;
+    } while (stepper->passed && time(NULL) < stepper->until);
+    return NULL;
+}
+
+/* It lasts long enough for the daemon to change how it writes its fences. */
+TEST(no_wait_ends_early_in_a_crowd_of_lone_launches) {
+    struct stepper steppers[16];
+    const size_t count = scaled(COUNT_OF(steppers), 2);
+    for (size_t i = 0; i < count; i++)
+        steppers[i] =
+            (struct stepper){.advance = kernel("basics", "advance"), new_stream(0), new_counter()};
+    for (size_t i = 0; i < count; i++) {
+        steppers[i].until = time(NULL) + 2;
+        assert_int_equal(pthread_create(&steppers[i].thread, NULL, stepper_run, &steppers[i]), 0);
+    }
+    for (size_t i = 0; i < count; i++)
+        pthread_join(steppers[i].thread, NULL);
+    for (size_t i = 0; i < count; i++)
+        assert_true(steppers[i].passed);
+}
+
+static void *take_errors(void *stopped) {
+    while (!*(atomic_bool *)stopped)
+        gpud_stream_wait(gpu, GPUD_DEFAULT_STREAM);
+    return NULL;
+}
+
+TEST(a_bad_read_fails_even_when_another_thread_takes_its_error) {
+    const size_t reads = scaled(1000, 10);
+    const uint64_t word = random_bits();
+    gpud_buffer buffer = upload(&word, sizeof word);
+    uint64_t back;
+    for (size_t i = 0; i < reads; i++)
+        assert_ok(gpud_read(gpu, &back, buffer, 0, sizeof back));
+    atomic_bool stopped = false;
+    pthread_t thief;
+    assert_int_equal(pthread_create(&thief, NULL, take_errors, &stopped), 0);
+    size_t refused = 0;
+    for (size_t i = 0; i < reads; i++)
+        refused += gpud_read(gpu, &back, buffer, 1, sizeof back) == GPUD_OUT_OF_RANGE;
+    stopped = true;
+    pthread_join(thief, NULL);
+    assert_int_equal(refused, reads);
+}
+
 struct waiter {
     gpud_stream stream;
     atomic_bool started, finished;
@@ -161,5 +228,7 @@ TEST(an_inherited_connection_fails_in_the_child_alone) {
 }
 
 TOPIC(concurrency, CASE(many_threads_share_a_connection), CASE(several_processes_share_the_device),
+      CASE(no_wait_ends_early_in_a_crowd_of_lone_launches),
+      CASE(a_bad_read_fails_even_when_another_thread_takes_its_error),
       CASE(one_threads_wait_holds_up_no_other), CASE(nothing_orders_one_connection_against_another),
       CASE(an_inherited_connection_fails_in_the_child_alone));
