@@ -8,9 +8,9 @@
 #include <string.h>
 
 /* No source can use a part without one of its words, so a plain search errs on the safe side. A
- * word may begin or end inside a name. A final '#' stands for a vector's size, and a leading '@'
- * for "std::", which a source that uses that namespace may leave out. A source with "##" may paste
- * the names of the language's core together. */
+ * word may begin or end inside a name. A final '#' stands for a vector's size, a final '$' for the
+ * end of a name, and a leading '@' for "std::", which a source that opens that namespace may leave
+ * out. A source with "##" may paste the names of the language's core together. */
 static const struct {
     const char *name, *words[24];
 } parts[] = {
@@ -37,15 +37,15 @@ static const struct {
     {"RUNTIME_HEADER", {"hip_runtime.h", "cuda_runtime.h"}},
     {"RUNTIME_TYPES", {"PitchedPtr", "hipExtent", "cudaExtent", "hipPos", "cudaPos", "LaunchParm"}},
     {"SPECIAL_MATH", {"norm", "hypot", "erf", "bessel", "j0", "j1", "jn", "y0", "y1", "yn"}},
-    {"STD", {"std::", "namespace std"}},
-    {"STD_ALGORITHM", {"std::min", "std::max", "std::copy", "std::fill", "std::lower_bound"}},
+    {"STD_ALGORITHM",
+     {"std::min", "std::max", "std::clamp", "std::copy", "std::fill", "std::lower_bound"}},
     {"STD_ARRAY", {"std::array"}},
     {"STD_BYTE", {"std::byte"}},
     {"STD_FUNCTIONAL",
      {"std::plus", "std::minus", "std::multiplies", "std::divides", "std::less", "std::greater",
       "equal_to", "std::logical_", "std::bit_"}},
     {"STD_LIMITS", {"numeric_limits"}},
-    {"STD_OPTIONAL", {"std::optional"}},
+    {"STD_OPTIONAL", {"std::optional", "std::make_optional"}},
     {"STD_SPAN", {"std::span"}},
     {"STD_TRAITS", {"@is_",           "@add_",          "@remove_",
                     "@enable_if",     "@conditional",   "@integral_constant",
@@ -57,8 +57,8 @@ static const struct {
                     "@invoke_result"}},
     {"STD_TUPLE", {"std::tuple", "std::make_tuple", "std::tie"}},
     {"STD_UTILITY",
-     {"@move", "@forward", "@as_const", "@exchange", "@swap", "@begin", "@end(", "@size(",
-      "@ranges", "_sequence", "@tuple_", "@pair", "@make_pair", "@get<", "initializer_list"}},
+     {"@move", "@forward", "@as_const", "@exchange", "@swap", "@begin", "@end$", "@size$",
+      "@ranges", "_sequence", "@tuple_", "@pair", "@make_pair", "@get$", "initializer_list"}},
     {"STDINT", {"cstdint", "stdint.h", "inttypes"}},
     {"TEXTURES", {"tex1D", "tex2D", "tex3D", "texCube", "surf1D", "surf2D", "surf3D", "eObject_t"}},
     {"VECTORS",
@@ -102,52 +102,167 @@ static bool is_a_vectors_size(const char *at, const char *end) {
            (at + 1 == end || !isdigit((unsigned char)at[1]));
 }
 
-static bool holds(wire_bytes text, const char *word) {
+static bool is_name_at(const char *at, const char *end) {
+    return at < end && is_name_character(*at);
+}
+
+static const char *skip_spaces(const char *at, const char *end) {
+    while (at < end && isspace((unsigned char)*at))
+        at++;
+    return at;
+}
+
+/* Where `token` begins, if only spaces part it from `at`; else NULL, as for an `at` of NULL. */
+static const char *token_before(const char *start, const char *at, const char *token) {
+    if (!at)
+        return NULL;
+    while (at > start && isspace((unsigned char)at[-1]))
+        at--;
+    size_t size = strlen(token);
+    return (size_t)(at - start) >= size && memcmp(at - size, token, size) == 0 ? at - size : NULL;
+}
+
+/* The next place from `at` where `name` is no part of a longer one. */
+static const char *find_name(wire_bytes text, const char *at, const char *name) {
+    const char *start = text.data, *end = start + text.size;
+    size_t size = strlen(name);
+    for (; (at = memmem(at, (size_t)(end - at), name, size)); at++)
+        if ((at == start || !is_name_character(at[-1])) && !is_name_at(at + size, end))
+            break;
+    return at;
+}
+
+static bool holds_word(wire_bytes text, const char *word, bool is_in_std) {
     bool begins_name = *word == '@';
     word += begins_name;
     size_t size = strlen(word);
-    bool is_vector = *word != '#' && word[size - 1] == '#';
-    size -= is_vector;
-    if (text.size == 0)
-        return false;
+    bool is_vector = *word != '#' && word[size - 1] == '#', ends_name = word[size - 1] == '$';
+    size -= is_vector || ends_name;
     const char *start = text.data, *end = start + text.size;
     for (const char *at = start; (at = memmem(at, (size_t)(end - at), word, size)); at++)
         if ((!begins_name || at == start || !is_name_character(at[-1])) &&
-            (!is_vector || is_a_vectors_size(at + size, end)))
+            (!is_vector || is_a_vectors_size(at + size, end)) &&
+            (!ends_name || !is_name_at(at + size, end)) &&
+            (!is_in_std || token_before(start, token_before(start, at, "::"), "std")))
             return true;
     return false;
 }
 
-static bool string_holds(const char *string, const char *word) {
-    return holds((wire_bytes){string, strlen(string)}, word);
+static bool holds(wire_bytes text, const char *word) {
+    return holds_word(text, word, false);
+}
+
+static bool holds_in_std(wire_bytes text, const char *word) {
+    return holds_word(text, word, true);
+}
+
+static bool is_continued(const char *start, const char *newline) {
+    newline -= newline > start && newline[-1] == '\r';
+    return newline > start && newline[-1] == '\\';
+}
+
+/* Keeps the search of a very long line short. */
+enum {
+    LOOK_BACK_LIMIT = 1024
+};
+
+/* Maybe in a macro's definition, or in an option such as -DNAME=VALUE. */
+static bool is_in_macro(const char *start, const char *at) {
+    const char *line = at;
+    for (; line > start && (line[-1] != '\n' || is_continued(start, line - 1)); line--)
+        if (at - line > LOOK_BACK_LIMIT)
+            return true;
+    line = skip_spaces(line, at);
+    if (line == start && *line == '-')
+        return true;
+    if (*line != '#')
+        return false;
+    line = skip_spaces(line + 1, at);
+    return at - line > 6 && memcmp(line, "define", 6) == 0;
+}
+
+/* Whether names of the namespace can be reached without "std::" before them: by a using-directive,
+ * an alias or a macro. Many sources have a variable of this name, which opens nothing. */
+static bool opens_namespace(wire_bytes text, const char *name) {
+    const char *start = text.data;
+    for (const char *at = start; (at = find_name(text, at, name)); at++) {
+        const char *global = token_before(start, at, "::"), *head = global ? global : at;
+        const char *alias = token_before(start, head, "=");
+        if (alias) {
+            for (head = token_before(start, alias, "");
+                 head > start && is_name_character(head[-1]);)
+                head--;
+        }
+        if (token_before(start, head, "namespace") || is_in_macro(start, at))
+            return true;
+    }
+    return false;
+}
+
+static bool names_member_of(wire_bytes text, const char *name) {
+    const char *end = (const char *)text.data + text.size;
+    for (const char *at = text.data; (at = find_name(text, at, name)); at++) {
+        const char *next = skip_spaces(at + strlen(name), end);
+        if (end - next >= 2 && memcmp(next, "::", 2) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* As in `for (int side : {-1, 1})`, which needs std::initializer_list without naming it. */
+static bool loops_over_list(wire_bytes text, const char *keyword) {
+    const char *start = text.data, *end = start + text.size;
+    for (const char *at = start; (at = find_name(text, at, keyword));) {
+        while (at < end && !strchr(";){", *at))
+            at++;
+        if (at < end && *at == '{' && token_before(start, at, ":"))
+            return true;
+    }
+    return false;
+}
+
+typedef bool text_test(wire_bytes text, const char *word);
+
+static bool passes(wire_bytes text, text_test *test, const char *word) {
+    return text.size > 0 && test(text, word);
+}
+
+static bool string_passes(const char *string, text_test *test, const char *word) {
+    return passes((wire_bytes){string, strlen(string)}, test, word);
+}
+
+static bool source_passes(const wire_source *source, text_test *test, const char *word) {
+    for (size_t i = 0; i < source->headers.count; i++)
+        if (passes(source->headers.items[i].content, test, word))
+            return true;
+    for (size_t i = 0; i < source->options.count; i++)
+        if (string_passes(source->options.items[i], test, word))
+            return true;
+    for (size_t i = 0; i < source->kernels.count; i++)
+        if (string_passes(source->kernels.items[i], test, word))
+            return true;
+    return passes(source->text, test, word);
 }
 
 static bool source_holds(const wire_source *source, const char *word) {
-    for (size_t i = 0; i < source->headers.count; i++)
-        if (holds(source->headers.items[i].content, word))
-            return true;
-    for (size_t i = 0; i < source->options.count; i++)
-        if (string_holds(source->options.items[i], word))
-            return true;
-    for (size_t i = 0; i < source->kernels.count; i++)
-        if (string_holds(source->kernels.items[i], word))
-            return true;
-    return holds(source->text, word);
+    return source_passes(source, holds, word);
 }
 
 static bool source_uses(const wire_source *source, const char *word, bool opens_std) {
-    if (*word != '@' || opens_std)
-        return source_holds(source, word);
-    char qualified[64];
-    snprintf(qualified, sizeof qualified, "std::%s", word + 1);
-    return source_holds(source, qualified);
+    if (text_starts_with(word, "std::"))
+        return source_passes(source, holds_in_std, word + strlen("std::"));
+    return source_passes(source, *word == '@' && !opens_std ? holds_in_std : holds, word);
 }
 
 void language_select_parts(struct bytes *unit, const wire_source *source) {
     const char *extension = strrchr(source->name, '.');
     if (extension && (strcmp(extension, ".cu") == 0 || strcmp(extension, ".cuh") == 0))
         bytes_printf(unit, "#define GPUD_CUDA_SOURCE\n");
-    bool opens_std = source_holds(source, "namespace std");
+    bool opens_std = source_passes(source, opens_namespace, "std");
+    if (opens_std || source_passes(source, names_member_of, "std"))
+        bytes_printf(unit, "#define GPUD_USES_STD\n");
+    if (source_passes(source, loops_over_list, "for"))
+        bytes_printf(unit, "#define GPUD_USES_LIST_LOOP\n");
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
         const char *const *word = parts[i].words;
         while (*word && !source_uses(source, *word, opens_std))

@@ -49,6 +49,57 @@ class Language(unittest.TestCase):
             }""")
         self.assertEqual(built["log"], "")
 
+    def test_every_way_to_a_name_of_the_library(self) -> None:
+        for lead, statement, options in [
+            ("using std::size;", "int a[3]; *x = size(a)", []),
+            ("using namespace\n ::std;", "swap(x[0], x[1])", []),
+            ("namespace lib = std;", "*x = lib::sqrt(lib::is_same<int, int>::value)", []),
+            ("", "*x = std :: min(x[0], x[1]) + std::\n is_same<int, int>::value", []),
+            ("#define LIB(name) \\\r\n std::name", "LIB(swap)(x[0], x[1])", []),
+            ("", "LIB::swap(x[0], x[1])", ["-DLIB=std"]),
+            ("", "auto list = {1, 2}; *x = std::sqrt(*list.begin())", []),
+        ]:
+            with self.subTest(lead + statement):
+                text = "#include <hip/hip_runtime.h>\n%s\n__global__ void k(float *x) { %s; }"
+                self.assertEqual(build(text % (lead, statement), options=options)["log"], "")
+
+    def test_a_variable_named_std_brings_no_library(self) -> None:
+        built = build("""#include <hip/hip_runtime.h>
+            #if defined(GPUD_USING) || defined(GPUD_TRAIT)
+            #error a header has been loaded
+            #endif
+            __global__ void k(float *x, float std, int size) { float by = std; x[size] /= by; }""")
+        self.assertEqual(built["log"], "")
+
+    def test_a_loop_over_a_list_needs_no_header(self) -> None:
+        built = build("__global__ void k(int *x) { for (int side : {-1, 1}) x[side] = 0; }")
+        self.assertEqual(built["log"], "")
+
+    def test_both_kinds_of_complex_numbers_together(self) -> None:
+        built = build("""#include <cuComplex.h>
+            #include <complex>
+            __global__ void k(cuComplex *z) { z->x = std::arg(std::complex<float>(z->y, 1)); }""")
+        self.assertEqual(built["log"], "")
+
+    def test_packed_dot_products_take_vectors(self) -> None:
+        built = build("""__global__ void k(int *x, short2 a, char4 b, ushort2 c, uchar4 d) {
+            *x = __dp2a_lo(a, b, *x) + __dp2a_hi(c, d, 0u); }""")
+        self.assertEqual(built["log"], "")
+
+    def test_a_trap_is_a_function(self) -> None:
+        built = build("""extern "C" __device__ void __trap(void);
+            template <class F> __device__ void call(F function) { function(); }
+            __device__ constexpr int checked(int i) { return i < 0 ? (__trap(), 0) : i; }
+            __host__ __device__ inline void stop(int i) { i ? ::__trap() : abort(); }
+            __device__ int positive(int i) { if (i > 0) return i; __trap(); }
+            __global__ void k(int *x) {
+                if (checked(positive(x[0]))) call(__trap);
+                if (x[1]) stop(x[2]);
+            }""", "kernel.cu")
+        self.assertEqual(built["log"], "")
+        own = "__device__ void __trap() { abort(); }\n__global__ void k() { __trap(); }"
+        self.assertEqual(build(own)["log"], "")
+
     def test_a_source_may_define_the_languages_intrinsics(self) -> None:
         shims = """
             template <class T> __device__ T __ldg(const T *at) { return *at; }

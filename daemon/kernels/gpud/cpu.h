@@ -38,7 +38,7 @@
 #define __builtin_assume(...) ((void)0)
 #endif
 
-[[noreturn]] inline void __trap() {
+extern "C" [[noreturn]] inline void __trap() {
     __builtin_trap();
 }
 [[noreturn]] inline void abort() {

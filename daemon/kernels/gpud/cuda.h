@@ -8,7 +8,14 @@
 
 /* The driver reports this fault at once, and a trap only after seconds. */
 #define __gpud_trap() __assertfail("no fault", "kernel", 0, "", sizeof(char))
-#define __trap() __gpud_trap()
+
+/* A function, as a source may declare it, or take its address. The real trap is not reached; it
+ * tells the compiler so. */
+extern "C" [[noreturn]] __device__ inline void __gpud__trap() {
+    __gpud_trap();
+    __trap();
+}
+#define __trap __gpud__trap
 
 /* CUDA 13 deprecates double4 and its kin, which HIP has no other names for. */
 #pragma nv_diag_suppress 1444
@@ -54,8 +61,8 @@ __device__ inline void __gpud_meet(unsigned long long lanes) {
     __syncwarp(lanes);
 }
 
-template <class = void> __device__ inline void abort() {
-    __gpud_trap();
+template <class = void> [[noreturn]] __device__ inline void abort() {
+    __trap();
 }
 
 /* Nanoseconds. */

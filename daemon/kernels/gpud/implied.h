@@ -9,6 +9,7 @@
 #include "../system/cstddef"
 #include "../system/cstdint"
 #include "../system/cstdlib"
+#include "../system/initializer_list"
 #endif
 #if defined(GPUD_USES_STD) && defined(GPUD_USES_STD_LIMITS)
 #include "../system/limits"

@@ -84,3 +84,15 @@ GPUD_PACKED_DOT(__dp2a_lo, 0, int, true)
 GPUD_PACKED_DOT(__dp2a_hi, 16, int, true)
 GPUD_PACKED_DOT(__dp2a_lo, 0, unsigned, false)
 GPUD_PACKED_DOT(__dp2a_hi, 16, unsigned, false)
+
+#ifdef GPUD_USES_RARE_VECTORS
+#define GPUD_VECTOR_DOTS(Word, Halves, Bytes)                                                      \
+    GPUD_FALLBACK Word __dp2a_lo(Halves a, Bytes b, Word sum) {                                    \
+        return Word(unsigned(sum) + unsigned(a.x * b.x + a.y * b.y));                              \
+    }                                                                                              \
+    GPUD_FALLBACK Word __dp2a_hi(Halves a, Bytes b, Word sum) {                                    \
+        return Word(unsigned(sum) + unsigned(a.x * b.z + a.y * b.w));                              \
+    }
+GPUD_VECTOR_DOTS(int, short2, char4)
+GPUD_VECTOR_DOTS(unsigned, ushort2, uchar4)
+#endif

@@ -85,6 +85,10 @@ GPUD_VARIABLE(0, __gpud_output)
 #include "implied.h"
 #endif
 
+#if defined(GPUD_USES_LIST_LOOP) && !defined(GPUD_USES_RTC)
+#include "../system/initializer_list"
+#endif
+
 /* nvcc has these without an #include. The rest could clash with what a source for NVRTC brings. */
 #ifdef GPUD_CUDA_SOURCE
 #include "../system/math.h"

@@ -59,7 +59,11 @@ __device__ inline unsigned __gpud_read_word(unsigned long long, unsigned word, u
     return __builtin_amdgcn_ds_bpermute(lane * 4, word);
 }
 
-#define __trap() __builtin_trap()
+/* A function, as a source may declare it, or take its address. */
+#define __trap __gpud__trap
+extern "C" [[noreturn]] __device__ inline void __trap() {
+    __gpud_trap();
+}
 
 /* Makes a function the better match than hipRTC's own. */
 #define GPUD_INSTEAD __attribute__((enable_if(true, "")))
