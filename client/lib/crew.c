@@ -7,29 +7,11 @@
 #include <stdatomic.h>
 #include <string.h>
 
-#ifdef __SSE2__
-#include <emmintrin.h>
-#endif
-
 #define SLICE_SIZE (128 * KIB)
 /* Less is copied before a sleeping thread has woken. */
 #define SHARED_SIZE MIB
 /* Bridges the gap between two pieces of one transfer. */
 #define LINGER_TIME (200 * MICROSECOND)
-
-#define CACHE_LINE 64
-
-static void copy_past_cache(char *to, const char *from, size_t size) {
-    size_t done = 0;
-#ifdef __SSE2__
-    done = MIN(-(uintptr_t)to % CACHE_LINE, size);
-    memcpy(to, from, done);
-    for (; size - done >= sizeof(__m128i); done += sizeof(__m128i))
-        _mm_stream_si128((void *)(to + done), _mm_loadu_si128((const void *)(from + done)));
-    _mm_sfence();
-#endif
-    memcpy(to + done, from + done, size - done);
-}
 
 static void copy_slices(struct crew *crew) {
     size_t left = crew->unclaimed;
@@ -37,11 +19,7 @@ static void copy_slices(struct crew *crew) {
         if (!atomic_compare_exchange_weak(&crew->unclaimed, &left, left - 1))
             continue;
         size_t offset = --left * SLICE_SIZE;
-        size_t size = MIN(SLICE_SIZE, crew->size - offset);
-        if (crew->past_cache)
-            copy_past_cache(crew->to + offset, crew->from + offset, size);
-        else
-            memcpy(crew->to + offset, crew->from + offset, size);
+        memcpy(crew->to + offset, crew->from + offset, MIN(SLICE_SIZE, crew->size - offset));
         crew->unfinished--;
     }
 }
@@ -98,7 +76,7 @@ static void start(struct crew *crew) {
     pthread_sigmask(SIG_SETMASK, &previous, NULL);
 }
 
-void crew_copy(struct crew *crew, void *to, const void *from, size_t size, bool past_cache) {
+void crew_copy(struct crew *crew, void *to, const void *from, size_t size) {
     if (size < SHARED_SIZE) {
         memcpy(to, from, size);
         return;
@@ -108,7 +86,6 @@ void crew_copy(struct crew *crew, void *to, const void *from, size_t size, bool 
     crew->to = to;
     crew->from = from;
     crew->size = size;
-    crew->past_cache = past_cache;
     size_t slices = (size - 1) / SLICE_SIZE + 1;
     crew->unfinished = slices;
     crew->unclaimed = slices;

@@ -21,15 +21,13 @@ struct crew {
     char *to;
     const char *from;
     size_t size;
-    bool past_cache;
     _Atomic size_t unclaimed, unfinished; /* slices */
 };
 
 #define CREW_IDLE                                                                                  \
     ((struct crew){.lock = PTHREAD_MUTEX_INITIALIZER, .wake = PTHREAD_COND_INITIALIZER})
 
-/* For one caller at a time, who works too, and alone if no thread can be had. Writing
- * `past_cache` spares reading the destination first, and suits one that no cache would hold. */
-void crew_copy(struct crew *crew, void *to, const void *from, size_t size, bool past_cache);
+/* For one caller at a time, who works too, and alone if no thread can be had. */
+void crew_copy(struct crew *crew, void *to, const void *from, size_t size);
 /* Not in a child of fork, which has none of the threads. */
 void crew_stop(struct crew *crew);

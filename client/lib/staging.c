@@ -5,8 +5,6 @@
 #include "proto/spin.h"
 
 #define SLOT_SIZE (4 * MIB)
-/* A larger transfer would not stay in the caches anyway. */
-#define CACHED_SIZE (16 * MIB)
 /* A slot that is busy for longer waits behind other work. */
 #define PATIENCE (3 * MILLISECOND)
 /* About what the bus takes for a slot. */
@@ -131,17 +129,12 @@ static char *slot_memory(const struct pipeline *pipeline, size_t index) {
     return (char *)pipeline->staging->mapping->start + slot_offset(pipeline, index);
 }
 
-static bool is_large(const struct transfer *transfer) {
-    return transfer->size * transfer->rows > CACHED_SIZE;
-}
-
 static void slot_fill(const struct pipeline *pipeline, size_t index) {
     struct transfer piece = piece_at(pipeline->transfer, index);
     char *slot = slot_memory(pipeline, index);
     for (size_t row = 0; row < piece.rows; row++)
         crew_copy(&pipeline->staging->crew, slot + row * piece.size,
-                  piece.memory + row * piece.memory_pitch, piece.size,
-                  is_large(pipeline->transfer));
+                  piece.memory + row * piece.memory_pitch, piece.size);
 }
 
 static void slot_empty(const struct pipeline *pipeline, size_t index) {
@@ -149,7 +142,7 @@ static void slot_empty(const struct pipeline *pipeline, size_t index) {
     const char *slot = slot_memory(pipeline, index);
     for (size_t row = 0; row < piece.rows; row++)
         crew_copy(&pipeline->staging->crew, piece.memory + row * piece.memory_pitch,
-                  slot + row * piece.size, piece.size, is_large(pipeline->transfer));
+                  slot + row * piece.size, piece.size);
 }
 
 static void on_marker_end(struct call *call, const struct error *failure) {
