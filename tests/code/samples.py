@@ -4,15 +4,13 @@ import os
 import pathlib
 import random
 import shutil
-import socket
 import struct
 import subprocess
 import sys
 import tempfile
 import unittest
 
-import msgpack
-
+from compiler_child import ask_compiler
 from daemon import RpcError, Status, program
 
 SOURCE = pathlib.Path(__file__).with_name("sample.hip").read_text()
@@ -26,25 +24,6 @@ BUNDLE_MAGIC = b"__CLANG_OFFLOAD_BUNDLE__"
 def skip_all(reason):
     print(f"skipped: {reason}")
     sys.exit(77)
-
-
-def ask_compiler(arch, name, text, kernels=(), **flags):
-    source = {"arch": arch, "name": name, "text": text, "headers": [], "options": [],
-              "kernels": kernels, **flags}
-    ours, theirs = socket.socketpair()
-    with ours, tempfile.TemporaryDirectory() as folder:
-        with theirs:
-            child = subprocess.Popen(
-                ["sh", "-c", 'exec "$0" --child compiler 3<&0 </dev/null', program("gpud")],
-                stdin=theirs)
-        ours.sendall(msgpack.packb([0, 1, "build", [source, {"folder": folder}]]))
-        with ours.makefile("rb") as replies:
-            reply = replies.read()
-        assert child.wait() == 0, f"the compiler process ended with {child.returncode}"
-    _, _, error, result = msgpack.unpackb(reply)
-    if error:
-        raise RpcError(*error)
-    return result
 
 
 def inspect(code, arch):

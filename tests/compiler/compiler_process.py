@@ -1,14 +1,10 @@
-"""Talks to `gpud --child compiler` as the supervisor does. A test's argument names the target."""
+"""Builds with a real compiler process. A test's argument names the target."""
 import contextlib
-import socket
-import subprocess
 import sys
-import tempfile
 import unittest
 
-import msgpack
-
-from daemon import Daemon, RpcError, Status, program
+from compiler_child import ask_compiler
+from daemon import Daemon, RpcError, Status
 
 ARCH = sys.argv[1] if len(sys.argv) > 1 else "cpu"
 SKIPPED = 77
@@ -16,24 +12,8 @@ SKIPPED = 77
 
 def build(text, name="kernel.hip", headers=None, options=(), kernels=(), folder=None, arch=ARCH):
     """Returns the `program` record, or raises the compiler's error."""
-    source = {
-        "arch": arch, "name": name, "text": text, "options": options, "kernels": kernels,
-        "headers": [{"path": path, "content": body} for path, body in (headers or {}).items()],
-    }
-    ours, theirs = socket.socketpair()
-    with ours, tempfile.TemporaryDirectory() as own_folder:
-        with theirs:
-            child = subprocess.Popen(
-                ["sh", "-c", 'exec "$0" --child compiler 3<&0 </dev/null', program("gpud")],
-                stdin=theirs)
-        ours.sendall(msgpack.packb([0, 1, "build", [source, {"folder": folder or own_folder}]]))
-        with ours.makefile("rb") as replies:
-            reply = replies.read()
-        assert child.wait() == 0, f"the compiler process ended with {child.returncode}"
-    _, _, error, result = msgpack.unpackb(reply)
-    if error:
-        raise RpcError(*error)
-    return result
+    files = [{"path": path, "content": body} for path, body in (headers or {}).items()]
+    return ask_compiler(arch, name, text, kernels, folder, headers=files, options=options)
 
 
 def entries_by_name(built):

@@ -14,6 +14,7 @@ import zlib
 import msgpack
 import numpy
 
+from compiler_child import ask_compiler
 from daemon import RpcError, Status, program
 
 sys.path.append(str(pathlib.Path(__file__).resolve().parent.parent / "code"))
@@ -60,7 +61,7 @@ def code():
     found = [b"\2" + PTX, b"\2" + fatbin(PTX)]
     for number, arch in enumerate(("cpu", "gfx90a", "sm_90")):
         try:
-            stored = samples.ask_compiler(arch, "seed.hip", SOURCE, portable=True)["code"]
+            stored = ask_compiler(arch, "seed.hip", SOURCE, portable=True)["code"]
         except RpcError as error:
             if error.status != Status.NOT_FOUND:
                 raise
@@ -74,7 +75,7 @@ def code():
 
 
 def cache():
-    built = samples.ask_compiler("cpu", "seed.hip", SOURCE)
+    built = ask_compiler("cpu", "seed.hip", SOURCE)
     label = b"gpud cache 1\n" + bytes(32) + b"code\0seed.hip\0cpu\0"
     return [label + msgpack.packb({**built, "code": b"short, so that changes fall elsewhere"})]
 
