@@ -22,7 +22,7 @@ static const struct option *const common_options[] = {
     connection_context_options, connection_device_options, connection_daemon_options,
     general_options, NULL};
 
-/* The common options that were given. They may come before the command that must take them. */
+/* The options that were given. Common ones may come before the command that must take them. */
 static struct words given;
 
 const struct option *const *command_line_common_options(const struct command *command) {
@@ -32,11 +32,20 @@ const struct option *const *command_line_common_options(const struct command *co
 /* Were it ignored, 'kill --pid 7 --device hip:1' would do more than it says. */
 static void refuse_idle_options(void) {
     for (size_t i = 0; i < given.count; i++)
-        if (!option_find(command_line_common_options(line.command), given.items[i]))
+        if (option_find(common_options, given.items[i]) &&
+            !option_find(command_line_common_options(line.command), given.items[i]))
             failure_set(EXIT_USAGE, "%s takes no %s, since it acts on %s", line.command->name,
                         given.items[i],
                         line.command->reach == REACH_DAEMON ? "no single device or context"
                                                             : "whole devices");
+}
+
+bool command_line_refuse(const char *action, const char *options) {
+    struct words idle = words_split(options, ' ');
+    for (size_t i = 0; i < given.count; i++)
+        if (words_contain(&idle, given.items[i]))
+            return fail_usage("%s takes no %s, which would have no effect", action, given.items[i]);
+    return true;
 }
 
 static bool fail_unknown_option(const char *name) {
@@ -78,8 +87,7 @@ static bool parse_option(const char *word, char *const **rest) {
     if (!option)
         return fail_unknown_option(text_copy(word, strcspn(word, "=")));
     const char *name = option->name;
-    if (option_find(common_options, name))
-        words_add(&given, name);
+    words_add(&given, name);
     if (!option->value_name)
         return value ? fail_usage("%s takes no value", name) : option->take(option, NULL);
 

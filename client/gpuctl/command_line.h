@@ -17,5 +17,9 @@ const struct option *const *command_line_common_options(const struct command *co
 const struct option *command_line_find_option(const struct command *command, const char *word,
                                               const char **value);
 
+/* Fails if one of `options`, with spaces between them, was given. For those that a command's tables
+ * hold and `action`, such as "buffer ls", has no use for. */
+bool command_line_refuse(const char *action, const char *options);
+
 /* Hands each option to its table's target. Returns what it found even after a failure. */
 const struct command_line *command_line_parse(char *const *words);

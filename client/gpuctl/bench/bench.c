@@ -1,4 +1,5 @@
 /* The measuring is done by gpud-bench, which needs more of the project than gpud.h. */
+#include "command_line.h"
 #include "commands/command.h"
 #include "common/escape.h"
 #include "common/failure.h"
@@ -127,6 +128,8 @@ static bool take_document(json_t *document, int status) {
 
 static bool run(const struct words *operands) {
     (void)operands;
+    if (!command_line_refuse("bench", "--isolate"))
+        return false;
     if (quick && smoke)
         return fail_usage("--quick and --smoke exclude each other");
     if (private_daemon && connection_settings.socket)

@@ -1,5 +1,6 @@
 /* Buffers that stay on the device between commands. Their data takes the way of a launch's, through
  * a slot that stands for no parameter. */
+#include "command_line.h"
 #include "commands/command.h"
 #include "common/failure.h"
 #include "common/number.h"
@@ -13,6 +14,9 @@
 #include "launch/transfer.h"
 
 #include <string.h>
+
+#define PUT_OPTIONS "--replace --seed --decimal"
+#define GET_OPTIONS "--type"
 
 static bool replace;
 static uint64_t seed;
@@ -167,13 +171,17 @@ static bool run(const struct words *operands) {
     const char *const *words = operands->items;
     size_t count = operands->count;
     if (strcmp(words[0], "put") == 0 && count == 3)
-        return put(words[1], words[2]);
+        return command_line_refuse("buffer put", GET_OPTIONS) && put(words[1], words[2]);
     if (strcmp(words[0], "get") == 0 && count >= 2)
-        return get(words[1], count == 3 ? words[2] : NULL);
+        return command_line_refuse("buffer get", PUT_OPTIONS) &&
+               get(words[1], count == 3 ? words[2] : NULL);
     if (strcmp(words[0], "ls") == 0 && count == 1)
-        return list_all();
+        return command_line_refuse("buffer ls",
+                                   PUT_OPTIONS " " GET_OPTIONS " --device --context --isolate") &&
+               list_all();
     if (strcmp(words[0], "rm") == 0 && count == 2)
-        return remove_name(words[1]);
+        return command_line_refuse("buffer rm", PUT_OPTIONS " " GET_OPTIONS) &&
+               remove_name(words[1]);
     return fail_usage("buffer needs %s", command_buffer.operands);
 }
 
