@@ -163,9 +163,9 @@ bool admission_decide(const struct identity *identity, struct user *user,
                     user->uid);
     uint64_t step = key->device->spec.backend->reservation_step;
     uint64_t units = ROUND_UP(MIN(hello->reserve_units, UINT32_MAX), step);
-    if (!user_check_quota(user, "clients", limits->clients, user->clients, 1, error) ||
-        !user_check_quota(user, "reserve_units", limits->reserve_units, user->reserved_units, units,
-                          error))
+    if (!user_check_quota(user, "clients (clients)", limits->clients, user->clients, 1, error) ||
+        !user_check_quota(user, "compute units (reserve_units)", limits->reserve_units,
+                          user->reserved_units, units, error))
         return false;
 
     choose_name(hello, identity->pid, handover->name);

@@ -216,8 +216,8 @@ void compiles_start(const wire_source *source, struct compile_order order) {
     error_set_no_memory(&error);
     size_t size = MAX(source_size(source), LEAST_SIZE);
     bool fits = user->compiles_size == 0 ||
-                user_check_quota(user, "queued_work, in bytes of compiles",
-                                 user->limits.queued_work, user->compiles_size, size, &error);
+                user_check_quota(user, "bytes of compiles (queued_work)", user->limits.queued_work,
+                                 user->compiles_size, size, &error);
     struct compile *compile = fits ? malloc(sizeof *compile) : NULL;
     if (!compile) {
         order.answer(order.requester, order.id, NULL, &error);

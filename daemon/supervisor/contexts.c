@@ -310,7 +310,8 @@ static bool make_room(struct user *owner, struct error *error) {
         if (owner->contexts >= owner->limits.contexts && context->key.owner == owner &&
             !context->retiring && context_is_empty(context))
             context_stop(context);
-    return user_check_quota(owner, "contexts", owner->limits.contexts, owner->contexts, 1, error);
+    return user_check_quota(owner, "contexts (contexts)", owner->limits.contexts, owner->contexts,
+                            1, error);
 }
 
 static struct context *context_new(const struct context_key *key, struct error *error) {

@@ -86,7 +86,9 @@ static void announce(const struct device *device, int level, const char *news, c
 }
 
 static void mark_failed(struct device *device, const struct error *cause) {
-    if (!device_has_failed(device))
+    /* One that is absent from the start stops the daemon, whose last line says why. */
+    bool is_fatal = state.on_first_look && device->probe.result.absence;
+    if (!device_has_failed(device) && !is_fatal)
         announce(device, LOG_ERR, "has failed: ", error_text(cause));
     error_copy(&device->problem, cause);
     device->failed_at = clock_now();

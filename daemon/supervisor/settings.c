@@ -1,9 +1,14 @@
 #include "daemon/supervisor/settings.h"
 
+#include "daemon/config/spelling.h"
 #include "proto/text.h"
 
 #include <ctype.h>
 #include <getopt.h>
+#include <string.h>
+
+/* No word is this close to two options. */
+#define TYPO_DISTANCE 2
 
 static const char usage[] =
     "Usage: gpud [OPTION]...\n"
@@ -40,6 +45,17 @@ static bool set_idle_exit(struct settings *settings, const char *text, struct er
     return true;
 }
 
+static bool fail_unknown(const char *word, const struct option *options, struct error *error) {
+    const char *start = word + strspn(word, "-");
+    char name[32];
+    snprintf(name, sizeof name, "%.*s", (int)strcspn(start, "="), start);
+    error_set(error, STATUS_INVALID_ARGUMENT, "'%s' is no option", word);
+    for (; options->name; options++)
+        if (spelling_distance(name, options->name) <= TYPO_DISTANCE)
+            error_append(error, " (the nearest is --%s)", options->name);
+    return false;
+}
+
 enum settings_outcome settings_parse(struct settings *settings, int argc, char **argv,
                                      struct error *error) {
     static const struct option options[] = {
@@ -73,9 +89,11 @@ enum settings_outcome settings_parse(struct settings *settings, int argc, char *
         case 'v':
             fputs(option == 'h' ? usage : "gpud " GPUD_RELEASE "\n", stdout);
             return SETTINGS_ANSWERED;
+        case ':':
+            ok = fail(error, STATUS_INVALID_ARGUMENT, "'%s' needs a value", argv[at]);
+            break;
         default:
-            ok = fail(error, STATUS_INVALID_ARGUMENT, "'%s' %s", argv[at],
-                      option == ':' ? "needs a value" : "is no option");
+            ok = fail_unknown(argv[at], options, error);
         }
     }
     if (settings->checks_config && optind < argc)

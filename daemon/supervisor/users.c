@@ -102,13 +102,13 @@ void users_note_stranger(const struct identity *identity, const struct error *er
         user_note_error(user, error);
 }
 
-bool user_check_quota(const struct user *user, const char *key, uint64_t limit, uint64_t held,
+bool user_check_quota(const struct user *user, const char *unit, uint64_t limit, uint64_t held,
                       uint64_t wanted, struct error *error) {
     return (wanted <= limit && held <= limit - wanted) ||
            fail(error, STATUS_OVER_LIMIT,
-                "user %u has a quota of %" PRIu64 " (%s), holds %" PRIu64 " and asks for %" PRIu64
+                "user %u has a quota of %" PRIu64 " %s, holds %" PRIu64 " and asks for %" PRIu64
                 " more",
-                user->uid, limit, key, held, wanted);
+                user->uid, limit, unit, held, wanted);
 }
 
 bool user_take_row(struct user *user, size_t *row, struct error *error) {

@@ -45,8 +45,9 @@ void user_note_error(struct user *user, const struct error *error);
 /* Adds what all contexts, past and present, have counted. */
 void user_sum_tallies(const struct user *user, struct tally *sum);
 
-/* Fails with the figures unless `held` plus `wanted` is within `limit`. */
-bool user_check_quota(const struct user *user, const char *key, uint64_t limit, uint64_t held,
+/* Fails with the figures unless `held` plus `wanted` is within `limit`. `unit` ends with the key
+ * that sets it, as in "compute units (reserve_units)". */
+bool user_check_quota(const struct user *user, const char *unit, uint64_t limit, uint64_t held,
                       uint64_t wanted, struct error *error);
 
 /* A row of the ledger, for a context that serves the user. */

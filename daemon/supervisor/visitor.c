@@ -190,7 +190,8 @@ static bool serve_one(struct visitor *visitor, struct error *error) {
     enum frame_state state = inbox_next(inbox, &frame, error);
     /* Each of a user's connections could otherwise hold a frame of the largest size. */
     if (state == FRAME_INCOMPLETE && inbox->scan.size > MIB &&
-        !user_check_quota(visitor->user, "queued_work", visitor->user->limits.queued_work, 0,
+        !user_check_quota(visitor->user, "bytes of queued work (queued_work)",
+                          visitor->user->limits.queued_work, 0,
                           visitor->user->visitors * inbox->scan.size, error))
         return false;
     if (state == FRAME_INCOMPLETE && visitor->state == VISITOR_GREETING &&
@@ -259,8 +260,9 @@ static void on_silence(uv_timer_t *timer) {
 
 static bool has_room(const struct user *user, struct error *error) {
     uint64_t held = user->clients + user->visitors;
-    return held < SPARE_CONNECTIONS || user_check_quota(user, "clients", user->limits.clients,
-                                                        held - SPARE_CONNECTIONS, 1, error);
+    return held < SPARE_CONNECTIONS ||
+           user_check_quota(user, "clients (clients)", user->limits.clients,
+                            held - SPARE_CONNECTIONS, 1, error);
 }
 
 static bool let_in(struct visitor *visitor, int fd, struct error *error) {

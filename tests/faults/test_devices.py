@@ -28,6 +28,7 @@ class StartUp(Case):
 
     def test_wrong_usage_is_named(self):
         for words, *arguments in (("--colour", "--colour"), ("stray", "stray"),
+                                  ("nearest is --device", "--devcie=cpu"),
                                   ("--device", "--device"), ("tpu:0", "--device", "tpu:0"),
                                   ("cuda:x", "--device", "cuda:x"),
                                   ("wave", "--device", "cpu,wave=48"),

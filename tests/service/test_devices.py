@@ -88,6 +88,11 @@ class Naming(ServiceCase):
                 daemon.wait()
                 self.assertIn(words, daemon.log())
 
+    def test_an_absent_device_is_reported_once(self):
+        with Daemon(devices=["cuda:7"], env=RACK, exit_status=1) as daemon:
+            daemon.wait()
+            self.assertEqual(daemon.log().count("gpud: cuda:7"), 1, daemon.log())
+
 
 class Draining(ServiceCase):
     def test_connected_clients_go_on_and_new_ones_go_elsewhere(self):

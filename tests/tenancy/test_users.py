@@ -107,7 +107,7 @@ class Privileges(TenancyCase):
 
     def test_reservations_stay_within_the_admins_limit(self):
         self.start(sections=f"[user {ALICE.uid}]\nreserve_units = 1")
-        with self.assert_fails(Status.OVER_LIMIT, "reserve_units", "quota of 0"):
+        with self.assert_fails(Status.OVER_LIMIT, "quota of 0 compute units (reserve_units)"):
             self.connect(BOB, reserve_units=1)
         units = self.connect().call("device_info")["compute_units"]
         with self.assert_fails(Status.OVER_LIMIT, units):
