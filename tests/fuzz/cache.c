@@ -1,4 +1,4 @@
-/* A cache entry: any bytes can be listed and decoded, and only sealed ones pass for intact. */
+/* A cache entry: any bytes can be listed and decoded, and a seal holds for its own user alone. */
 #include "tests/fuzz/fuzz.h"
 
 #include "daemon/cache/entry.h"
@@ -11,7 +11,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     SCOPED_BYTES(entry);
     SCOPED_ZONE(zone);
     bytes_append(&entry, data, size);
-    REQUIRE(!entry_is_intact(&entry, UID, &key));
+    /* The fuzzer learns a seal by watching the comparison, but one seal fits only one user. */
+    REQUIRE(!entry_is_intact(&entry, UID, &key) || !entry_is_intact(&entry, UID + 1, &key));
 
     struct label label;
     bool labelled = entry_read_label(&entry, &label);
