@@ -9,10 +9,7 @@
 
 #define SMALL_CAPACITY (8 * KIB)
 
-char *bytes_reserve(struct bytes *bytes, size_t size) {
-    if (bytes->storage && bytes->capacity - bytes->end >= size)
-        return bytes->storage + bytes->end;
-
+static char *make_room(struct bytes *bytes, size_t size) {
     /* Sliding down only when it frees as much as it moves keeps appends linear. */
     size_t used = bytes_size(bytes);
     if (bytes->storage && bytes->start >= used) {
@@ -31,6 +28,11 @@ char *bytes_reserve(struct bytes *bytes, size_t size) {
         bytes->capacity = capacity;
     }
     return bytes->storage + bytes->end;
+}
+
+char *bytes_reserve(struct bytes *bytes, size_t size) {
+    bool fits = bytes->storage && bytes->capacity - bytes->end >= size;
+    return fits ? bytes->storage + bytes->end : make_room(bytes, size);
 }
 
 void bytes_commit(struct bytes *bytes, size_t size) {

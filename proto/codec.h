@@ -25,7 +25,8 @@ bool decode_params(const msgpack_object *array, const struct method *method, voi
 bool wire_clone(const struct wire_type *type, const void *from, void *to, msgpack_zone *zone,
                 struct error *error);
 
-/* Zeroed memory that is aligned for any type. */
+/* Memory that is aligned for any type; the second is zeroed. */
+void *zone_reserve(msgpack_zone *zone, size_t size);
 void *zone_allocate(msgpack_zone *zone, size_t count, size_t size);
 char *zone_text(msgpack_zone *zone, const char *text, size_t size);
 

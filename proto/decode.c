@@ -6,14 +6,16 @@
 #include <stdalign.h>
 #include <string.h>
 
-void *zone_allocate(msgpack_zone *zone, size_t count, size_t size) {
+void *zone_reserve(msgpack_zone *zone, size_t size) {
     /* msgpack-c aligns to an int only. */
     size_t step = alignof(max_align_t);
-    char *memory = msgpack_zone_malloc(zone, count * size + step);
-    if (!memory)
-        return NULL;
-    memory += -(uintptr_t)memory % step;
-    return memset(memory, 0, count * size);
+    char *memory = msgpack_zone_malloc(zone, size + step);
+    return memory ? memory + -(uintptr_t)memory % step : NULL;
+}
+
+void *zone_allocate(msgpack_zone *zone, size_t count, size_t size) {
+    void *memory = zone_reserve(zone, count * size);
+    return memory ? memset(memory, 0, count * size) : NULL;
 }
 
 char *zone_text(msgpack_zone *zone, const char *text, size_t size) {

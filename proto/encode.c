@@ -5,7 +5,11 @@
 #include <string.h>
 
 static int append(void *out, const char *data, size_t size) {
-    bytes_append(out, data, size);
+    struct bytes *bytes = out;
+    if (size == 1 && bytes->end < bytes->capacity)
+        bytes->storage[bytes->end++] = *data;
+    else
+        bytes_append(bytes, data, size);
     return 0;
 }
 
@@ -36,10 +40,13 @@ static bool is_left_out(const struct wire_field *field, const void *record) {
     const char *value = (const char *)record + field->offset;
     /* A list starts with its count. */
     size_t size = field->is_list ? sizeof(size_t) : field->type()->size;
-    for (size_t i = 0; i < size; i++)
-        if (value[i])
-            return false;
-    return true;
+    uint64_t word = 0;
+    size_t at = 0;
+    for (; word == 0 && size - at >= sizeof word; at += sizeof word)
+        memcpy(&word, value + at, sizeof word);
+    for (; word == 0 && at < size; at++)
+        word = (unsigned char)value[at];
+    return word == 0;
 }
 
 static void encode_field(msgpack_packer *packer, const struct wire_field *field,

@@ -1,8 +1,10 @@
 #include "proto/frame.h"
 
+#include "proto/codec.h"
 #include "proto/trace.h"
 
 #include <stdint.h>
+#include <string.h>
 
 /* What a value's first byte says of it. */
 struct shape {
@@ -12,7 +14,7 @@ struct shape {
     uint8_t length;
 };
 
-static struct shape shape_of(uint8_t tag) {
+static inline struct shape shape_of(uint8_t tag) {
     static const struct shape tagged[32] = {
         [0x04] = {1, 0, 0, 0}, [0x05] = {2, 0, 0, 0},  [0x06] = {4, 0, 0, 0}, /* bin */
         [0x07] = {1, 0, 1, 0}, [0x08] = {2, 0, 1, 0},  [0x09] = {4, 0, 1, 0}, /* ext */
@@ -81,11 +83,93 @@ enum frame_state frame_scan(struct frame_scan *scan, const char *data, size_t si
     return scan->size <= size ? FRAME_COMPLETE : FRAME_INCOMPLETE;
 }
 
-static bool unpack_scanned(const char *data, size_t size, msgpack_zone *zone, msgpack_object *value,
-                           struct error *error) {
-    size_t offset = 0;
-    return msgpack_unpack(data, size, &offset, zone, value) == MSGPACK_UNPACK_SUCCESS ||
-           fail_no_memory(error);
+/* A walk over a frame that has passed the scan. */
+struct unpacking {
+    const uint8_t *at;
+    msgpack_object *spare; /* room for all the elements to come */
+};
+
+static uint64_t take_number(struct unpacking *unpacking, size_t size) {
+    uint64_t number = 0;
+    for (size_t i = 0; i < size; i++)
+        number = number << 8 | unpacking->at[i];
+    unpacking->at += size;
+    return number;
+}
+
+static const char *take_bytes(struct unpacking *unpacking, size_t size) {
+    unpacking->at += size;
+    return (const char *)unpacking->at - size;
+}
+
+static void set_integer(msgpack_object *value, uint64_t bits, bool negative) {
+    value->type = negative ? MSGPACK_OBJECT_NEGATIVE_INTEGER : MSGPACK_OBJECT_POSITIVE_INTEGER;
+    value->via.u64 = bits;
+}
+
+static void unpack_number(uint8_t tag, uint64_t bits, size_t size, msgpack_object *value) {
+    if (tag == 0xca) {
+        float real;
+        memcpy(&real, &(uint32_t){(uint32_t)bits}, sizeof real);
+        value->type = MSGPACK_OBJECT_FLOAT32;
+        value->via.f64 = real;
+    } else if (tag == 0xcb) {
+        value->type = MSGPACK_OBJECT_FLOAT64;
+        memcpy(&value->via.f64, &bits, sizeof bits);
+    } else {
+        uint64_t sign = tag >= 0xd0 && size > 0 ? UINT64_C(1) << (8 * size - 1) : 0;
+        set_integer(value, (bits ^ sign) - sign, bits & sign);
+    }
+}
+
+static void unpack_value(struct unpacking *unpacking, msgpack_object *value) {
+    uint8_t tag = *unpacking->at++;
+    if (tag < 0x80 || tag >= 0xe0) {
+        set_integer(value, (uint64_t)(int8_t)tag, tag >= 0xe0);
+        return;
+    }
+    struct shape shape = shape_of(tag);
+    uint32_t length = shape.length | (uint32_t)take_number(unpacking, shape.length_bytes);
+    if (shape.values_per_unit) {
+        size_t count = (size_t)length * shape.values_per_unit;
+        msgpack_object *items = unpacking->spare;
+        unpacking->spare += count;
+        value->type = shape.values_per_unit == 1 ? MSGPACK_OBJECT_ARRAY : MSGPACK_OBJECT_MAP;
+        if (value->type == MSGPACK_OBJECT_ARRAY)
+            value->via.array = (msgpack_object_array){length, items};
+        else
+            value->via.map = (msgpack_object_map){length, (msgpack_object_kv *)items};
+        for (size_t i = 0; i < count; i++)
+            unpack_value(unpacking, &items[i]);
+    } else if (tag < 0xc0 || tag >= 0xd9) {
+        value->type = MSGPACK_OBJECT_STR;
+        value->via.str = (msgpack_object_str){length, take_bytes(unpacking, length)};
+    } else if (tag <= 0xc3) {
+        value->type = tag == 0xc0 ? MSGPACK_OBJECT_NIL : MSGPACK_OBJECT_BOOLEAN;
+        value->via.boolean = tag == 0xc3;
+    } else if (tag <= 0xc6) {
+        value->type = MSGPACK_OBJECT_BIN;
+        value->via.bin = (msgpack_object_bin){length, take_bytes(unpacking, length)};
+    } else if (tag >= 0xca && tag <= 0xd3) {
+        unpack_number(tag, take_number(unpacking, shape.fixed_bytes), shape.fixed_bytes, value);
+    } else {
+        int8_t kind = (int8_t)take_number(unpacking, 1);
+        length += shape.fixed_bytes - 1U;
+        value->type = MSGPACK_OBJECT_EXT;
+        value->via.ext = (msgpack_object_ext){kind, length, take_bytes(unpacking, length)};
+    }
+}
+
+/* Gives what msgpack_unpack() would, which took a third of the daemon's own time for a launch. */
+static bool unpack_scanned(const char *data, size_t element_count, msgpack_zone *zone,
+                           msgpack_object *value, struct error *error) {
+    _Static_assert(sizeof(msgpack_object_kv) == 2 * sizeof *value, "a pair is two values");
+    struct unpacking unpacking = {(const uint8_t *)data,
+                                  zone_reserve(zone, element_count * sizeof *value)};
+    if (!unpacking.spare)
+        return fail_no_memory(error);
+    unpack_value(&unpacking, value);
+    return true;
 }
 
 bool frame_unpack(const char *data, size_t size, msgpack_zone *zone, msgpack_object *value,
@@ -96,7 +180,7 @@ bool frame_unpack(const char *data, size_t size, msgpack_zone *zone, msgpack_obj
         return false;
     if (state == FRAME_INCOMPLETE || scan.size != size)
         return fail(error, STATUS_PROTOCOL_ERROR, "the data is not exactly one msgpack value");
-    return unpack_scanned(data, size, zone, value, error);
+    return unpack_scanned(data, scan.values, zone, value, error);
 }
 
 enum frame_state inbox_next(struct inbox *inbox, msgpack_object *value, struct error *error) {
@@ -115,11 +199,12 @@ enum frame_state inbox_next(struct inbox *inbox, msgpack_object *value, struct e
     }
     inbox->frame = data;
     inbox->frame_size = inbox->scan.size;
+    size_t element_count = inbox->scan.values;
     inbox->scan.size = inbox->scan.values = 0;
     bytes_consume(&inbox->bytes, inbox->frame_size);
     trace_frame("<-", data, inbox->frame_size);
-    return unpack_scanned(data, inbox->frame_size, inbox->zone, value, error) ? FRAME_COMPLETE
-                                                                              : FRAME_MALFORMED;
+    return unpack_scanned(data, element_count, inbox->zone, value, error) ? FRAME_COMPLETE
+                                                                          : FRAME_MALFORMED;
 }
 
 void inbox_clear(struct inbox *inbox) {

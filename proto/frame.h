@@ -1,8 +1,7 @@
 /* Cuts a byte stream into msgpack values.
  *
- * msgpack-c allocates for an array's declared length before its elements arrive, so a frame is
- * first walked here, without allocating, and reaches the library only when it is whole and within
- * the limits. */
+ * An array can declare any length before its elements arrive, so a frame is first walked without
+ * allocating. It becomes msgpack-c's objects only when it is whole and within the limits. */
 #pragma once
 
 #include "proto/bytes.h"

@@ -1,4 +1,5 @@
-/* The frame check: its verdict does not depend on where the stream is cut, and is msgpack-c's. */
+/* The frame check: its verdict does not depend on where the stream is cut, and both
+ * that and the values are msgpack-c's. */
 #include "tests/fuzz/fuzz.h"
 
 #include "proto/codec.h"
@@ -33,6 +34,18 @@ static void compare_with_library(const char *data, size_t size, enum frame_state
     }
     REQUIRE(result == MSGPACK_UNPACK_SUCCESS || result == MSGPACK_UNPACK_EXTRA_BYTES);
     REQUIRE(end == frame_size && depth_of(&value) <= FRAME_DEPTH_LIMIT);
+
+    /* Packed again they are equal byte for byte, even where they hold a NaN. */
+    SCOPED_ERROR(error);
+    SCOPED_BYTES(expected);
+    SCOPED_BYTES(actual);
+    msgpack_packer packer = encode_packer(&expected);
+    msgpack_pack_object(&packer, value);
+    REQUIRE(frame_unpack(data, frame_size, zone, &value, &error));
+    packer = encode_packer(&actual);
+    msgpack_pack_object(&packer, value);
+    REQUIRE(bytes_size(&actual) == bytes_size(&expected) &&
+            memcmp(bytes_data(&actual), bytes_data(&expected), bytes_size(&actual)) == 0);
 }
 
 /* Takes the next frame from an inbox that is fed `step` bytes at a time. */

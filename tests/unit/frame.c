@@ -86,6 +86,12 @@ TEST(a_frame_split_at_every_byte_ends_at_its_last) {
         }
         assert_int_equal(frame_scan(&scan, data, size + random_below(2), &error), FRAME_COMPLETE);
         assert_int_equal(scan.size, size);
+
+        SCOPED_ZONE(zone);
+        msgpack_object ours, theirs;
+        assert_true(frame_unpack(data, size, zone, &ours, &error));
+        assert_int_equal(msgpack_unpack(data, size, NULL, zone, &theirs), MSGPACK_UNPACK_SUCCESS);
+        assert_true(msgpack_object_equal(ours, theirs));
     }
 }
 
