@@ -189,6 +189,8 @@ enum frame_state inbox_next(struct inbox *inbox, msgpack_object *value, struct e
         inbox->frame = NULL;
     }
     const char *data = bytes_data(&inbox->bytes);
+    if (!data)
+        return FRAME_INCOMPLETE;
     enum frame_state state = frame_scan(&inbox->scan, data, bytes_size(&inbox->bytes), error);
     if (state != FRAME_COMPLETE)
         return state;

@@ -175,11 +175,11 @@ enum op_step automatic_submit(struct stream *stream, unsigned *length, bool crow
         launches[count++] = launch_op_from(op);
         op = list_next(&stream->queue, op, struct op, in_stream);
     } while (count < *length);
-    if (crowded && count == 1 && suits_beacon(stream, first) && (launches[1] = beacon_for(stream)))
-        count++;
+    bool has_beacon =
+        crowded && count == 1 && suits_beacon(stream, first) && (launches[1] = beacon_for(stream));
 
-    struct chain *chain = choose(launches, count, stream->lane, now);
-    *length = chain ? MIN(chain->length, *length) : 1;
+    struct chain *chain = choose(launches, count + has_beacon, stream->lane, now);
+    *length = chain ? MIN(chain->length, count) : 1;
     if (chain && launch(chain, launches, *length, stream, now))
         return OP_SUBMITTED;
     /* If a launch is at fault, it now fails under its own name. */
