@@ -14,6 +14,8 @@
 #define WORK_PER_CHAIN (250 * MICROSECOND)
 /* Those that are wanted together share a quiet moment. */
 #define BUILD_LIMIT 4
+/* What a plain launch costs changes with the load, so one lone launch in so many stays plain. */
+#define SAMPLING_INTERVAL 512
 #define WISH_SLOTS 256
 
 /* How often a chain was lacking. */
@@ -23,7 +25,7 @@ struct wish {
 };
 
 static struct {
-    unsigned building;
+    unsigned building, lone_launches;
     struct wish wishes[WISH_SLOTS];
     /* A driver may gain from long graphs and lose by short ones. */
     struct payoff short_payoff, long_payoff;
@@ -170,6 +172,8 @@ static bool suits_beacon(const struct stream *stream, struct op *op) {
 enum op_step automatic_submit(struct stream *stream, unsigned *length, bool crowded, uint64_t now) {
     struct launch_op *launches[CHAIN_LONGEST];
     struct op *first = list_first(&stream->queue, struct op, in_stream), *op = first;
+    if (*length == 1 && ++automatic.lone_launches % SAMPLING_INTERVAL == 0)
+        return submit_plainly(stream, first);
     unsigned count = 0;
     do {
         launches[count++] = launch_op_from(op);

@@ -7,7 +7,8 @@
 
 /* A wait usually follows a launch at once and brings its own fence, so ours can wait this long. */
 #define FENCE_DELAY (20 * MICROSECOND)
-#define CALLS_PER_FENCE 128
+/* Each costs the device as much as several small kernels. */
+#define CALLS_PER_FENCE (LANE_CALL_LIMIT / 2)
 /* These are only for clients that have none, so that no client can take them all. */
 #define SPARE_LANES 8
 /* With this many busy, the loop's own time is what limits them. */
