@@ -216,6 +216,10 @@ static hipKernelNodeParams node_of(const struct launch *launch, void **arguments
 }
 
 static void build_graph(const struct launch *chain, size_t length) {
+    if (graph) {
+        check(hip.hipGraphExecDestroy(instance), "destroy the last graph's instance");
+        check(hip.hipGraphDestroy(graph), "destroy the last graph");
+    }
     check(hip.hipGraphCreate(&graph, 0), "create a graph");
     for (size_t i = 0; i < length; i++) {
         void *arguments[] = ARGUMENTS_OF(&chain[i]);

@@ -152,6 +152,8 @@ void side_launch(const struct launch *launch) {
 }
 
 static void capture(const struct launch *chain, size_t length) {
+    if (graph)
+        check(gpud_graph_destroy(connection, graph));
     side_open_streams(2);
     check(gpud_capture_begin(connection, streams[1]));
     for (size_t i = 0; i < length; i++)
