@@ -22,6 +22,12 @@ static void read_environment(void) {
     enabled = text_is_set(setting) && strcmp(setting, "0") != 0;
 }
 
+bool trace_is_on(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, read_environment);
+    return enabled;
+}
+
 static void print_value(FILE *line, const msgpack_object *value);
 
 static void print_items(FILE *line, const msgpack_object *value) {
@@ -99,9 +105,7 @@ static void print_frame(FILE *line, const char *frame, size_t size) {
 }
 
 void trace_frame(const char *arrow, const char *frame, size_t size) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, read_environment);
-    if (!enabled || *frame == *DOORBELL)
+    if (!trace_is_on() || *frame == *DOORBELL)
         return;
 
     /* One write for the line keeps it whole among those of other processes. */

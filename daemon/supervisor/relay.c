@@ -4,6 +4,7 @@
 #include "proto/clock.h"
 #include "proto/descriptor.h"
 #include "proto/text.h"
+#include "proto/trace.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -33,8 +34,7 @@ static void report_dropped(struct relay *relay) {
 }
 
 static bool has_allowance(const struct relay *relay) {
-    const char *trace = getenv("GPUD_TRACE");
-    return relay->paid_until < clock_now() + BURST || (trace && *trace && strcmp(trace, "0") != 0);
+    return relay->paid_until < clock_now() + BURST || trace_is_on();
 }
 
 static bool skip_prefix(const char **text, const char *prefix) {
