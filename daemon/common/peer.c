@@ -50,6 +50,7 @@ static bool receive_once(struct peer *peer) {
         ok = state == FRAME_COMPLETE && handle_frame(peer, &frame, &error);
     if (!ok) {
         peer->ended = true;
+        peer->lacked_memory |= error.status == STATUS_OUT_OF_MEMORY;
         uv_poll_stop(&peer->link.poll);
         peer->handlers->on_end(peer, &error);
     }
@@ -83,12 +84,14 @@ void peer_drain(struct peer *peer) {
 
 /* Neither side can go on when a message is missing, so failing to queue one ends the link. */
 static void send_queued(struct peer *peer, bool queued) {
-    if (peer->ended)
+    if (peer->ended) {
         bytes_clear(&peer->link.output);
-    else if (queued)
+    } else if (queued) {
         flush(peer);
-    else
+    } else {
+        peer->lacked_memory = true;
         shutdown(peer->link.fd, SHUT_RDWR);
+    }
 }
 
 bool peer_request(struct peer *peer, struct peer_call *call, const struct method *method,

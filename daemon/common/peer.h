@@ -28,6 +28,7 @@ struct peer {
     struct list calls;
     uint32_t last_id;
     bool ended;
+    bool lacked_memory; /* on our side, which is what has ended it */
 };
 
 bool peer_open(struct peer *peer, uv_loop_t *loop, int fd, const struct peer_handlers *handlers,

@@ -91,9 +91,11 @@ void child_clear_deadline(struct child *child) {
 
 static void on_peer_end(struct peer *peer, const struct error *error) {
     struct child *child = CONTAINER_OF(peer, struct child, peer);
-    if (error->status != STATUS_DISCONNECTED) {
+    if (error->status != STATUS_DISCONNECTED || peer->lacked_memory) {
         if (!*child->how)
-            snprintf(child->how, sizeof child->how, "sent a malformed message");
+            snprintf(child->how, sizeof child->how, "%s",
+                     peer->lacked_memory ? "was killed, as the daemon had no memory to talk to it"
+                                         : "sent a malformed message");
         child_set_deadline(child, 0, "");
         return;
     }

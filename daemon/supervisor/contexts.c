@@ -255,6 +255,8 @@ static void end_service(struct context *context, const char *how) {
         error_set(failure, STATUS_DISCONNECTED,
                   stopping ? STOPPING_REASON : "the context was stopped");
     if (!context->ready && !context->stopped) {
+        if (context->child.peer.lacked_memory)
+            failure->status = STATUS_OUT_OF_MEMORY;
         bool was_failed = device_has_failed(context->key.device);
         device_note_start(context->key.device, failure);
         error_prefix(failure, "cannot start a context on %s: ", context->key.device->id);

@@ -19,8 +19,9 @@ static void on_probe_exit(struct child *child, const char *how) {
     struct probe *probe = CONTAINER_OF(child, struct probe, child);
     probe->running = false;
     if (!probe->answered)
-        error_set(&probe->error, STATUS_DEVICE_ERROR, "the process that looks at %s devices %s",
-                  probe->backend->kind, how);
+        error_set(&probe->error,
+                  child->peer.lacked_memory ? STATUS_OUT_OF_MEMORY : STATUS_DEVICE_ERROR,
+                  "the process that looks at %s devices %s", probe->backend->kind, how);
     if (probe->done)
         probe->done(probe);
 }

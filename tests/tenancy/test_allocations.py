@@ -58,6 +58,7 @@ class Allocations(TenancyCase):
 
             self.assert_usable(once_allowed(lambda: connect(context="next"), CLEAR))
             self.assertNotIn("killed by signal", daemon.log())
+            self.assertNotIn("malformed", daemon.log())
         return counter.count
 
     def check_role(self, role):
@@ -72,6 +73,16 @@ class Allocations(TenancyCase):
 
     def test_in_the_supervisor(self):
         self.check_role("supervisor")
+
+    def test_no_device_is_blamed_when_a_context_starts(self):
+        def starting(_, connect):
+            connect(isolate=True)
+
+        count = self.play("supervisor", starting)
+        self.assertGreater(count, 5)
+        for failing in range(1, count + 1):
+            with self.subTest(failing=failing):
+                self.play("supervisor", starting, failing)
 
     def test_in_a_context(self):
         code()
