@@ -1,7 +1,7 @@
 add_library(gpud_context STATIC
   account.c channel.c client.c context.c loop.c watchdog.c worker.c
   graph/automatic.c graph/beacon.c graph/capture.c graph/chain.c graph/graph.c graph/payoff.c
-  graph/stock.c memory/host.c
+  graph/stock.c memory/host.c memory/numa.c
   memory/pool.c memory/reaper.c memory/reclaim.c objects/buffer.c objects/event.c objects/holds.c
   objects/image.c objects/lookup.c objects/module.c objects/share.c objects/table.c ops/check.c
   ops/copy.c ops/launch.c ops/transfer.c output/format.c output/output.c rpc/arguments.c

@@ -4,6 +4,7 @@
 #include "daemon/common/shared_memory.h"
 #include "daemon/context/client.h"
 #include "daemon/context/loop.h"
+#include "daemon/context/memory/numa.h"
 #include "daemon/context/memory/pool.h"
 #include "daemon/context/memory/reclaim.h"
 #include "daemon/context/rpc/tenancy.h"
@@ -93,9 +94,11 @@ static bool start(const struct start_params *params, struct error *error) {
     if (!board)
         return false;
     catch_aborts(spec.backend);
-    return watchdog_start(board, error) && device_open(&spec, error) &&
-           device_describe(&spec, &context.device, &zone, error) &&
-           partitions_init((unsigned)context.device.compute_units, spec.backend->reservation_step,
+    if (!watchdog_start(board, error) || !device_open(&spec, error) ||
+        !device_describe(&spec, &context.device, &zone, error))
+        return false;
+    numa_init(context.device.pci_address);
+    return partitions_init((unsigned)context.device.compute_units, spec.backend->reservation_step,
                            error) &&
            scheduler_init(board, on_fault, error) &&
            pool_init(context.loop, context.device.total_memory, error) &&

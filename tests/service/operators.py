@@ -15,6 +15,7 @@ from tenants import CPU_USERS, ME, OPERATORS, TenancyCase, in_child
 
 BASE = f"[daemon]\nsocket_mode = 0666\ncpu_users = {CPU_USERS}\nadmin_group = {OPERATORS}\n"
 RELOADED = re.compile("is reloaded|stay in force")
+RACK = {"LD_LIBRARY_PATH": os.path.abspath(program("../lib/rack-driver"))}
 
 
 def parse_metrics(text):

@@ -1,14 +1,12 @@
 """One daemon with several devices."""
 
-import os
 import unittest
 
-from daemon import Daemon, Status, program
+from daemon import Daemon, Status
 from fixtures import is_running
-from operators import ServiceCase
+from operators import RACK, ServiceCase
 from tenants import ALICE, ME, MIB, OPERATOR, Gate, check_a_launch, with_users
 
-RACK = {"LD_LIBRARY_PATH": os.path.abspath(program("../lib/rack-driver"))}
 THIRD_UUID = "GPU-a2a2a2a2-a2a2-a2a2-a2a2-a2a2a2a2a2a2"
 
 

@@ -2,6 +2,7 @@
 
 #include "daemon/common/file.h"
 #include "daemon/context/context.h"
+#include "daemon/context/memory/numa.h"
 #include "daemon/context/objects/share.h"
 
 #include <inttypes.h>
@@ -107,6 +108,7 @@ static bool pin(struct job *job, struct error *error) {
     if (!fd_leaves_room(buffer->host->fd, SPARE_DESCRIPTORS))
         return fail(error, STATUS_OVER_LIMIT,
                     "each host buffer takes a descriptor, and this context has no more");
+    numa_place(buffer->host->host, buffer->host->size);
     buffer_set_host_guards(buffer);
     host_memory_try_pin(buffer->host);
     request->start = buffer->host->device ? buffer->host->device : buffer->host->host;
