@@ -9,8 +9,12 @@ static size_t bucket_count(const struct table *table) {
     return table->buckets ? (size_t)1 << table->bucket_bits : 0;
 }
 
+/* Ids that follow each other get neighbouring buckets, so that a new one seldom misses the cache.
+ * Each lap of the table starts elsewhere, which spreads ids that are far apart. */
 static struct handle **bucket_of(const struct table *table, uint64_t id) {
-    return &table->buckets[id * UINT64_C(0x9e3779b97f4a7c15) >> (64 - table->bucket_bits)];
+    uint64_t lap = id >> table->bucket_bits;
+    uint64_t start = lap * UINT64_C(0x9e3779b97f4a7c15) >> (64 - table->bucket_bits);
+    return &table->buckets[(start + id) & (bucket_count(table) - 1)];
 }
 
 static void insert(struct table *table, struct handle *handle) {
