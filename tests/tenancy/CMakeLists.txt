@@ -11,8 +11,13 @@ add_library(failing_malloc MODULE failing_malloc.c)
 add_executable(tenancy-chaos-client chaos_client.c)
 target_link_libraries(tenancy-chaos-client PRIVATE gpud_shared)
 
+pkg_check_modules(SECCOMP REQUIRED IMPORTED_TARGET libseccomp)
+add_executable(tenancy-quiet-client quiet_client.c)
+target_link_libraries(tenancy-quiet-client PRIVATE gpud_shared PkgConfig::SECCOMP)
+
 set(fixtures ${PROJECT_SOURCE_DIR}/tests/faults:${PROJECT_SOURCE_DIR}/tests/library)
-foreach(name abuse allocations chaos endings loopholes quotas recovery scheduling users warmth)
+foreach(name abuse allocations chaos endings fast_path loopholes quotas recovery scheduling users
+    warmth)
   gpud_add_python_test(tenancy.${name} test_${name}.py --verbose)
   set_tests_properties(tenancy.${name} PROPERTIES
     ENVIRONMENT_MODIFICATION PYTHONPATH=path_list_append:${fixtures})

@@ -1,19 +1,16 @@
 """Each allocation of the supervisor and of a context fails in turn, or a sample of them."""
 
 import contextlib
-import ctypes
-import mmap
-import os
 import random
 import tempfile
 import unittest
 import unittest.mock
 
-from daemon import Client, RpcError, Status, program
+from allocations import counting, with_own_malloc
+from daemon import Client, RpcError, Status
 from scenes import SCENES, building, compiling, convolving, fault
-from tenants import LONG, SANITIZED, TenancyCase, code, configured, load, once_allowed
+from tenants import LONG, TenancyCase, code, configured, load, once_allowed
 
-LIBRARY = os.path.abspath(program("../lib/libfailing_malloc.so"))
 # What a lack of memory may turn into on its way to a client.
 CLEAR = {Status.OUT_OF_MEMORY, Status.CONTEXT_LOST, Status.SYSTEM_ERROR, Status.DEVICE_ERROR,
          Status.COMPILE_FAILED, Status.INVALID_CODE, Status.CAPTURE_ERROR, Status.CANCELLED}
@@ -22,19 +19,11 @@ SAMPLE = 4
 KERNELS_CACHE = tempfile.TemporaryDirectory(prefix="gpud-cache-")
 
 
-class Counter(ctypes.Structure):
-    """As in failing_malloc.c."""
-    _fields_ = [(name, ctypes.c_uint64) for name in ("pid", "count", "failing")]
-
-
-@unittest.skipIf(SANITIZED, "a sanitizer has replaced malloc already")
+@with_own_malloc
 class Allocations(TenancyCase):
     def play(self, role, scene, failing=0):
         """Fails that allocation of the scene, counting from 1, and returns how many it made."""
-        with tempfile.NamedTemporaryFile() as file, contextlib.ExitStack() as stack:
-            file.truncate(ctypes.sizeof(Counter))
-            counter = Counter.from_buffer(mmap.mmap(file.fileno(), 0))
-            env = {"LD_PRELOAD": LIBRARY, "GPUD_TEST_COUNTER": file.name}
+        with counting() as (counter, env), contextlib.ExitStack() as stack:
             if scene is convolving:
                 env["CACHE_DIRECTORY"] = KERNELS_CACHE.name
             daemon = stack.enter_context(configured(env=env))

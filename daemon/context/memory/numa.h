@@ -4,7 +4,7 @@
 
 #include <stddef.h>
 
-/* Takes NULL. Where the node is unknown, or the admin has set a memory policy, nothing is placed. */
+/* Takes NULL. Nothing is placed if the node is unknown, or the admin has set a memory policy. */
 void numa_init(const char *pci_address);
 /* For a mapping with no pages yet. They come from other nodes once that one is full. */
 void numa_place(void *memory, size_t size);
