@@ -165,7 +165,8 @@ void child_spawn(struct child *child, uv_loop_t *loop, const char *role, int out
                             .lifeline = -1};
     uv_timer_init(loop, &child->deadline);
     SCOPED_ERROR(error);
-    if (spawn(child, loop, output, &error))
+    child->was_spawned = spawn(child, loop, output, &error);
+    if (child->was_spawned)
         return;
     snprintf(child->how, sizeof child->how, "could not be started: %s", error_text(&error));
     finish(child);

@@ -32,7 +32,7 @@ struct child {
     int lifeline;
     uv_timer_t deadline;
     int open_handles;
-    bool exited;
+    bool was_spawned, exited;
     bool succeeded; /* it has exited with 0 */
     int signal;     /* that ended it, or 0 */
     char how[160];

@@ -154,7 +154,7 @@ static void on_started(struct peer_call *call, const void *result, const struct 
     }
     context->ready = true;
     backoff_note(&context->key, NULL);
-    device_note_start(context->key.device, NULL);
+    device_note_start(context->key.device, &context->child, NULL);
     if (context->stopped)
         return;
     child_clear_deadline(&context->child);
@@ -258,7 +258,7 @@ static void end_service(struct context *context, const char *how) {
         if (context->child.peer.lacked_memory)
             failure->status = STATUS_OUT_OF_MEMORY;
         bool was_failed = device_has_failed(context->key.device);
-        device_note_start(context->key.device, failure);
+        device_note_start(context->key.device, &context->child, failure);
         error_prefix(failure, "cannot start a context on %s: ", context->key.device->id);
         if (failure->status != STATUS_OUT_OF_MEMORY)
             failure->status = STATUS_UNAVAILABLE;

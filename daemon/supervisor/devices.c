@@ -119,6 +119,11 @@ static bool adopt_description(struct device *device, const wire_device *found,
     return true;
 }
 
+/* A lack of memory, descriptors or processes says nothing about the device. */
+static bool is_to_blame(const struct child *child, const struct error *failure) {
+    return child->was_spawned && failure->status != STATUS_OUT_OF_MEMORY;
+}
+
 static void take_findings(struct device *device) {
     const wire_probe *result = &device->probe.result;
     struct error *error = &device->probe.error;
@@ -129,7 +134,7 @@ static void take_findings(struct device *device) {
     if (found && (device->is_described || adopt_description(device, found, error))) {
         if (has_rested(device))
             mark_working(device);
-    } else if (error->status != STATUS_OUT_OF_MEMORY || !device->is_described) {
+    } else if (is_to_blame(&device->probe.child, error) || !device->is_described) {
         mark_failed(device, error);
     }
 }
@@ -183,11 +188,12 @@ void devices_retry(void) {
             examine(device);
 }
 
-void device_note_start(struct device *device, const struct error *failure) {
+void device_note_start(struct device *device, const struct child *context,
+                       const struct error *failure) {
     *(failure ? &device->failed_starts : &device->starts) += 1;
     if (!failure)
         mark_working(device);
-    else if (failure->status != STATUS_OUT_OF_MEMORY)
+    else if (is_to_blame(context, failure))
         mark_failed(device, failure);
     if (!failure && !device->is_described)
         examine(device);

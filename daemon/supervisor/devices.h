@@ -42,7 +42,8 @@ static inline bool device_has_failed(const struct device *device) {
 }
 
 /* `failure` is NULL when a context has started there. */
-void device_note_start(struct device *device, const struct error *failure);
+void device_note_start(struct device *device, const struct child *context,
+                       const struct error *failure);
 /* Looks again, in the background, at those that failed a while ago. */
 void devices_retry(void);
 /* With its state. The texts last until that changes. */

@@ -1,11 +1,12 @@
 """One daemon with several devices."""
 
+import resource
 import unittest
 
 from daemon import Daemon, Status
-from fixtures import is_running
+from fixtures import descriptor_count, is_running
 from operators import RACK, ServiceCase
-from tenants import ALICE, ME, MIB, OPERATOR, Gate, check_a_launch, with_users
+from tenants import ALICE, ME, MIB, OPERATOR, TRACEABLE, Gate, check_a_launch, with_users
 
 THIRD_UUID = "GPU-a2a2a2a2-a2a2-a2a2-a2a2-a2a2a2a2a2a2"
 
@@ -44,6 +45,20 @@ class Choosing(ServiceCase):
         self.gpuctl("resume", "cpu:0")
         self.assertEqual(self.states()["cpu:0"], "serving")
         self.assertEqual(self.device("any"), "cpu:0")
+
+    def test_none_is_blamed_when_the_daemon_cannot_make_a_process(self):
+        self.serve(env=TRACEABLE)
+        pid = self.daemon.process.pid
+        control = self.connect(control=True)
+        control.call("devices")
+        limits = resource.prlimit(pid, resource.RLIMIT_NOFILE)
+        # Enough to accept a client, and too few for a child's sockets and pipes.
+        resource.prlimit(pid, resource.RLIMIT_NOFILE, (descriptor_count(pid) + 4, limits[1]))
+        with self.assert_fails(Status.UNAVAILABLE, "could not be started"):
+            self.connect()
+        self.assertEqual([each.get("problem") for each in control.call("devices")["devices"]],
+                         [None])
+        self.assertNotIn("has failed", self.daemon.log())
 
     def test_one_that_fails_at_the_start_can_join_later(self):
         node = self.folder / "node"
