@@ -306,13 +306,12 @@ static bool list_entries(const struct catalog *catalog, wire_program *program, m
     return true;
 }
 
-static bool build_program(const union internal_params *params, void *program, msgpack_zone *zone,
-                          struct error *error) {
-    wire_source source = params->build.source;
+bool compiler_build(wire_source source, const char *folder, wire_program *program,
+                    msgpack_zone *zone, struct error *error) {
     if (source.precompiled)
         return code_inspect(&source, program, zone, error);
     CLEANUP(build_clear) struct build build = {.source = &source};
-    return clean_source(&source, zone, error) && prepare(&build, params->build.folder, error) &&
+    return clean_source(&source, zone, error) && prepare(&build, folder, error) &&
            read_source(&build, zone, error) &&
            generate_what_compiles(&build, program, zone, error) &&
            list_entries(&build.catalog, program, zone, error) &&
@@ -324,7 +323,7 @@ static bool build_confined(const union internal_params *params, void *program, m
     if (!sandbox_enter_compiler(params->build.folder, LIBCLANG_ROOT, error) ||
         !budget_impose(params->build.memory_limit, error))
         return false;
-    if (build_program(params, program, zone, error))
+    if (compiler_build(params->build.source, params->build.folder, program, zone, error))
         return true;
     budget_explain(params->build.memory_limit, error);
     return false;

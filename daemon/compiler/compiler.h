@@ -7,5 +7,12 @@
  * its log reaches the user. */
 #pragma once
 
+#include "daemon/common/internal.h"
+#include "proto/error.h"
+
+/* The process's work, without its confinement. It fills the empty `folder` and moves into it. */
+bool compiler_build(wire_source source, const char *folder, wire_program *program,
+                    msgpack_zone *zone, struct error *error);
+
 /* Returns the exit status. */
 int compiler_main(void);

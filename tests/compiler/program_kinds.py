@@ -250,6 +250,77 @@ KINDS = {
 
 HEAD = "#include <hip/hip_runtime.h>\n#include <iostream>\n#include <vector>\n"
 
+# Programs whose kernels are templates, take lambdas, or belong to classes.
+LAUNCHES = HEAD + """
+namespace lib { template <class T, int N> __global__ void tiled(T *x) { *x = N; } }
+template <class T> __global__ void each(T *x, int n) { *x = n; }
+template <class F> __global__ void apply(F f) {}
+template <class T> __global__ void never(T *x) {}
+struct Functor {};
+template <class T> struct Runner {
+    void run(T *x) { hipLaunchKernelGGL(HIP_KERNEL_NAME(lib::tiled<T, 1>), 1, 1, 0, 0, x); }
+};
+template struct Runner<short>;
+template <class T> void run(int n) {
+    auto start = std::chrono::steady_clock::now();
+    auto blocks = std::thread::hardware_concurrency();
+    std::vector<T> v(n);
+    each<<<blocks, 1>>>(v.data(), n * blocks);
+}
+template <int N, class Size, class F> void with(Size, F f) { f(new long); }
+void dispatch() {
+    auto [size, name] = query_device();
+    with<1>(size, [&](auto *x) { each<<<size, 1>>>(x, size); });
+}
+template <class T> struct Array { T *data; void print(std::ostream &) const; };
+template <class T> __global__ void clear(Array<T> array) {}
+void reset() { Array<int> array; clear<<<1, 1>>>(array); }
+TEST_CASE("a test") { each<<<1, 1>>>(new char, 1); }
+int main(int argc, char **argv) {
+    using Real = double;
+    constexpr int tile = 8;
+    std::unique_ptr<Real> owned;
+    lib::tiled<Real, 2 * tile><<<1, 1>>>(owned.get());
+    for (auto line : std::filesystem::directory_iterator("."))
+        run<unsigned>(argc);
+    using Single = float;
+    CHECK(hipLaunchCooperativeKernel(each<Single>, dim3(1), dim3(1), arguments(), 0, 0));
+    apply<<<1, 1>>>(Functor());
+    apply<<<1, 1>>>([] __device__ { return tile; });
+    apply<<<1, 1>>>([=] __device__ { return argc; });
+}"""
+
+LAMBDAS = HEAD + """template <class F> __global__ void map(int *x, F f) { *x = f(*x); }
+template <class F> __global__ void call(F f) { f(); }
+__device__ int triple(int x) { return 3 * x; }
+namespace app {
+void run(int *x) {
+    auto first = [] __host__ __device__ (int x) { return max(triple(x), 0); };
+    hipLaunchKernelGGL(map, 1, 1, 0, 0, x, first);
+    call<<<1, 1>>>([] __device__ {}); map<<<1, 1>>>(x, [] __device__ (int x) -> int {
+        return x + 1;
+    });
+}
+}"""
+
+MEMBERS = HEAD + """namespace app {
+class Plain {
+    std::vector<int> log;
+    static constexpr int slope = 3;
+    static __global__ void __launch_bounds__(64) scale(int *x) { *x *= slope; }
+    template <int N> __global__ static void add(int *x) { *x += N; }
+public:
+    void run(int *x) { add<4><<<1, 1>>>(x); }
+};
+template <class T> class Typed {
+    std::vector<T> log;
+    static __device__ T twice(T x) { return 2 * x; }
+    static __global__ void scale(T *x) { *x = twice(*x); }
+protected:
+    template <int N> static __global__ void add(T *x) { *x += N; }
+};
+}"""
+
 
 def program_of(*kinds):
     launches = "".join(f"    {kind}<<<1, 1, 0, stream>>>(x);\n" for kind in kinds)

@@ -15,10 +15,11 @@ import msgpack
 import numpy
 
 from compiler_child import ask_compiler
-from daemon import RpcError, Status, program
+from daemon import ROOT, RpcError, Status, program
 
-sys.path.append(str(pathlib.Path(__file__).resolve().parent.parent / "code"))
+sys.path += [str(ROOT / "tests" / folder) for folder in ("code", "compiler")]
 import samples  # noqa: E402
+from program_kinds import KINDS, LAMBDAS, LAUNCHES, MEMBERS, program_of  # noqa: E402
 
 SOURCE = """__device__ int table[4];
 namespace ns { __global__ void k(const float *x, int n) { table[0] = x[n]; } }"""
@@ -112,6 +113,14 @@ def includes():
             b"// PTX\n.version 8.0"]
 
 
+def source():
+    """After a line that names a kernel, or none."""
+    named = [("", LAUNCHES), ("never<Functor>", LAUNCHES), ("", LAMBDAS), ("", MEMBERS),
+             ("Typed<int>::scale", MEMBERS), ("k", SOURCE)]
+    named += [(kind, program_of(kind)) for kind in KINDS]
+    return [f"{name}\n{text}".encode() for name, text in named]
+
+
 def printf():
     def item(value):
         if isinstance(value, bytes):
@@ -130,8 +139,8 @@ def convolution():
 
 
 TARGETS = {target.__name__: target
-           for target in (frame, ring, dispatch, code, cache, config, npy, text, includes, printf,
-                          convolution)}
+           for target in (frame, ring, dispatch, code, cache, config, npy, text, includes, source,
+                          printf, convolution)}
 
 
 def write(target, folder):
