@@ -8,6 +8,16 @@
 #include <string.h>
 #include <sys/socket.h>
 
+#ifdef __SANITIZE_THREAD__
+/* libuv closes a spawn's pipe behind the sanitizer's back, which then takes the next file with that
+ * number for the same one. */
+const char *thread_suppressions(void) __asm__("__tsan_default_suppressions");
+
+const char *thread_suppressions(void) {
+    return "race:^uv_pipe$\n";
+}
+#endif
+
 static void handle_closed(struct child *child) {
     if (--child->open_handles == 0)
         child->handlers->on_exit(child, child->how);

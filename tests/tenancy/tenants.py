@@ -23,7 +23,8 @@ from fixtures import Case, advanced, is_running, process_status, process_tree, u
 KIB, MIB = 1 << 10, 1 << 20
 SEED = int(os.environ.get("GPUD_TEST_SEED") or 1)
 LONG = bool(os.environ.get("GPUD_TEST_LONG"))
-SANITIZED = bool(re.search(rb"__[at]san_init", pathlib.Path(program("gpud")).read_bytes()))
+SANITIZERS = set(re.findall(rb"__([at]san)_init", pathlib.Path(program("gpud")).read_bytes()))
+SANITIZED = bool(SANITIZERS)
 SOURCE = pathlib.Path(__file__).with_name("kernels.hip")
 # Otherwise only root could count the daemon's descriptors.
 TRACEABLE = {"GPUD_SANDBOX": "traceable"}

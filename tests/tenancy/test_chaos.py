@@ -9,12 +9,15 @@ import unittest
 
 from daemon import PATIENCE, Status, program, wait_until
 from fixtures import descriptor_count
-from tenants import LONG, MIB, TRACEABLE, TenancyCase, check_a_launch, code, load, resident
+from tenants import (LONG, MIB, SANITIZERS, TRACEABLE, TenancyCase, check_a_launch, code, load,
+                     resident)
 
 CLIENTS = 32
 KILLS = 2000 if LONG else 40
 CONTEXTS = ("north", "east", "south", "west")
 MEMORY_QUOTA, OBJECT_QUOTA = 2048 * MIB, 1000
+# ThreadSanitizer takes any SIGABRT for a thread's own, and can crash in calling its handler.
+SIGNALS = [signal.SIGKILL] if b"tsan" in SANITIZERS else [signal.SIGKILL, signal.SIGABRT]
 
 
 class Player:
@@ -96,7 +99,7 @@ class Chaos(TenancyCase):
 
     def kill_a_context(self):
         with self.daemon.connect(context=random.choice(CONTEXTS)) as client:
-            os.kill(client.welcome["pid"], random.choice((signal.SIGKILL, signal.SIGABRT)))
+            os.kill(client.welcome["pid"], random.choice(SIGNALS))
             client.read_to_end()
 
     def check_whole_quotas(self):
