@@ -1,5 +1,6 @@
 /* The front end and the pruning of whole programs, on a source whose first line may name a kernel.
- * The device's compiler is a stand-in that refuses all, which leads through every second attempt. */
+ * The device's compiler is a stand-in that refuses all, which leads through every second attempt.
+ */
 #include "tests/fuzz/fuzz.h"
 
 #include "daemon/common/file.h"
