@@ -6,6 +6,7 @@ import os
 import pathlib
 import re
 import subprocess
+import sys
 import unittest
 
 from operators import RACK, ServiceCase
@@ -69,4 +70,5 @@ class Placement(ServiceCase):
 
 
 if __name__ == "__main__":
-    unittest.main()
+    result = unittest.main(exit=False).result
+    sys.exit(77 if result.skipped else not result.wasSuccessful())
