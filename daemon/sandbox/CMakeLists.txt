@@ -1,4 +1,4 @@
-pkg_check_modules(SECCOMP REQUIRED IMPORTED_TARGET libseccomp>=2.5)
+pkg_check_modules(SECCOMP REQUIRED IMPORTED_TARGET GLOBAL libseccomp>=2.5)
 
 add_library(gpud_sandbox STATIC
   budget.c filter.c landlock.c lifeline.c places.c sandbox.c scratch.c)

@@ -11,7 +11,6 @@ add_library(failing_malloc MODULE failing_malloc.c)
 add_executable(tenancy-chaos-client chaos_client.c)
 target_link_libraries(tenancy-chaos-client PRIVATE gpud_shared)
 
-pkg_check_modules(SECCOMP REQUIRED IMPORTED_TARGET libseccomp)
 add_executable(tenancy-quiet-client quiet_client.c)
 target_link_libraries(tenancy-quiet-client PRIVATE gpud_shared PkgConfig::SECCOMP)
 
