@@ -54,7 +54,7 @@ class Player:
 
     def load(self):
         self.module = self.client.create("compile", SOURCE)
-        for name in ("advance", "mix", "mirror"):
+        for name in ("advance", "advance_by_last", "mix", "mirror"):
             self.kernels[name] = self.client.create("kernel", self.module, name)
 
     def queue(self, method, at, *params):
@@ -95,6 +95,23 @@ class Player:
                                       k=self.random.randint(1, 40))
         for step in pattern * self.random.randint(1, 5):
             step(at)
+
+    def echo(self, at):
+        """The same launch over and over, but for one detail now and then."""
+        name = self.random.choice(("advance", "advance_by_last"))
+        addend, shape = 1, {"grid": 1, "block": WORDS // 2}
+        for _ in range(self.random.randint(1, 200)):
+            change = self.random.randrange(40)
+            if change == 0:
+                addend ^= 1 << self.random.randrange(32)
+            elif change == 1:
+                shape["grid"] = self.random.randint(1, 2)
+            elif change == 2:
+                shape["block"] = self.random.randint(1, WORDS // 2)
+            last = addend if name == "advance" else {"words": [0] * 39 + [addend]}
+            self.queue("launch", at, self.kernels[name], [[self.buffers[at], 0], last], shape)
+            words = self.expected[at, :shape["grid"] * shape["block"]]
+            words[:] = words * numpy.uint32(31) + numpy.uint32(addend)
 
     def fill(self, at):
         value, count = self.random.getrandbits(32), self.random.randint(1, 8)
@@ -138,8 +155,8 @@ class Player:
         self.load()
 
     def play(self):
-        steps = (self.repeat, self.fill, self.borrow, self.speak, self.err, self.reload)
-        for step in self.random.choices(steps, (20, 3, 4, 3, 2, 0.5), k=40):
+        steps = (self.repeat, self.echo, self.fill, self.borrow, self.speak, self.err, self.reload)
+        for step in self.random.choices(steps, (20, 8, 3, 4, 3, 2, 0.5), k=40):
             step(self.random.randrange(STREAMS))
         self.flush()
         self.client.call("wait_all")

@@ -123,7 +123,7 @@ static struct chain *choose(struct launch_op *const *launches, unsigned wanted,
         bool any = length >= RETUNED_SHORTEST;
         struct chain *chain = stock_find(length, tune, lane, any);
         /* Kernels in an order that never repeats get one chain of each length. */
-        if (length == wanted && (!chain || (chain->tune != tune && chain->launches > 0)))
+        if (length == wanted && (!chain || (chain->tune != tune && chain->updates > 0)))
             wish_for(length, chain || !any ? tune : length, launches[0]);
         if (chain) {
             chain->tune = tune;

@@ -13,11 +13,6 @@
 
 EMBED_TEXT(beacon_text, BEACON_PATH);
 
-struct beacon_arguments {
-    void *word;
-    uint32_t value;
-};
-
 static struct {
     unsigned wishes;
     bool requested;
@@ -43,7 +38,7 @@ static void on_loaded(struct quiet_job *job, const struct error *failure) {
 
 static bool is_as_expected(const struct image *image) {
     return image->program.entries.count == 1 && image->printing == PRINTS_NOTHING &&
-           image->functions->arguments_size == sizeof(void *) + sizeof(uint32_t);
+           image->functions->arguments_size == sizeof(void *);
 }
 
 /* Without it fences only cost more, so a failure is silent, and final unless it may pass. */
@@ -74,10 +69,7 @@ static void request(const struct client *client) {
 struct launch_op *beacon_for(const struct stream *stream) {
     if (!beacon.requested && ++beacon.wishes % WISHES_PER_BUILD == 0)
         request(CONTAINER_OF(stream->tenant, struct client, tenant));
-    if (beacon.launch) {
-        const struct fence *last = &stream->lane->own;
-        struct beacon_arguments arguments = {last->device_word, last->value + 1};
-        memcpy(beacon.launch->arguments, &arguments, beacon.launch->function->arguments_size);
-    }
+    if (beacon.launch)
+        memcpy(beacon.launch->arguments, &stream->lane->own.device_word, sizeof(void *));
     return beacon.launch;
 }

@@ -1,9 +1,9 @@
 #include "daemon/context/graph/chain.h"
 
-#include "daemon/context/ops/launch.h"
 #include "proto/limits.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* Where each update takes new memory, which only the instance's end gives back. */
 #define UPDATE_LIMIT 32768
@@ -25,8 +25,8 @@ static bool build(struct quiet_job *job, struct error *error) {
     hipKernelNodeParams node = node_of(chain->pattern, pointers);
     hipError_t result = hip.hipGraphCreate(&chain->graph, 0);
     for (unsigned i = 0; i < chain->length && result == hipSuccess; i++)
-        result = hip.hipGraphAddKernelNode(&chain->nodes[i], chain->graph,
-                                           i ? &chain->nodes[i - 1] : NULL, i > 0, &node);
+        result = hip.hipGraphAddKernelNode(&chain->nodes[i].handle, chain->graph,
+                                           i ? &chain->nodes[i - 1].handle : NULL, i > 0, &node);
     if (result == hipSuccess)
         result = hip.hipGraphInstantiateWithFlags(&chain->instance, chain->graph, 0);
     chain->build_time = clock_now() - start;
@@ -37,7 +37,7 @@ static void finish_build(struct quiet_job *job, const struct error *error) {
     struct chain *chain = CONTAINER_OF(job, struct chain, building);
     struct object *module = chain->pattern->function->module;
     op_free(&chain->pattern->op);
-    chain->modules[chain->length] = module;
+    chain->graph_module = module;
     chain->on_built(chain, !error);
     object_release(module);
 }
@@ -45,7 +45,7 @@ static void finish_build(struct quiet_job *job, const struct error *error) {
 bool chain_build(unsigned length, const struct launch_op *pattern,
                  void (*on_built)(struct chain *chain, bool ok)) {
     SCOPED_ERROR(error);
-    struct chain *chain = calloc(1, sizeof *chain);
+    struct chain *chain = calloc(1, sizeof *chain + length * sizeof *chain->nodes);
     struct op *copy = chain ? op_clone(&pattern->op, &error) : NULL;
     if (!copy) {
         free(chain);
@@ -81,26 +81,45 @@ bool chain_is_free_for(const struct chain *chain, const struct lane *lane) {
 }
 
 bool chain_uses(const struct chain *chain, const struct object *module) {
-    for (unsigned i = 0; i <= chain->length; i++)
-        if (chain->modules[i] == module)
+    for (unsigned i = 0; i < chain->length; i++)
+        if (chain->nodes[i].function && chain->nodes[i].function->module == module)
             return true;
-    return false;
+    return chain->graph_module == module;
 }
 
 bool chain_is_worn_out(const struct chain *chain) {
-    return !hip.updates_graphs_in_place && chain->launches >= UPDATE_LIMIT / chain->length;
+    return !hip.updates_graphs_in_place && chain->updates >= UPDATE_LIMIT;
+}
+
+static bool is_set_to(const struct chain_node *node, const struct launch_op *launch) {
+    const struct launch_shape *had = &node->shape, *shape = &launch->shape;
+    size_t size = launch->function->arguments_size;
+    return node->function == launch->function && size <= sizeof node->arguments &&
+           memcmp(node->arguments, launch->arguments, size) == 0 &&
+           memcmp(had->grid, shape->grid, sizeof shape->grid) == 0 &&
+           memcmp(had->block, shape->block, sizeof shape->block) == 0 &&
+           had->shared_bytes == shape->shared_bytes;
+}
+
+static bool update(struct chain *chain, struct chain_node *node, struct launch_op *launch) {
+    static void *pointers[ARGUMENTS_SIZE_LIMIT];
+    const struct function *function = launch->function;
+    node->function = function;
+    node->shape = launch->shape;
+    if (function->arguments_size <= sizeof node->arguments)
+        memcpy(node->arguments, launch->arguments, function->arguments_size);
+    chain->updates++;
+    hipKernelNodeParams params = node_of(launch, pointers);
+    return hip.hipGraphExecKernelNodeSetParams(chain->instance, node->handle, &params) ==
+           hipSuccess;
 }
 
 bool chain_launch(struct chain *chain, struct launch_op *const *launches, struct lane *lane) {
-    static void *pointers[ARGUMENTS_SIZE_LIMIT];
     for (unsigned i = 0; i < chain->length; i++) {
-        hipKernelNodeParams node = node_of(launches[i], pointers);
-        if (hip.hipGraphExecKernelNodeSetParams(chain->instance, chain->nodes[i], &node) !=
-            hipSuccess)
+        struct chain_node *node = &chain->nodes[i];
+        if (!is_set_to(node, launches[i]) && !update(chain, node, launches[i]))
             return false;
-        chain->modules[i] = launches[i]->function->module;
     }
-    chain->launches++;
     chain->lane = lane;
     chain->last_call = lane->submitted + chain->length;
     return hip.hipGraphLaunch(chain->instance, lane->handle) == hipSuccess;

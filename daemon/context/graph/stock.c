@@ -25,7 +25,7 @@ struct chain *stock_find(unsigned length, uint64_t tune, const struct lane *lane
             continue;
         oldest = chain;
         tuned = chain->tune == tune ? chain : tuned;
-        fresh = chain->launches == 0 ? chain : fresh;
+        fresh = chain->updates == 0 ? chain : fresh;
     }
     if (tuned || fresh)
         return tuned ? tuned : fresh;

@@ -29,13 +29,35 @@ bool lanes_init(struct board *board, struct error *error) {
     return true;
 }
 
-/* The lowest that is free. A runtime gives its first streams hardware queues of their own, and only
- * later ones have to share. */
+/* A runtime gives its first streams hardware queues of their own, and later ones have to share. */
+static struct lane *lowest_free(void) {
+    for (struct lane *lane = lanes; lane < lanes + LANE_COUNT; lane++)
+        if (!lane->stream)
+            return lane;
+    return NULL;
+}
+
+/* Of those that have a driver stream. */
+static struct lane *longest_free(void) {
+    struct lane *longest = NULL;
+    for (struct lane *lane = lanes; lane < lanes + LANE_COUNT && lane->handle; lane++)
+        if (!lane->stream && (!longest || lane->last_submit < longest->last_submit))
+            longest = lane;
+    return longest;
+}
+
+/* In a crowd each stream keeps to a lane, whose chain then often needs no update. One that has lost
+ * its lane takes that which is least likely to be another's. */
+static struct lane *choose(const struct stream *stream) {
+    struct lane *lane = stream->former_lane;
+    if (lane && (lane->stream || lane->submitted != stream->left_at))
+        lane = longest_free();
+    return lane ? lane : lowest_free();
+}
+
 struct lane *lane_lend(struct stream *stream, uint64_t now, struct error *error) {
-    struct lane *lane = lanes;
-    while (lane < lanes + LANE_COUNT && lane->stream)
-        lane++;
-    if (lane == lanes + LANE_COUNT)
+    struct lane *lane = choose(stream);
+    if (!lane)
         return NULL;
     lane->handle =
         partition_stream(stream->tenant->reserved, (size_t)(lane - lanes), stream->priority, error);
@@ -53,6 +75,8 @@ struct lane *lane_lend(struct stream *stream, uint64_t now, struct error *error)
 
 void lane_return(struct lane *lane) {
     list_remove(&lane->in_scheduler);
+    lane->stream->former_lane = lane_ends_in_beacon(lane) ? lane : NULL;
+    lane->stream->left_at = lane->submitted;
     lane->stream = NULL;
     atomic_store_explicit(&lane->board->deadline, 0, memory_order_relaxed);
 }

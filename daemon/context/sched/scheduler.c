@@ -13,6 +13,8 @@
 #define SPARE_LANES 8
 /* With this many busy, the loop's own time is what limits them. */
 #define CROWD_LANES 6
+/* A saturated loop finds most lanes drained whenever it looks, so a crowd is remembered. */
+#define CROWD_MEMORY MILLISECOND
 /* How many ops a stream submits before the loop serves others. */
 #define OPS_PER_TURN 32
 /* How many calls a stream makes before it gives its lane to one that waits. */
@@ -28,7 +30,7 @@ static struct {
     struct list lent; /* lanes */
     struct list progressed; /* tenants */
     unsigned lent_count;
-    uint64_t now;
+    uint64_t now, crowded_until;
     void (*on_fault)(const char *cause);
 } scheduler;
 
@@ -149,6 +151,12 @@ static bool must_drain(const struct stream *stream, const struct batch *batch) {
              !list_empty(&scheduler.laneless)));
 }
 
+static bool is_crowded(void) {
+    if (scheduler.lent_count >= CROWD_LANES)
+        scheduler.crowded_until = scheduler.now + CROWD_MEMORY;
+    return scheduler.now < scheduler.crowded_until;
+}
+
 /* `op` is the first in the queue. Sets `length` if others have gone with it. */
 static enum op_step submit(struct stream *stream, struct op *op, unsigned *length) {
     if (stream->failure)
@@ -171,8 +179,7 @@ static enum op_step submit(struct stream *stream, struct op *op, unsigned *lengt
     if (stream->failure)
         return OP_FAILED;
     *length = batch.length;
-    return batch.as_graph ? automatic_submit(stream, length, scheduler.lent_count >= CROWD_LANES,
-                                             scheduler.now)
+    return batch.as_graph ? automatic_submit(stream, length, is_crowded(), scheduler.now)
                           : lane_submit(stream, op);
 }
 

@@ -24,6 +24,9 @@ struct stream {
     struct list flight;  /* submitted, not yet finished */
     unsigned publishers; /* ops in flight that publish */
     struct lane *lane;
+    /* If its last loan ended in a beacon: that lane, and its count of calls then. */
+    struct lane *former_lane;
+    unsigned left_at;
     /* While it is set, whatever reaches the head of the queue is cancelled. */
     struct failure *failure;
 
