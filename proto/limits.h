@@ -11,6 +11,7 @@
 #define FRAME_VALUE_LIMIT ((size_t)1 << 20)
 #define FRAME_DEPTH_LIMIT 16
 #define HELLO_SIZE_LIMIT (4 * KIB)
+#define CONTEXT_NAME_LIMIT 64
 
 /* The bytes of one kernel's arguments, which is what every device takes. */
 #define ARGUMENTS_SIZE_LIMIT (4 * KIB)

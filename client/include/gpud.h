@@ -162,8 +162,7 @@ typedef struct gpud_daemon_info {
     const char *config_problem; /* why the last reload was refused, else empty */
     uint64_t clients, contexts; /* of all users */
     uint64_t flags;
-    /* No device is opened for this. `free_memory` is what gpud_device_list() last saw, and
-     * `context_memory` is what all users hold there. */
+    /* No device is opened for this. `free_memory` is what gpud_device_list() last saw. */
     size_t device_count;
     const struct gpud_device_info *const *devices;
 } gpud_daemon_info;
@@ -171,14 +170,17 @@ typedef struct gpud_daemon_info {
 gpud_status gpud_daemon_describe(const gpud_connect_options *options,
                                  const gpud_daemon_info **info);
 
+struct gpud_device_list_info;
+
 enum gpud_drain_flags {
     GPUD_DRAIN_FORCE = 1 /* end the contexts now, with their clients and persistent buffers */
 };
 
 /* For admins: new clients are refused with GPUD_UNAVAILABLE, and those that are connected go on. A
- * `device` of NULL is all of them, and a kind such as "hip" all of that kind. */
+ * `device` of NULL is all of them, and a kind such as "hip" all of that kind. Unless it is NULL,
+ * `named` gets the devices that this has meant. */
 gpud_status gpud_daemon_drain(const gpud_connect_options *options, const char *device,
-                              uint64_t flags);
+                              uint64_t flags, const struct gpud_device_list_info **named);
 gpud_status gpud_daemon_resume(const gpud_connect_options *options, const char *device);
 
 typedef struct gpud_metrics_info {
@@ -222,7 +224,7 @@ typedef struct gpud_dim3 {
 enum gpud_device_flags {
     GPUD_DEVICE_COOPERATIVE = 1, /* takes GPUD_LAUNCH_COOPERATIVE */
     GPUD_DEVICE_FAILED = 2,      /* in a list: its contexts do not start */
-    GPUD_DEVICE_DRAINING = 4     /* in a list: it takes no new client */
+    GPUD_DEVICE_DRAINED = 4      /* in a list: it takes no new client */
 };
 
 typedef struct gpud_device_info {
@@ -245,6 +247,7 @@ typedef struct gpud_device_info {
     const char *problem;            /* in a list: why it has failed, else empty */
     uint64_t clients, contexts;     /* in a list: of all users */
     uint64_t persistent_buffers;    /* likewise */
+    uint64_t held_memory;           /* likewise */
 } gpud_device_info;
 
 typedef struct gpud_device_list_info {

@@ -25,13 +25,14 @@ static gpud_device_info device_from_wire(const wire_device *device) {
         .max_unit_threads = device->max_unit_threads,
         .flags = (device->cooperative ? GPUD_DEVICE_COOPERATIVE : 0) |
                  (device->problem ? GPUD_DEVICE_FAILED : 0) |
-                 (device->draining ? GPUD_DEVICE_DRAINING : 0),
+                 (device->drained ? GPUD_DEVICE_DRAINED : 0),
         .uuid = info_text(device->uuid),
         .pci_address = info_text(device->pci_address),
         .problem = info_text(device->problem),
         .clients = device->clients,
         .contexts = device->contexts,
         .persistent_buffers = device->persistent_buffers,
+        .held_memory = device->held_memory,
     };
 }
 
@@ -46,27 +47,32 @@ const gpud_device_info *const *devices_from_wire(const wire_device *devices, siz
     return pointers;
 }
 
-static bool list_devices(const gpud_connect_options *options, struct info *info,
-                         struct error *error) {
-    wire_device_list list = {0};
-    struct call call = {method_devices(), .result = &list, .zone = info->zone};
+bool devices_ask(const gpud_connect_options *options, struct call call,
+                 const gpud_device_list_info **list, struct error *error) {
+    SCOPED_INFO(info);
+    if (!info_create(&info, sizeof **list, error))
+        return false;
+    wire_device_list reply = {0};
+    call.result = &reply;
+    call.zone = info.zone;
     if (!dial_ask(options, call, error))
         return false;
-    gpud_device_list_info *result = info->value;
-    result->count = list.devices.count;
-    result->devices = devices_from_wire(list.devices.items, result->count, info->zone);
-    return result->devices || fail_no_memory(error);
+    gpud_device_list_info *result = info.value;
+    result->count = reply.devices.count;
+    result->devices = devices_from_wire(reply.devices.items, result->count, info.zone);
+    if (!result->devices)
+        return fail_no_memory(error);
+    if (list)
+        *list = info_take(&info);
+    return true;
 }
 
 gpud_status gpud_device_list(const gpud_connect_options *options,
                              const gpud_device_list_info **list) {
     SCOPED_ERROR(error);
-    SCOPED_INFO(result);
-    if (!api_require(list, "list", &error) || !info_create(&result, sizeof **list, &error) ||
-        !list_devices(options, &result, &error))
-        return api_status(false, &error);
-    *list = info_take(&result);
-    return GPUD_OK;
+    bool ok = api_require(list, "list", &error) &&
+              devices_ask(options, (struct call){method_devices()}, list, &error);
+    return api_status(ok, &error);
 }
 
 gpud_status gpud_device_describe(gpud_connection *connection, const gpud_device_info **info) {

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#define SEPARATORS " \t,\""
+#define SEPARATORS " \t,"
 
 static void setting_clear(struct setting *setting) {
     for (size_t i = 0; i < setting->item_count; i++)
@@ -72,8 +72,16 @@ bool config_check(const struct config *config, struct error *error) {
     return true;
 }
 
+char *config_unquote(const char *text, size_t size) {
+    size_t quotes = size >= 2 && text[0] == '"' && text[size - 1] == '"';
+    return strndup(text + quotes, size - 2 * quotes);
+}
+
 /* A comma separates too, unless an option follows, as in cpu,wave=64. */
 static size_t item_size(const char *text) {
+    const char *closing = *text == '"' ? strchr(text + 1, '"') : NULL;
+    if (closing)
+        return (size_t)(closing + 1 - text);
     size_t size = strcspn(text, SEPARATORS);
     while (text[size] == ',' && text[size + 1 + strcspn(text + size + 1, SEPARATORS "=")] == '=')
         size += 1 + strcspn(text + size + 1, SEPARATORS);
@@ -88,7 +96,7 @@ static bool add_items(struct setting *setting, value_parser *parse, const char *
         if (!items)
             return fail_no_memory(error);
         setting->items = items;
-        SCOPED_TEXT word = strndup(text, size);
+        SCOPED_TEXT word = config_unquote(text, size);
         if (!word)
             return fail_no_memory(error);
         if (!parse(word, &items[setting->item_count], error))
@@ -102,13 +110,16 @@ bool section_assign(struct section *section, enum key_id id, const char *text,
                     struct error *error) {
     const struct key *key = &config_keys[id];
     struct setting *setting = &section->settings[id];
-    if (!*text || !key->is_list)
+    SCOPED_TEXT whole = config_unquote(text, strlen(text));
+    if (!whole)
+        return fail_no_memory(error);
+    if (!*whole || !key->is_list)
         setting_clear(setting);
-    if (!*text)
+    if (!*whole)
         return true;
     setting->is_set = true;
     return key->is_list ? add_items(setting, key->parse, text, error)
-                        : key->parse(text, &setting->value, error);
+                        : key->parse(whole, &setting->value, error);
 }
 
 struct value section_value(const struct section *section, enum key_id id) {

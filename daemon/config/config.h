@@ -49,6 +49,8 @@ struct section *config_find_context(const struct config *config, const char *nam
 bool config_list_devices(const struct config *config, struct device_specs *specs,
                          struct error *error);
 
+/* A copy, less the double quotes around it if it has them; NULL without memory. */
+char *config_unquote(const char *text, size_t size);
 /* An empty text empties a list, and gives any other key its default back. */
 bool section_assign(struct section *section, enum key_id id, const char *text, struct error *error);
 /* The key's default if it is not set, and 0 if it has none. */

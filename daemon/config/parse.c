@@ -5,6 +5,7 @@
 #include "daemon/config/config.h"
 
 #include "daemon/config/spelling.h"
+#include "proto/limits.h"
 #include "proto/text.h"
 
 #include <ctype.h>
@@ -65,6 +66,11 @@ static struct section *open_context(struct config *config, const char *name, str
     struct section *section = config_find_context(config, name);
     if (section)
         return section;
+    if (strlen(name) > CONTEXT_NAME_LIMIT) {
+        error_set(error, STATUS_INVALID_ARGUMENT, "a context's name has at most %d bytes",
+                  CONTEXT_NAME_LIMIT);
+        return NULL;
+    }
     char *copy = strdup(name);
     if (copy && (section = add_section(&config->contexts, error))) {
         section->name = copy;
@@ -113,10 +119,13 @@ static bool open_section(struct parser *parser, char *line) {
         return fail(parser->error, STATUS_INVALID_ARGUMENT,
                     "a section's line must end at its ']', as in [daemon]");
     *close = '\0';
-    char *word = trim(line + 1), *name = word + strcspn(word, " \t");
-    if (*name)
-        *name++ = '\0';
-    name = trim(name);
+    char *word = trim(line + 1), *rest = word + strcspn(word, " \t");
+    if (*rest)
+        *rest++ = '\0';
+    rest = trim(rest);
+    SCOPED_TEXT name = config_unquote(rest, strlen(rest));
+    if (!name)
+        return fail_no_memory(parser->error);
 
     const struct heading *heading = nearest_heading(word, *name);
     if (strcmp(word, heading->word) != 0 || heading->has_name != (*name != '\0'))
@@ -185,14 +194,9 @@ static bool assign(struct parser *parser, const char *key, const char *text) {
                     "'%s' is in no section; put one such as [daemon] or [users] above it", key);
     if (!key_find(key, parser->kind, &id, parser->error))
         return false;
-    size_t size = strlen(text);
-    bool is_quoted = size >= 2 && text[0] == '"' && text[size - 1] == '"';
-    SCOPED_TEXT value = text_format("%.*s", (int)size - 2 * is_quoted, text + is_quoted);
-    if (!value)
-        return fail_no_memory(parser->error);
     struct device_specs devices;
     bool ok =
-        section_assign(parser->section, id, value, parser->error) &&
+        section_assign(parser->section, id, text, parser->error) &&
         (id != KEY_DAEMON_devices || config_list_devices(parser->config, &devices, parser->error));
     parser->section->settings[id].order = ++parser->config->assignment_count;
     return ok || fail_within(parser->error, "%s: ", key);

@@ -102,13 +102,18 @@ static bool is_listed(const struct device_specs *specs, const struct device_spec
 }
 
 bool device_specs_add(struct device_specs *specs, struct device_spec spec, struct error *error) {
-    if (spec.backend && spec.index < 0)
+    if (spec.backend == &cpu_backend && spec.index < 0)
         for (spec.index = 0; is_listed(specs, &spec);)
             spec.index++;
+    if (device_spec_is_vendor(&spec) && *spec.node)
+        return fail(error, STATUS_INVALID_ARGUMENT, "a node is one card's; write %s:N,node=%s",
+                    spec.backend->kind, spec.node);
     if (is_listed(specs, &spec))
-        return spec.backend ? fail(error, STATUS_INVALID_ARGUMENT, "%s:%d is given twice",
-                                   spec.backend->kind, spec.index)
-                            : fail(error, STATUS_INVALID_ARGUMENT, "%s is given twice", spec.alias);
+        return spec.backend && spec.index >= 0
+                   ? fail(error, STATUS_INVALID_ARGUMENT, "%s:%d is given twice",
+                          spec.backend->kind, spec.index)
+                   : fail(error, STATUS_INVALID_ARGUMENT, "%s is given twice",
+                          spec.backend ? spec.backend->kind : spec.alias);
     if (specs->count == DEVICE_LIMIT)
         return fail(error, STATUS_OVER_LIMIT, "one daemon serves at most %d devices", DEVICE_LIMIT);
     specs->items[specs->count++] = spec;

@@ -26,7 +26,12 @@ struct device_specs {
     size_t count;
 };
 
-/* Refuses a device that is there already. A kind without an index is the next of that kind. */
+/* In a list, `hip` or `cuda` without an index is all that vendor's cards. */
+static inline bool device_spec_is_vendor(const struct device_spec *spec) {
+    return spec->backend && spec->backend != &cpu_backend && spec->index < 0;
+}
+
+/* Refuses a device that is there already. `cpu` without an index is one more CPU device. */
 bool device_specs_add(struct device_specs *specs, struct device_spec spec, struct error *error);
 bool device_specs_equal(const struct device_specs *a, const struct device_specs *b);
 

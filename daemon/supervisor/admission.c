@@ -19,7 +19,7 @@
 struct definition {
     struct list in_all;
     struct shared_context shared;
-    char name[NAME_SIZE + 1];
+    char name[CONTEXT_NAME_LIMIT + 1];
 };
 
 static struct list definitions = LIST_INITIALIZER(definitions);
@@ -106,16 +106,17 @@ static bool choose_context(const struct identity *identity, const struct hello_p
                                 .bound = policy_daemon(policy)->require_device_access};
     if (key->bound)
         key->job = handover->job;
-    if (snprintf(key->name, sizeof key->name, "%s", name) > NAME_SIZE)
+    if (snprintf(key->name, sizeof key->name, "%s", name) > CONTEXT_NAME_LIMIT)
         return fail(error, STATUS_INVALID_ARGUMENT, "a context's name has at most %d bytes",
-                    NAME_SIZE);
+                    CONTEXT_NAME_LIMIT);
     key->device = placement_choose(hello->device, identity->uid, proof, error);
     if (key->device && shared)
         key->shared = keep(shared, error);
     return key->device && (!shared || key->shared) && admission_check(key, identity, error);
 }
 
-static void choose_name(const struct hello_params *hello, pid_t pid, char name[NAME_SIZE + 1]) {
+static void choose_name(const struct hello_params *hello, pid_t pid,
+                        char name[CONTEXT_NAME_LIMIT + 1]) {
     SCOPED_BYTES(command);
     SCOPED_ERROR(ignored);
     char path[32];
@@ -123,10 +124,10 @@ static void choose_name(const struct hello_params *hello, pid_t pid, char name[N
     if (!text_is_set(hello->name) && bytes_read_file(&command, path, KIB, &ignored) &&
         bytes_size(&command) > 0)
         bytes_truncate(&command, bytes_size(&command) - 1);
-    snprintf(name, NAME_SIZE + 1, "%s",
+    snprintf(name, CONTEXT_NAME_LIMIT + 1, "%s",
              text_is_set(hello->name) ? hello->name : bytes_text(&command));
     /* The cut may have split a character. */
-    for (size_t size = strlen(name); size > NAME_SIZE - 3 && !text_is_valid(name, size);)
+    for (size_t size = strlen(name); size > CONTEXT_NAME_LIMIT - 3 && !text_is_valid(name, size);)
         name[--size] = '\0';
 }
 

@@ -20,7 +20,7 @@ struct resident {
     struct user *user;
     struct wishes wishes;
     wire_terms terms;
-    char name[NAME_SIZE + 1], job[JOB_ID_SIZE];
+    char name[CONTEXT_NAME_LIMIT + 1], job[JOB_ID_SIZE];
     bool connected;
     int socket;       /* a copy, to hang up for a context that cannot; or -1 */
     bool is_outdated; /* the policy has changed while its context was starting */

@@ -248,7 +248,7 @@ static void end_service(struct context *context, const char *how) {
     struct error *failure = &context->failure;
     record_fate(context, how);
     release_holdings(context);
-    bool is_drained = context->stopped && context->key.device->draining;
+    bool is_drained = context->stopped && context->key.device->drained;
     if (is_drained)
         error_set(failure, STATUS_UNAVAILABLE, DRAINED_REASON);
     else if (failure->status == STATUS_OK)

@@ -5,14 +5,13 @@
 #include "daemon/supervisor/devices.h"
 #include "daemon/supervisor/job.h"
 #include "daemon/supervisor/users.h"
-
-#define NAME_SIZE 64
+#include "proto/limits.h"
 
 struct context_key {
     struct device *device;
     struct user *owner; /* NULL when a group shares it */
     const struct shared_context *shared;
-    char name[NAME_SIZE + 1];
+    char name[CONTEXT_NAME_LIMIT + 1];
     bool isolated;
     bool bound;     /* its clients have shown access to the device, so it ends with their job */
     struct job job; /* none unless it is bound */
@@ -28,7 +27,7 @@ struct wishes {
 struct handover {
     struct context_key key;
     struct user *user;
-    char name[NAME_SIZE + 1];
+    char name[CONTEXT_NAME_LIMIT + 1];
     struct job job;
     struct wishes wishes;
     wire_terms terms;

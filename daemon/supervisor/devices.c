@@ -70,11 +70,12 @@ bool devices_check_name(const char *name, struct error *error) {
 wire_device device_report(const struct device *device) {
     wire_device report = device->info;
     report.problem = device_has_failed(device) ? error_text(&device->problem) : NULL;
-    report.draining = device->draining;
+    report.drained = device->drained;
     struct load load = contexts_load(device);
     report.clients = load.clients;
     report.contexts = load.contexts;
     report.persistent_buffers = load.persistent_buffers;
+    report.held_memory = load.memory;
     return report;
 }
 
@@ -170,7 +171,7 @@ static void on_examined(struct probe *probe) {
 
 /* A drained device is left alone, since it may be about to be reset. */
 static void examine(struct device *device) {
-    if (!device->probe.running && !device->draining && !state.stopped)
+    if (!device->probe.running && !device->drained && !state.stopped)
         probe_start(&device->probe, device->spec.backend, device->spec_text, on_examined);
 }
 
@@ -232,10 +233,10 @@ static void announce_order(const struct device *device, const char *news,
     announce(device, LOG_NOTICE, news, author);
 }
 
-static void set_draining(struct device *device, bool draining, const struct request *request) {
-    if (device->draining != draining)
-        announce_order(device, draining ? "is drained" : "is resumed", request);
-    device->draining = draining;
+static void set_drained(struct device *device, bool drained, const struct request *request) {
+    if (device->drained != drained)
+        announce_order(device, drained ? "is drained" : "is resumed", request);
+    device->drained = drained;
 }
 
 CONTROL_HANDLER(drain) {
@@ -244,14 +245,20 @@ CONTROL_HANDLER(drain) {
     devices_for_each(device) {
         if (!device_has_name(device, params->device))
             continue;
-        set_draining(device, true, request);
+        set_drained(device, true, request);
         if (params->force) {
             announce_order(device, "has its contexts ended", request);
             endings_dismiss_all(device, DRAINED_REASON);
         }
     }
     endings_review_all();
-    request_reply(request, &(wire_nothing){0}, NULL);
+
+    wire_device named[DEVICE_LIMIT];
+    size_t count = 0;
+    devices_for_each(device)
+        if (device_has_name(device, params->device))
+            named[count++] = device_report(device);
+    request_reply(request, &(wire_device_list){{count, named}}, NULL);
     return true;
 }
 
@@ -261,7 +268,7 @@ CONTROL_HANDLER(resume) {
     devices_for_each(device) {
         if (!device_has_name(device, params->device))
             continue;
-        set_draining(device, false, request);
+        set_drained(device, false, request);
         backoff_forget(device);
         device->failed_at = 0;
         if (device_has_failed(device))

@@ -15,7 +15,7 @@ struct device {
     struct probe probe;
     struct error problem; /* why it has failed */
     uint64_t failed_at;
-    bool draining;
+    bool drained;
     uint64_t starts, restarts, failed_starts, faults; /* of its contexts */
 };
 

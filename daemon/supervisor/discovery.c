@@ -65,17 +65,41 @@ static const wire_device *resolve(struct device_spec *spec) {
     return NULL;
 }
 
-static bool add_wanted(struct error *error) {
-    struct device_specs resolved = {0};
-    for (size_t i = 0; i < state.wanted.count; i++) {
-        struct device_spec spec = state.wanted.items[i];
-        const wire_device *identity = spec.backend ? NULL : resolve(&spec);
-        if (!spec.backend)
-            return fail_unknown(spec.alias, error);
-        if (!device_specs_add(&resolved, spec, error))
+static bool add_one(struct device_specs *added, struct device_spec spec,
+                    const wire_device *identity, struct error *error) {
+    if (!device_specs_add(added, spec, error))
+        return false;
+    devices_add(&spec, identity);
+    return true;
+}
+
+static bool add_vendor(struct device_specs *added, const struct backend *vendor,
+                       struct error *error) {
+    const struct probe *survey = state.surveys;
+    while (survey->backend != vendor)
+        survey++;
+    const wire_probe *found = &survey->result;
+    if (found->devices.count == 0)
+        return fail(error, STATUS_NOT_FOUND, "%s: %s", vendor->kind,
+                    found->absence ? found->absence : error_text(&survey->error));
+    for (size_t i = 0; i < found->devices.count; i++)
+        if (!add_one(added, (struct device_spec){vendor, (int)i}, &found->devices.items[i], error))
             return false;
-        devices_add(&spec, identity);
-    }
+    return true;
+}
+
+static bool add_named(struct device_specs *added, struct device_spec spec, struct error *error) {
+    if (device_spec_is_vendor(&spec))
+        return add_vendor(added, spec.backend, error);
+    const wire_device *identity = spec.backend ? NULL : resolve(&spec);
+    return spec.backend ? add_one(added, spec, identity, error) : fail_unknown(spec.alias, error);
+}
+
+static bool add_wanted(struct error *error) {
+    struct device_specs added = {0};
+    for (size_t i = 0; i < state.wanted.count; i++)
+        if (!add_named(&added, state.wanted.items[i], error))
+            return false;
     return true;
 }
 
@@ -123,7 +147,7 @@ void discovery_start(const struct device_specs *wanted, void (*done)(const struc
     state.done = done;
     bool needs_survey = wanted->count == 0;
     for (size_t i = 0; i < wanted->count; i++)
-        needs_survey |= !wanted->items[i].backend;
+        needs_survey |= !wanted->items[i].backend || device_spec_is_vendor(&wanted->items[i]);
     for (size_t i = 0; needs_survey && i < VENDOR_COUNT; i++)
         probe_start(&state.surveys[i], backends[i], NULL, on_surveyed);
     on_surveyed(NULL);

@@ -24,7 +24,7 @@ void endings_review(struct context *context) {
     if (child_is_ending(&context->child) || context->stopped)
         return;
     if ((context->connections == 0 && ends_with_connections(context)) ||
-        (is_empty && (context->key.isolated || context->key.device->draining)))
+        (is_empty && (context->key.isolated || context->key.device->drained)))
         context_stop(context);
     else if (is_empty && !uv_is_active((uv_handle_t *)&context->linger))
         uv_timer_start(&context->linger, on_linger,

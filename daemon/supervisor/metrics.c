@@ -39,8 +39,7 @@ static void write_devices(struct exposition *out) {
         exposition_sample(out, 1);
     }
     EACH_DEVICE("gpud_device_up", "0 for a device that has failed.", !device_has_failed(device))
-    EACH_DEVICE("gpud_device_drained", "1 for a device that an admin has drained.",
-                device->draining)
+    EACH_DEVICE("gpud_device_drained", "1 for a device that an admin has drained.", device->drained)
     EACH_DEVICE("gpud_device_capacity_bytes", "A device's memory.", device->info.total_memory)
     EACH_DEVICE("gpud_device_held_bytes", "What all users hold of it.",
                 contexts_load(device).memory)
@@ -48,7 +47,7 @@ static void write_devices(struct exposition *out) {
 }
 
 static void write_contexts(struct exposition *out) {
-    EACH_DEVICE("gpud_contexts", "Context processes.", contexts_load(device).contexts)
+    EACH_DEVICE("gpud_device_contexts", "Context processes.", contexts_load(device).contexts)
     EACH_DEVICE("gpud_context_starts_total", "Contexts that have started.", device->starts)
     EACH_DEVICE("gpud_context_restarts_total", "Contexts made in the place of a lost one.",
                 device->restarts)
@@ -102,12 +101,12 @@ static void label_user(struct exposition *out, const struct user *user) {
     }
 
 static void write_holdings(struct exposition *out, struct subjects users) {
-    EACH_USER("gpud_clients", "A user's clients.", each->user->clients)
-    EACH_USER("gpud_device_memory_bytes", "Device memory that a user holds.",
+    EACH_USER("gpud_user_clients", "A user's clients.", each->user->clients)
+    EACH_USER("gpud_user_device_memory_bytes", "Device memory that a user holds.",
               ledger_total(each->user->ledger, RESOURCE_DEVICE_MEMORY))
-    EACH_USER("gpud_device_memory_limit_bytes", "A user's quota of it, or all there is.",
+    EACH_USER("gpud_user_device_memory_limit_bytes", "A user's quota of it, or all there is.",
               MIN(each->user->limits.device_memory, devices_total_memory()))
-    EACH_USER("gpud_pinned_memory_bytes", "Pinned host memory that a user holds.",
+    EACH_USER("gpud_user_pinned_memory_bytes", "Pinned host memory that a user holds.",
               ledger_total(each->user->ledger, RESOURCE_PINNED_MEMORY))
     EACH_USER("gpud_queued_operations", "A user's unfinished operations.", each->queued)
     EACH_USER("gpud_cache_disk_bytes", "A user's part of the cache, on disk.",
@@ -126,7 +125,7 @@ static double gpu_seconds(struct subjects users, const struct device *only) {
 }
 
 static void write_activity(struct exposition *out, struct subjects users) {
-    EACH_USER("gpud_gpu_seconds_total", "Time with work in a device, summed over clients.",
+    EACH_USER("gpud_user_gpu_seconds_total", "Time with work in a device, summed over clients.",
               gpu_seconds((struct subjects){each, each + 1}, NULL))
     EACH_DEVICE("gpud_device_gpu_seconds_total", "The same for a device, of the users shown.",
                 gpu_seconds(users, device))

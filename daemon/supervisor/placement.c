@@ -18,7 +18,7 @@ static int compare_numbers(uint64_t a, uint64_t b) {
 }
 
 static unsigned obstacles(const struct candidate *candidate) {
-    return candidate->forbidden * 4U + candidate->device->draining * 2U +
+    return candidate->forbidden * 4U + candidate->device->drained * 2U +
            device_has_failed(candidate->device);
 }
 
@@ -57,7 +57,7 @@ static bool is_proven(const struct device *device, dev_t proof) {
 }
 
 static bool check_open(const struct device *device, struct error *error) {
-    return !device->draining ||
+    return !device->drained ||
            fail(error, STATUS_UNAVAILABLE,
                 "%s is drained, and takes no new client until an admin runs 'gpuctl resume'",
                 device->id);

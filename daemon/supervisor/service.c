@@ -41,7 +41,7 @@ static void send_status(uv_timer_t *timer) {
                  plural(load.clients), load.contexts, plural(load.contexts), devices_count(),
                  plural(devices_count()));
     devices_for_each(device)
-        if (device_has_failed(device) || device->draining)
+        if (device_has_failed(device) || device->drained)
             bytes_printf(&text, "; %s %s", device->id,
                          device_has_failed(device) ? "has failed" : "is drained");
     if (supervisor_config_problem())

@@ -8,6 +8,8 @@
 #include <string.h>
 
 /* No word is this close to two options. */
+/* What getopt returns for a word that is no option. */
+#define OPERAND 1
 #define TYPO_DISTANCE 2
 
 static const char usage[] =
@@ -18,9 +20,9 @@ static const char usage[] =
     "\n"
     "  --socket PATH        listen here; by default on the system's socket as root,\n"
     "                       and otherwise on this user's\n"
-    "  --device DEVICE      serve hip:N, cuda:N, a UUID, a PCI address, cpu or\n"
-    "                       cpu,wave=64; may be repeated. By default those of the\n"
-    "                       configuration, else every GPU, else the CPU\n"
+    "  --device DEVICE      serve hip:N, cuda:N, all of hip or cuda, a UUID, a PCI\n"
+    "                       address, cpu or cpu,wave=64; may be repeated. By default\n"
+    "                       those of the configuration, else every GPU, else the CPU\n"
     "  --config FILE        read FILE and FILE.d/*.conf; by default $GPUD_CONFIG, else\n"
     "                       /etc/gpud/gpud.conf as root, else ~/.config/gpud/gpud.conf\n"
     "  --check-config       read the configuration, say what is wrong, and exit\n"
@@ -45,6 +47,14 @@ static bool set_idle_exit(struct settings *settings, const char *text, struct er
     return true;
 }
 
+static bool take_operand(const char **file, const char *word, struct error *error) {
+    if (*file)
+        return fail(error, STATUS_INVALID_ARGUMENT,
+                    "'%s' and '%s' are no options, and --check-config takes one file", *file, word);
+    *file = word;
+    return true;
+}
+
 static bool fail_unknown(const char *word, const struct option *options, struct error *error) {
     const char *start = word + strspn(word, "-");
     char name[32];
@@ -59,22 +69,27 @@ static bool fail_unknown(const char *word, const struct option *options, struct 
 enum settings_outcome settings_parse(struct settings *settings, int argc, char **argv,
                                      struct error *error) {
     static const struct option options[] = {
-        {"config", required_argument, NULL, 'c'},    {"check-config", no_argument, NULL, 'k'},
+        {"config", required_argument, NULL, 'c'},    {"check-config", optional_argument, NULL, 'k'},
         {"socket", required_argument, NULL, 's'},    {"device", required_argument, NULL, 'd'},
         {"idle-exit", required_argument, NULL, 'i'}, {"help", no_argument, NULL, 'h'},
         {"version", no_argument, NULL, 'v'},         {0},
     };
     const char *config = getenv("GPUD_CONFIG");
     *settings = (struct settings){.config = text_is_set(config) ? config : NULL};
+    const char *file = NULL;
     bool ok = true;
     for (int option, at = optind;
-         ok && (option = getopt_long(argc, argv, "+:h", options, NULL)) != -1; at = optind) {
+         ok && (option = getopt_long(argc, argv, "-:h", options, NULL)) != -1; at = optind) {
         switch (option) {
+        case OPERAND:
+            ok = take_operand(&file, optarg, error);
+            break;
         case 'c':
             settings->config = optarg;
             break;
         case 'k':
             settings->checks_config = true;
+            ok = !optarg || take_operand(&file, optarg, error);
             break;
         case 's':
             settings->socket = optarg;
@@ -96,9 +111,10 @@ enum settings_outcome settings_parse(struct settings *settings, int argc, char *
             ok = fail_unknown(argv[at], options, error);
         }
     }
-    if (settings->checks_config && optind < argc)
-        settings->config = argv[optind++];
-    if (ok && optind < argc)
-        ok = fail(error, STATUS_INVALID_ARGUMENT, "'%s' is no option", argv[optind]);
+    while (ok && optind < argc)
+        ok = take_operand(&file, argv[optind++], error);
+    if (ok && file && !settings->checks_config)
+        ok = fail(error, STATUS_INVALID_ARGUMENT, "'%s' is no option", file);
+    settings->config = file ? file : settings->config;
     return ok ? SETTINGS_RUN : SETTINGS_WRONG;
 }

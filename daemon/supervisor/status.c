@@ -6,10 +6,8 @@
 CONTROL_HANDLER(status) {
     (void)params, (void)error;
     wire_device reports[DEVICE_LIMIT], *report = reports;
-    devices_for_each(device) {
-        *report = device_report(device);
-        report++->context_memory = contexts_load(device).memory;
-    }
+    devices_for_each(device)
+        *report++ = device_report(device);
     const struct words *files = policy_files(supervisor_policy());
     struct load load = contexts_load(NULL);
     wire_daemon daemon = {

@@ -32,7 +32,7 @@ static const int signal_numbers[] = {SIGTERM, SIGINT, SIGHUP};
 
 static struct {
     const struct settings *settings;
-    struct policy *policy;
+    struct policy *policy, *first_policy; /* the first still says what needs a restart */
     struct error config_problem;
     uv_loop_t loop;
     struct listener listener;
@@ -114,9 +114,10 @@ static void warn_of_unknown_nodes(void) {
 }
 
 static void apply_to_daemon(const struct daemon_policy *old, const struct daemon_policy *new) {
-    if (!device_specs_equal(&old->devices, &new->devices))
+    const struct daemon_policy *first = policy_daemon(supervisor.first_policy);
+    if (!device_specs_equal(&first->devices, &new->devices))
         log_line("warning: a change of 'devices' needs a restart");
-    if (strcmp(old->cache_folder ? old->cache_folder : "",
+    if (strcmp(first->cache_folder ? first->cache_folder : "",
                new->cache_folder ? new->cache_folder : "") != 0)
         log_line("warning: a change of 'cache_folder' needs a restart");
     if (new->socket_mode != old->socket_mode &&
@@ -134,7 +135,8 @@ static void reload(void) {
     }
     supervisor.policy = new;
     apply_to_daemon(policy_daemon(old), policy_daemon(new));
-    policy_free(old);
+    if (old != supervisor.first_policy)
+        policy_free(old);
     admission_reload();
     users_revise();
     residents_revise(NULL);
@@ -228,7 +230,7 @@ int supervisor_main(const struct settings *settings) {
     SCOPED_ERROR(error);
     supervisor.settings = settings;
     supervisor.started_at = clock_now();
-    supervisor.policy = policy_load(settings->config, &error);
+    supervisor.policy = supervisor.first_policy = policy_load(settings->config, &error);
     if (!supervisor.policy) {
         log_event(LOG_ERR, NULL, "%s", error_text(&error));
         return EXIT_FAILURE;

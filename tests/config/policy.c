@@ -142,6 +142,18 @@ TEST(files_as_editors_save_them) {
     assert_true(limits.weight == 5 && limits.clients == 6 && limits.objects == 7);
 }
 
+TEST(quotes_keep_a_name_whole) {
+    SCOPED_POLICY policy = parsed("[daemon]\ndevices = \"cpu\" \"cpu,wave=64\", hip:1\n"
+                                  "[context \"our lab\"]\ngroup = \"600\"\n");
+    assert_int_equal(policy_daemon(policy)->devices.count, 3);
+    assert_int_equal(policy_daemon(policy)->devices.items[1].wave_size, 64);
+    assert_int_equal(policy_shared_context(policy, "our lab")->group, 600);
+    check_refused("[daemon]\nallow_groups = 7 \"root team\"\n", "there is no group 'root team'");
+    check_refused("[daemon]\nallow_groups = \"root team\n", "there is no group '\"root'");
+    SCOPED_TEXT long_name = text_format("[context %065d]\n", 0);
+    check_refused(long_name, ":1: a context's name has at most 64 bytes");
+}
+
 TEST(mistakes_are_placed_and_explained) {
     check_refused("[users]\r\n\r\ndevice_memroy = 1G\r\n",
                   "gpud.conf:3: there is no key 'device_memroy'; the nearest is 'device_memory'");
@@ -204,4 +216,5 @@ TEST(loading_a_file) {
 
 MAIN(CASE(defaults), CASE(sizes), CASE(times), CASE(a_user_overrides_everyone_in_any_order),
      CASE(admins_cpu_users_and_shared_contexts), CASE(files_as_editors_save_them),
-     CASE(mistakes_are_placed_and_explained), CASE(bad_values_are_refused), CASE(loading_a_file))
+     CASE(quotes_keep_a_name_whole), CASE(mistakes_are_placed_and_explained),
+     CASE(bad_values_are_refused), CASE(loading_a_file))

@@ -44,6 +44,13 @@ class Checking(ServiceCase):
                          [f"{path}: ok" for path in (self.config, self.drop_ins / "a.conf",
                                                      self.drop_ins / "b.conf")])
 
+    def test_the_file_may_stand_anywhere(self):
+        self.config.write_text("")
+        for words in ([self.config, "--device", "cpu"], ["--device", "cpu", "--", self.config],
+                      [f"--check-config={self.config}"]):
+            self.assertEqual(self.check(*words, status=0), f"{self.config}: ok\n")
+        self.assertIn("one file", self.check(self.config, self.config, status=2))
+
     def test_only_a_file_that_is_named_must_exist(self):
         self.assertIn(str(self.config), self.check(self.config, status=1))
         self.assertIn("the defaults", self.check(status=0, GPUD_CONFIG="",
@@ -107,6 +114,9 @@ class Reloading(ServiceCase):
         self.assertIn("'devices' needs a restart", self.daemon.log())
         self.assertEqual(list(self.states()), ["cpu:0", "cpu:1"])
         self.assertEqual(os.stat(self.daemon.socket).st_mode & 0o777, 0o600)
+        for devices in ("cpu", "cpu cpu,wave=64"):
+            self.reload(f"devices = {devices}\n")
+            self.assertEqual(self.daemon.log().count("needs a restart"), 2)
 
     def test_a_socket_mode_that_is_removed_closes_the_socket_again(self):
         self.addCleanup(os.umask, os.umask(0o027))

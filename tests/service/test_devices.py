@@ -1,9 +1,10 @@
 """One daemon with several devices."""
 
 import resource
+import subprocess
 import unittest
 
-from daemon import Daemon, Status
+from daemon import PATIENCE, Daemon, Status, program, wait_until
 from fixtures import descriptor_count, is_running
 from operators import RACK, ServiceCase
 from tenants import ALICE, ME, MIB, OPERATOR, TRACEABLE, Gate, check_a_launch, with_users
@@ -38,6 +39,8 @@ class Choosing(ServiceCase):
         with self.assert_fails(Status.UNAVAILABLE, "cpu:0", node):
             self.device("cpu:0")
         self.assertEqual(self.metrics()['gpud_device_up{device="cpu:0"}'], 0)
+        self.gpuctl("drain", "cpu:0")
+        self.assertRegex(self.gpuctl("status").stdout, "cpu:0 +failed, drained")
 
         self.gpuctl("resume")
         self.assertEqual(self.states()["cpu:0"], "failed")
@@ -93,9 +96,17 @@ class Naming(ServiceCase):
             self.assertEqual(self.json("drain", name)["drained"], [expected])
             self.assertEqual(self.json("resume", name)["drained"], [])
 
+    def test_a_vendor_is_all_its_cards(self):
+        self.serve("devices = cpu cuda\n", devices=[], env=RACK)
+        self.assertEqual(list(self.states()), ["cpu:0"] + [f"cuda:{i}" for i in range(4)])
+
     def test_mistakes_stop_the_daemon(self):
         for devices, words in ((["c9:00.0"], f"cuda:2 {THIRD_UUID} 0000:c2:00.0"),
                                (["cuda:2", THIRD_UUID], "cuda:2 is given twice"),
+                               (["cuda", "cuda:2"], "cuda:2 is given twice"),
+                               (["cuda", "cuda"], "cuda is given twice"),
+                               (["cuda,node=/dev/null"], "write cuda:N,node=/dev/null"),
+                               (["hip"], "gpud: hip: "),
                                (["cuda:1"], "no device works")):
             with Daemon(devices=devices, env=RACK, exit_status=1) as daemon:
                 daemon.wait()
@@ -135,7 +146,8 @@ class Draining(ServiceCase):
         self.assertIn("persistent buffers (1)",
                       self.gpuctl("drain", "cpu:0", "--wait", status=1).stderr)
         self.gpuctl("resume")
-        self.gpuctl("drain", "--force", "", status=2)
+        for words in ([""], ["any"], ["cpu:0", "--device", "cpu:1"]):
+            self.gpuctl("drain", "--force", *words, status=2)
         self.assertEqual([(each["clients"], each["contexts"], each["persistent_buffers"])
                           for each in self.json("status")["devices"]], [(0, 1, 1), (0, 0, 0)])
 
@@ -148,6 +160,19 @@ class Draining(ServiceCase):
             self.assertFalse(is_running(each.welcome["pid"]))
         self.assert_told(client, Status.UNAVAILABLE, "drained")
         self.assert_usable(bystander)
+
+    def test_a_wait_is_for_the_named_devices_and_fails_if_one_is_resumed(self):
+        self.serve(devices=["cpu"] * 2)
+        self.connect(device="cpu:0")
+        with subprocess.Popen([program("gpuctl"), "drain", "cpu:0", "--wait"], env=self.daemon.env,
+                              stderr=subprocess.PIPE, encoding="utf-8") as waiter:
+            try:
+                wait_until(lambda: self.states()["cpu:0"] == "drained", "it has drained cpu:0")
+                self.assertEqual(self.json("drain", "cpu:1", "--wait")["clients"], 1)
+            finally:
+                self.gpuctl("resume", "cpu:0")
+            self.assertIn("cpu:0 is no longer drained", waiter.communicate(timeout=PATIENCE)[1])
+            self.assertEqual(waiter.returncode, 1)
 
     @with_users
     def test_it_is_for_admins(self):

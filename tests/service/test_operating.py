@@ -77,15 +77,15 @@ class Metrics(ServiceCase):
                     f"gpud_launch_latency_seconds_count{MINE}": 7,
                     f'gpud_launch_latency_seconds_bucket{MINE[:-1]},le="0.001"}}': 0,
                     f'gpud_refusals_total{MINE[:-1]},reason="over_limit"}}': 2,
-                    f"gpud_device_memory_limit_bytes{MINE}": 8 * MIB}
+                    f"gpud_user_device_memory_limit_bytes{MINE}": 8 * MIB}
         self.assertEqual({key: before[key] for key in expected}, expected)
-        self.assertGreaterEqual(before[f"gpud_gpu_seconds_total{MINE}"], 0.014)
+        self.assertGreaterEqual(before[f"gpud_user_gpu_seconds_total{MINE}"], 0.014)
 
         os.kill(client.welcome["pid"], signal.SIGKILL)
         self.fate(client)
         self.wait_until_gone(client)
         self.connect()
-        expected.update({f"gpud_faults_total{MINE}": 1, f"gpud_device_memory_bytes{MINE}": MIB,
+        expected.update({f"gpud_faults_total{MINE}": 1, f"gpud_user_device_memory_bytes{MINE}": MIB,
                          'gpud_context_starts_total{device="cpu:0"}': 3,
                          'gpud_context_restarts_total{device="cpu:0"}': 1,
                          'gpud_context_faults_total{device="cpu:0"}': 1})
@@ -124,6 +124,7 @@ class Metrics(ServiceCase):
         path = self.folder / "gpud.prom"
         self.assertEqual(self.gpuctl("metrics", "--output", path, umask=0o022).stdout, "")
         self.assertEqual(path.stat().st_mode & 0o777, 0o644)
+        self.assertIn("gpud_build_info", self.gpuctl("metrics", "--output", "-").stdout)
         text = path.read_text()
         done = subprocess.run([PROMTOOL, "check", "metrics"], input=text, encoding="utf-8",
                               capture_output=True, check=False)

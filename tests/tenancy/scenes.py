@@ -145,10 +145,10 @@ def operating(client, connect):
     control = connect(control=True)
     assert control.call("status")["clients"] == 1
     assert control.call("device_nodes")["nodes"] == []
-    assert "gpud_clients{" in control.call("metrics")
+    assert "gpud_user_clients{" in control.call("metrics")
     try:
         control.call("drain")
-        assert control.call("status")["devices"][0]["draining"]
+        assert control.call("status")["devices"][0]["drained"]
     finally:
         # Twice, as the allocation that fails may be one of these.
         with contextlib.suppress(RpcError, EOFError, ConnectionError):

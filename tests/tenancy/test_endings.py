@@ -49,7 +49,7 @@ class SlowExits(EndingCase):
         wait_until(lambda: self.held() < MIB, "its memory is refunded")
 
     def held(self):
-        return self.ask(ME, "status")["devices"][0].get("context_memory", 0)
+        return self.ask(ME, "status")["devices"][0].get("held_memory", 0)
 
     def test_after_a_fault(self):
         self.check_told_meanwhile(lambda client: launch(client, "store", None), "illegal.*'store'")

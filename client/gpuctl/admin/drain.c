@@ -5,6 +5,7 @@
 #include "connection.h"
 
 #include <inttypes.h>
+#include <string.h>
 #include <unistd.h>
 
 #define POLL_MICROSECONDS 100000
@@ -12,8 +13,7 @@
 static bool waits, forces;
 
 static const struct option drain_options[] = {
-    {"--wait", NULL, "return when the daemon has closed all drained devices", option_take_flag,
-     &waits},
+    {"--wait", NULL, "return when the daemon has closed these devices", option_take_flag, &waits},
     {"--force", NULL, "end their clients, kernels and persistent buffers now", option_take_flag,
      &forces},
     {0}};
@@ -21,74 +21,91 @@ static const struct option drain_options[] = {
 /* $GPUD_DEVICE does not count, since it is for where work goes. */
 static bool choose_device(const struct words *operands, const char **device) {
     *device = operands->count ? operands->items[0] : connection_settings.device;
-    /* A script's unset variable must not mean all of them. */
-    return !*device || **device || fail_usage("DEVICE is empty; leave it out to mean all devices");
+    if (operands->count && connection_settings.device)
+        return fail_usage("give DEVICE or --device, not both");
+    /* Neither a script's unset variable nor the least loaded must come to mean all of them. */
+    if (*device && (!**device || strcmp(*device, "any") == 0))
+        return fail_usage("'%s' names no device; leave it out to mean all devices", *device);
+    return true;
 }
 
-/* What is left on the drained devices. */
-struct remainder {
-    uint64_t clients, contexts, persistent_buffers;
-};
-
-static struct remainder count_remainder(const gpud_daemon_info *daemon) {
-    struct remainder left = {0};
-    for (size_t i = 0; i < daemon->device_count; i++) {
-        const gpud_device_info *device = daemon->devices[i];
-        if (device->flags & GPUD_DEVICE_DRAINING) {
-            left.clients += device->clients;
-            left.contexts += device->contexts;
-            left.persistent_buffers += device->persistent_buffers;
-        }
-    }
-    return left;
-}
-
-static void show_drained(const gpud_daemon_info *daemon, struct remainder left) {
+static void show_drained(const gpud_daemon_info *daemon) {
+    uint64_t clients = 0, persistent_buffers = 0;
     json_auto_t *ids = json_array();
     const char *names = "";
     for (size_t i = 0; i < daemon->device_count; i++) {
-        if (daemon->devices[i]->flags & GPUD_DEVICE_DRAINING) {
+        if (daemon->devices[i]->flags & GPUD_DEVICE_DRAINED) {
             json_array_append_new(ids, report_text(daemon->devices[i]->id));
             names = text_format("%s %s", names, daemon->devices[i]->id);
+            clients += daemon->devices[i]->clients;
+            persistent_buffers += daemon->devices[i]->persistent_buffers;
         }
     }
     if (report_wanted) {
         report_add("drained", json_incref(ids));
-        report_add("clients", report_count(left.clients));
-        report_add("persistent_buffers", report_count(left.persistent_buffers));
+        report_add("clients", report_count(clients));
+        report_add("persistent_buffers", report_count(persistent_buffers));
     } else if (*names) {
         output_note("Drained:%s. Clients still there: %" PRIu64 ". Persistent buffers: %" PRIu64
                     ".",
-                    names, left.clients, left.persistent_buffers);
+                    names, clients, persistent_buffers);
     } else {
         output_note("No device is drained.");
     }
 }
 
 static bool conclude(void) {
+    SCOPED_INFO(gpud_daemon_info, daemon);
+    if (!succeeds(gpud_daemon_describe(&connection_settings, &daemon)))
+        return false;
+    show_drained(daemon);
+    return true;
+}
+
+static bool is_among(const gpud_device_info *device, const gpud_device_list_info *list) {
+    for (size_t i = 0; i < list->count; i++)
+        if (strcmp(list->devices[i]->id, device->id) == 0)
+            return true;
+    return false;
+}
+
+/* Fails if waiting for it is of no use. */
+static bool check_closing(const gpud_device_info *device) {
+    if (!(device->flags & GPUD_DEVICE_DRAINED))
+        return fail("%s is no longer drained: it was resumed, or the daemon restarted", device->id);
+    /* Their owners cannot get in to remove them. */
+    if (device->clients == 0 && device->persistent_buffers > 0)
+        return fail("no client is left, but persistent buffers (%" PRIu64 ") keep %s open; "
+                    "resume it for their owners, or discard them with --force",
+                    device->persistent_buffers, device->id);
+    return true;
+}
+
+static bool await_closing(const gpud_device_list_info *named) {
     for (;; usleep(POLL_MICROSECONDS)) {
         SCOPED_INFO(gpud_daemon_info, daemon);
         if (!succeeds(gpud_daemon_describe(&connection_settings, &daemon)))
             return false;
-        struct remainder left = count_remainder(daemon);
-        if (!waits || left.contexts == 0) {
-            show_drained(daemon, left);
-            return true;
+        uint64_t contexts = 0;
+        for (size_t i = 0; i < daemon->device_count; i++) {
+            if (!is_among(daemon->devices[i], named))
+                continue;
+            if (!check_closing(daemon->devices[i]))
+                return false;
+            contexts += daemon->devices[i]->contexts;
         }
-        /* Their owners cannot get in to remove them, so the wait would never end. */
-        if (left.clients == 0 && left.persistent_buffers > 0)
-            return fail("no client is left, but persistent buffers (%" PRIu64 ") keep a drained "
-                        "device open; resume it for their owners, or discard them with --force",
-                        left.persistent_buffers);
+        if (contexts == 0)
+            return true;
     }
 }
 
 static bool drain(const struct words *operands) {
     const char *device;
+    SCOPED_INFO(gpud_device_list_info, named);
     return choose_device(operands, &device) &&
-           succeeds(
-               gpud_daemon_drain(&connection_settings, device, forces ? GPUD_DRAIN_FORCE : 0)) &&
-           conclude();
+           succeeds(gpud_daemon_drain(&connection_settings, device, forces ? GPUD_DRAIN_FORCE : 0,
+                                      &named)) &&
+           (!waits || await_closing(named)) && conclude();
 }
 
 static bool resume(const struct words *operands) {
@@ -103,7 +120,7 @@ const struct command command_drain = {
     .max_operands = 1,
     .summary = "Refuse new clients, on one device or on all",
     .details = "For admins. Connected clients go on, and each context ends with its last client.\n"
-               "A kind, such as hip, is all its devices.\n",
+               "Here a kind, such as hip, is all its devices.\n",
     .options = (const struct option *const[]){drain_options, NULL},
     .reach = REACH_DEVICE,
     .run = drain,
@@ -114,7 +131,7 @@ const struct command command_resume = {
     .operands = "[DEVICE]",
     .max_operands = 1,
     .summary = "End a drain, and give a failed device another try",
-    .details = "For admins. Without DEVICE it is all of them.\n",
+    .details = "For admins. Without DEVICE it is all of them, and a kind is all of that kind.\n",
     .reach = REACH_DEVICE,
     .run = resume,
 };

@@ -4,6 +4,8 @@
 #include "common/staged_file.h"
 #include "connection.h"
 
+#include <string.h>
+
 static const char *path;
 
 static const struct option metrics_options[] = {
@@ -25,11 +27,12 @@ static bool run(const struct words *operands) {
     SCOPED_INFO(gpud_metrics_info, metrics);
     if (!succeeds(gpud_daemon_metrics(&connection_settings, &metrics)))
         return false;
+    bool to_file = path && strcmp(path, "-") != 0;
     if (report_wanted)
         report_add("metrics", report_text(metrics->text));
-    else if (!path)
+    else if (!to_file)
         fputs(metrics->text, stdout);
-    return !path || save(metrics->text);
+    return !to_file || save(metrics->text);
 }
 
 const struct command command_metrics = {

@@ -13,5 +13,5 @@ const char *name_of_user(uint64_t uid) {
 const char *name_of_state(const gpud_device_info *device) {
     if (device->flags & GPUD_DEVICE_FAILED)
         return "failed";
-    return device->flags & GPUD_DEVICE_DRAINING ? "drained" : "serving";
+    return device->flags & GPUD_DEVICE_DRAINED ? "drained" : "serving";
 }

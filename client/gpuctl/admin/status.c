@@ -18,12 +18,12 @@ static json_t *device_json(const gpud_device_info *device) {
     json_object_set_new(json, "id", report_text(device->id));
     json_object_set_new(json, "name", report_text(device->name));
     json_object_set_new(json, "state", report_text(name_of_state(device)));
-    json_object_set_new(json, "drained", json_boolean(device->flags & GPUD_DEVICE_DRAINING));
+    json_object_set_new(json, "drained", json_boolean(device->flags & GPUD_DEVICE_DRAINED));
     json_object_set_new(json, "problem", text_or_null(device->problem));
     json_object_set_new(json, "clients", report_count(device->clients));
     json_object_set_new(json, "contexts", report_count(device->contexts));
     json_object_set_new(json, "persistent_buffers", report_count(device->persistent_buffers));
-    json_object_set_new(json, "held_memory", report_count(device->context_memory));
+    json_object_set_new(json, "held_memory", report_count(device->held_memory));
     json_object_set_new(json, "total_memory", report_count(device->total_memory));
     return json;
 }
@@ -69,8 +69,9 @@ static void print_status(const gpud_daemon_info *daemon) {
     for (size_t i = 0; i < daemon->device_count; i++) {
         const gpud_device_info *device = daemon->devices[i];
         words_add(&cells, device->id);
-        words_add(&cells, name_of_state(device));
-        words_add(&cells, number_size_text(device->context_memory));
+        bool is_both = device->flags & GPUD_DEVICE_FAILED && device->flags & GPUD_DEVICE_DRAINED;
+        words_add(&cells, is_both ? "failed, drained" : name_of_state(device));
+        words_add(&cells, number_size_text(device->held_memory));
         words_add(&cells, number_size_text(device->total_memory));
         words_add(&cells, text_format("%" PRIu64, device->clients));
         words_add(&cells, text_format("%" PRIu64, device->contexts));

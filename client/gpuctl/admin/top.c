@@ -17,7 +17,7 @@
 /* The heading, three titles, the gaps between the tables, a last note and the cursor's line. */
 #define FIXED_LINES 9
 
-#define USER_TIME "\ngpud_gpu_seconds_total{uid=\""
+#define USER_TIME "\ngpud_user_gpu_seconds_total{uid=\""
 #define DEVICE_TIME "\ngpud_device_gpu_seconds_total{device=\""
 
 static uint64_t interval = MICROSECONDS_PER_SECOND, frame_limit;
@@ -134,7 +134,7 @@ static void list_devices(struct view *view, const struct sample *before, const s
                 row_add(row, now->list->clients[i]);
         /* These count what the asker cannot see too. */
         row->clients = device->clients;
-        row->memory = device->context_memory;
+        row->memory = device->held_memory;
     }
 }
 

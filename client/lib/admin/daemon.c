@@ -37,11 +37,11 @@ gpud_status gpud_daemon_describe(const gpud_connect_options *options,
 }
 
 gpud_status gpud_daemon_drain(const gpud_connect_options *options, const char *device,
-                              uint64_t flags) {
+                              uint64_t flags, const gpud_device_list_info **named) {
     SCOPED_ERROR(error);
     struct drain_params params = {device, flags & GPUD_DRAIN_FORCE};
     bool ok = api_check_flags(flags, GPUD_DRAIN_FORCE, &error) &&
-              dial_ask(options, (struct call){method_drain(), &params}, &error);
+              devices_ask(options, (struct call){method_drain(), &params}, named, &error);
     return api_status(ok, &error);
 }
 
