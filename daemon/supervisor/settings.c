@@ -7,9 +7,9 @@
 #include <getopt.h>
 #include <string.h>
 
-/* No word is this close to two options. */
 /* What getopt returns for a word that is no option. */
 #define OPERAND 1
+/* No word is this close to two options. */
 #define TYPO_DISTANCE 2
 
 static const char usage[] =
@@ -80,25 +80,26 @@ enum settings_outcome settings_parse(struct settings *settings, int argc, char *
     bool ok = true;
     for (int option, at = optind;
          ok && (option = getopt_long(argc, argv, "-:h", options, NULL)) != -1; at = optind) {
+        const char *value = optarg;
         switch (option) {
         case OPERAND:
-            ok = take_operand(&file, optarg, error);
+            ok = take_operand(&file, value, error);
             break;
         case 'c':
-            settings->config = optarg;
+            settings->config = value;
             break;
         case 'k':
             settings->checks_config = true;
-            ok = !optarg || take_operand(&file, optarg, error);
+            ok = !value || take_operand(&file, value, error);
             break;
         case 's':
-            settings->socket = optarg;
+            settings->socket = value;
             break;
         case 'd':
-            ok = add_device(settings, optarg, error);
+            ok = add_device(settings, value, error);
             break;
         case 'i':
-            ok = set_idle_exit(settings, optarg, error);
+            ok = set_idle_exit(settings, value, error);
             break;
         case 'h':
         case 'v':

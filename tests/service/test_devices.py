@@ -104,11 +104,16 @@ class Naming(ServiceCase):
         for devices, words in ((["c9:00.0"], f"cuda:2 {THIRD_UUID} 0000:c2:00.0"),
                                (["cuda:2", THIRD_UUID], "cuda:2 is given twice"),
                                (["cuda", "cuda:2"], "cuda:2 is given twice"),
-                               (["cuda", "cuda"], "cuda is given twice"),
-                               (["cuda,node=/dev/null"], "write cuda:N,node=/dev/null"),
                                (["hip"], "gpud: hip: "),
                                (["cuda:1"], "no device works")):
             with Daemon(devices=devices, env=RACK, exit_status=1) as daemon:
+                daemon.wait()
+                self.assertIn(words, daemon.log())
+
+    def test_what_is_wrong_on_any_node_is_a_usage_error(self):
+        for devices, words in ((["cuda", "cuda"], "cuda is given twice"),
+                               (["cuda,node=/dev/null"], "write cuda:N,node=/dev/null")):
+            with Daemon(devices=devices, env=RACK, exit_status=2) as daemon:
                 daemon.wait()
                 self.assertIn(words, daemon.log())
 
