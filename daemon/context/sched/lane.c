@@ -48,21 +48,28 @@ static struct lane *longest_free(void) {
 
 /* In a crowd each stream keeps to a lane, whose chain then often needs no update. One that has lost
  * its lane takes that which is least likely to be another's. */
-static struct lane *choose(const struct stream *stream) {
-    struct lane *lane = stream->former_lane;
+static struct lane *choose(const struct stream *stream, bool in_crowd) {
+    struct lane *lane = in_crowd ? stream->former_lane : NULL;
     if (lane && (lane->stream || lane->submitted != stream->left_at))
         lane = longest_free();
     return lane ? lane : lowest_free();
 }
 
-struct lane *lane_lend(struct stream *stream, uint64_t now, struct error *error) {
-    struct lane *lane = choose(stream);
+/* A beacon adds to what it finds, so a kernel's stray write would put all later ones off. */
+static void restore_word(struct lane *lane) {
+    if (atomic_load_explicit(lane->own.word, memory_order_relaxed) != lane->own.value)
+        atomic_store(lane->own.word, lane->own.value);
+}
+
+struct lane *lane_lend(struct stream *stream, bool in_crowd, uint64_t now, struct error *error) {
+    struct lane *lane = choose(stream, in_crowd);
     if (!lane)
         return NULL;
     lane->handle =
         partition_stream(stream->tenant->reserved, (size_t)(lane - lanes), stream->priority, error);
     if (!lane->handle)
         return NULL;
+    restore_word(lane);
     lane->stream = stream;
     lane->unreserved = partition_unreserved();
     lane->lent_at = lane->submitted;

@@ -46,8 +46,8 @@ struct lane {
 };
 
 bool lanes_init(struct board *board, struct error *error);
-/* NULL when all are lent, and also on an error. */
-struct lane *lane_lend(struct stream *stream, uint64_t now, struct error *error);
+/* NULL when all are lent, and also on an error. `in_crowd` is for a short launch among many. */
+struct lane *lane_lend(struct stream *stream, bool in_crowd, uint64_t now, struct error *error);
 void lane_return(struct lane *lane);
 /* Whether a reservation has changed which compute units its driver stream should use. */
 bool lane_is_outdated(const struct lane *lane);

@@ -116,11 +116,18 @@ static void return_drained_lane(struct stream *stream) {
     stream->lane = NULL;
 }
 
-static bool borrow_lane(struct stream *stream) {
+static bool is_crowded(void) {
+    if (scheduler.lent_count >= CROWD_LANES)
+        scheduler.crowded_until = scheduler.now + CROWD_MEMORY;
+    return scheduler.now < scheduler.crowded_until;
+}
+
+static bool borrow_lane(struct stream *stream, bool for_graph) {
     if (stream->tenant->lanes > 0 && scheduler.lent_count >= LANE_COUNT - SPARE_LANES)
         return false;
     SCOPED_ERROR(error);
-    stream->lane = lane_lend(stream, scheduler.now, &error);
+    bool in_crowd = for_graph && is_crowded() && !fairness_is_pending();
+    stream->lane = lane_lend(stream, in_crowd, scheduler.now, &error);
     if (stream->lane) {
         list_append(&scheduler.lent, &stream->lane->in_scheduler);
         scheduler.lent_count++;
@@ -151,12 +158,6 @@ static bool must_drain(const struct stream *stream, const struct batch *batch) {
              !list_empty(&scheduler.laneless)));
 }
 
-static bool is_crowded(void) {
-    if (scheduler.lent_count >= CROWD_LANES)
-        scheduler.crowded_until = scheduler.now + CROWD_MEMORY;
-    return scheduler.now < scheduler.crowded_until;
-}
-
 /* `op` is the first in the queue. Sets `length` if others have gone with it. */
 static enum op_step submit(struct stream *stream, struct op *op, unsigned *length) {
     if (stream->failure)
@@ -171,7 +172,7 @@ static enum op_step submit(struct stream *stream, struct op *op, unsigned *lengt
         return park(stream, &scheduler.held);
     struct tenant *tenant = stream->tenant;
     if (!stream->lane && op->type->uses_lane &&
-        !(list_empty(&tenant->laneless) && borrow_lane(stream))) {
+        !(list_empty(&tenant->laneless) && borrow_lane(stream, batch.as_graph))) {
         if (!list_linked(&tenant->in_laneless))
             list_append(&scheduler.laneless, &tenant->in_laneless);
         return park(stream, &tenant->laneless);
@@ -318,7 +319,7 @@ static bool serve_laneless(void) {
         struct stream *stream = list_first(&tenant->laneless, struct stream, in_scheduler);
         if (scheduler.lent_count == LANE_COUNT)
             break;
-        if (stream && !borrow_lane(stream))
+        if (stream && !borrow_lane(stream, false))
             continue;
         list_remove(&tenant->in_laneless);
         if (!stream)
