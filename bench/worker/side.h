@@ -99,7 +99,7 @@ void side_free(struct memory memory);
 void side_copy(struct memory to, struct memory from, size_t size);
 void side_launch(const struct launch *launch);
 /* Up to CHAIN_LENGTH, one after another, as a graph. The first call for a length builds it, and
- * later ones update its arguments. */
+ * later ones bring its arguments up to date. */
 void side_launch_graph(const struct launch *chain, size_t length);
 void side_mark(size_t mark);
 

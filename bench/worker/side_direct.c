@@ -27,6 +27,7 @@ static hipFunction_t kernels[KERNEL_COUNT];
 static hipEvent_t marks[MARK_COUNT];
 static hipGraph_t graph;
 static hipGraphNode_t nodes[CHAIN_LENGTH];
+static struct launch node_launches[CHAIN_LENGTH];
 static hipGraphExec_t instance;
 
 static hipError_t (*alloc_pinned)(void **address, size_t size, unsigned flags);
@@ -226,8 +227,15 @@ static void build_graph(const struct launch *chain, size_t length) {
         hipKernelNodeParams node = node_of(&chain[i], arguments);
         check(hip.hipGraphAddKernelNode(&nodes[i], graph, i ? &nodes[i - 1] : NULL, i > 0, &node),
               "add a node");
+        node_launches[i] = chain[i];
     }
     check(hip.hipGraphInstantiateWithFlags(&instance, graph, 0), "instantiate the graph");
+}
+
+static bool is_same(const struct launch *a, const struct launch *b) {
+    return a->kernel == b->kernel && a->blocks == b->blocks && a->threads == b->threads &&
+           a->number == b->number && a->memory.handle == b->memory.handle &&
+           a->scratch.handle == b->scratch.handle;
 }
 
 void side_launch_graph(const struct launch *chain, size_t length) {
@@ -236,6 +244,9 @@ void side_launch_graph(const struct launch *chain, size_t length) {
         build_graph(chain, length);
     built = length;
     for (size_t i = 0; i < length; i++) {
+        if (is_same(&node_launches[i], &chain[i]))
+            continue;
+        node_launches[i] = chain[i];
         void *arguments[] = ARGUMENTS_OF(&chain[i]);
         hipKernelNodeParams node = node_of(&chain[i], arguments);
         check(hip.hipGraphExecKernelNodeSetParams(instance, nodes[i], &node), "update a node");

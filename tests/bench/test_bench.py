@@ -94,6 +94,9 @@ class Bench(unittest.TestCase):
         self.assertEqual(rest, manual)
         self.assertEqual(re.findall(r"^\| `(\w+)`", speed, re.MULTILINE), SPEED)
         self.assertIn("--smoke", speed)
+        for row, lines in zip(document["rows"], speed.split("\n| `")[1:]):
+            self.assertEqual("missed by" in lines,
+                             any(target["met"] is False for target in row["targets"]), lines)
         for name in SPEED + TENANCY:
             self.assertIn(f"`{name}`", manual)
 
