@@ -124,6 +124,16 @@ static bool run_selected(void) {
     return _cmocka_run_group_tests("conformance", tests, count, NULL, NULL) == 0;
 }
 
+/* Without them, each test that waits for a second process would run into its time limit. */
+static bool has_kernels(void) {
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/conformance-kernels", settings.folder);
+    if (access(path, X_OK) == 0)
+        return true;
+    fprintf(stderr, "gpud-conformance: cannot open %s; copy it along with this program\n", path);
+    return false;
+}
+
 static bool run_suite(void) {
     bool passed = suite_begin() && run_selected();
     return suite_end() && passed;
@@ -141,6 +151,8 @@ int main(int argc, char **argv) {
     settings.seed = seed;
     parse_command_line(argc, argv);
     setvbuf(stdout, NULL, _IOLBF, 0);
+    if (!has_kernels())
+        return 1;
     if (settings.socket)
         return run_suite() ? 0 : 1;
 
