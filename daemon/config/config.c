@@ -110,16 +110,19 @@ bool section_assign(struct section *section, enum key_id id, const char *text,
                     struct error *error) {
     const struct key *key = &config_keys[id];
     struct setting *setting = &section->settings[id];
-    SCOPED_TEXT whole = config_unquote(text, strlen(text));
+    char *whole = config_unquote(text, strlen(text));
     if (!whole)
         return fail_no_memory(error);
     if (!*whole || !key->is_list)
         setting_clear(setting);
-    if (!*whole)
-        return true;
-    setting->is_set = true;
-    return key->is_list ? add_items(setting, key->parse, text, error)
-                        : key->parse(whole, &setting->value, error);
+    bool ok = true;
+    if (*whole) {
+        setting->is_set = true;
+        ok = key->is_list ? add_items(setting, key->parse, text, error)
+                          : key->parse(whole, &setting->value, error);
+    }
+    free(whole);
+    return ok;
 }
 
 struct value section_value(const struct section *section, enum key_id id) {

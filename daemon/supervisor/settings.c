@@ -80,7 +80,7 @@ enum settings_outcome settings_parse(struct settings *settings, int argc, char *
     bool ok = true;
     for (int option, at = optind;
          ok && (option = getopt_long(argc, argv, "-:h", options, NULL)) != -1; at = optind) {
-        const char *value = optarg;
+        const char *value = optarg ? optarg : "";
         switch (option) {
         case OPERAND:
             ok = take_operand(&file, value, error);
@@ -90,7 +90,7 @@ enum settings_outcome settings_parse(struct settings *settings, int argc, char *
             break;
         case 'k':
             settings->checks_config = true;
-            ok = !value || take_operand(&file, value, error);
+            ok = !optarg || take_operand(&file, value, error);
             break;
         case 's':
             settings->socket = value;

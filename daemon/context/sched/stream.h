@@ -23,10 +23,10 @@ struct stream {
     struct list queue;   /* not yet submitted */
     struct list flight;  /* submitted, not yet finished */
     unsigned publishers; /* ops in flight that publish */
-    struct lane *lane;
-    /* If its last loan ended in a beacon: that lane, and its count of calls then. */
-    struct lane *former_lane;
+    /* If its last loan ended in a beacon: that lane's count of calls then, and the lane. */
     unsigned left_at;
+    struct lane *former_lane;
+    struct lane *lane;
     /* While it is set, whatever reaches the head of the queue is cancelled. */
     struct failure *failure;
 
