@@ -27,6 +27,9 @@ UNITS = {
 }
 FROM_HOST = ("alternatives", "ld.so.conf", "ld.so.conf.d", "os-release", "protocols")
 ACCOUNTS = "u root 0\nu alice 1001\nu bob 1002\nm alice render\n"
+# Until its daemon is stopped.
+BUSY = ("gpuctl", "launch", "kernels.hip", "toil", "zeros:1", "600000000000", "--grid=1",
+        "--block=1")
 
 
 def own_cgroup(controller=""):

@@ -1,18 +1,20 @@
 """The recipes for Slurm, on a one-node cluster inside a nested machine."""
 
+import shlex
 import shutil
 import socket
 import sys
 import unittest
 
 from daemon import ROOT, wait_until
-from machine import PATH, MachineCase, own_cgroup
+from machine import BUSY, PATH, MachineCase, own_cgroup
 
 RECIPES = ROOT / "examples/slurm"
 HOST = socket.gethostname().partition(".")[0]
 OLD_CONTROLLERS = [name for name in ("freezer", "devices") if own_cgroup(name)]
-PUT = "gpuctl buffer put arrived u32:zeros:1"
-MEET = "gpuctl launch meet.hip shared:arrived 4 --threads=1 --print=arrived"
+PUT = "gpuctl buffer put drawn u32:zeros:1"
+DRAW = "gpuctl launch draw.hip shared:drawn zeros:1 --threads=1 --print=ticket"
+STAY = f"{PUT} && {shlex.join(BUSY)}"
 FILES = {
     "/etc/hosts": f"127.0.0.1 localhost {HOST}\n",
     "/etc/slurm/slurm.conf": f"""
@@ -41,12 +43,10 @@ FILES = {
         "ConfigurationDirectory=munge\nExecStartPre=mungekey\nExecStart=munged --syslog\n",
     "/etc/systemd/system/slurmctld.service": "[Service]\nExecStart=slurmctld -D\n",
     "/etc/systemd/system/slurmd.service": "[Service]\nExecStart=slurmd -D\nDelegate=yes\n",
-    # Each task adds one to a word, and goes on until all four have.
-    "/tmp/meet.hip": """
-        __global__ void meet(unsigned *arrived, unsigned tasks) {
-            atomicAdd(arrived, 1u);
-            while (*(volatile unsigned *)arrived < tasks) {
-            }
+    # No task may wait here for the others, whose modules load only when this kernel has ended.
+    "/tmp/draw.hip": """
+        __global__ void draw(unsigned *drawn, unsigned *ticket) {
+            *ticket = atomicAdd(drawn, 1u) + 1;
         }
         """,
 }
@@ -78,6 +78,10 @@ class Slurm(MachineCase):
         self.assertEqual(done.returncode, 0, output + done.stderr)
         return done.stdout.strip(), output
 
+    def assert_one_counter_was_shared(self, output):
+        tickets = [int(line) for line in output.splitlines() if line.isdigit()]
+        self.assertEqual(sorted(tickets), [1, 2, 3, 4], output)
+
     def assert_nothing_left(self):
         wait_until(lambda: not self.machine.run("squeue", "-h").stdout, "the job has ended")
         self.assertEqual(self.processes(), [])
@@ -88,12 +92,12 @@ class Slurm(MachineCase):
         self.boot()
         _, output = self.submit("job.sbatch", "sh", "-c", f"""
             test $SLURM_PROCID != 0 || {PUT}
-            until gpuctl buffer ls | grep -q arrived; do sleep 0.1; done
-            {MEET}""")
-        self.assertEqual(output.splitlines().count("4"), 4, output)
+            until gpuctl buffer ls | grep -q drawn; do sleep 0.1; done
+            {DRAW}""")
+        self.assert_one_counter_was_shared(output)
         self.assert_nothing_left()
 
-        job = self.machine.run("sbatch", "--parsable", "job.sbatch", "sh", "-c", f"{PUT} && {MEET}",
+        job = self.machine.run("sbatch", "--parsable", "job.sbatch", "sh", "-c", STAY,
                                user="alice").stdout.strip()
         wait_until(lambda: "gpud-context" in self.processes(), "the job runs")
         self.machine.run("scancel", job)
@@ -110,16 +114,16 @@ class Slurm(MachineCase):
 
         # Bob's job has the first GPU. Its cgroup says which job it is, whatever it claims.
         bobs = self.machine.start("srun", "--gres=gpu:1", "env", "SLURM_JOB_ID=99", "sh", "-c",
-                                  f"{PUT} && {MEET}", user="bob")
+                                  STAY, user="bob")
         [client] = wait_until(lambda: [each for each in self.json("ps")["clients"]
                                        if each["gpu_microseconds"] > 100_000], "Bob's kernel runs")
         self.assertEqual([client["device"], client["job"]],
                          ["cpu:0", self.machine.run("squeue", "-ho%i").stdout.strip()])
         self.assertIn(f'slurm_job="{client["job"]}"', self.machine.run("gpuctl", "metrics").stdout)
 
-        job, output = self.submit("--wrap", f"set -e; {PUT}; srun -n 4 {MEET}; gpuctl buffer ls; "
+        job, output = self.submit("--wrap", f"set -e; {PUT}; srun -n 4 {DRAW}; gpuctl buffer ls; "
                                             "! gpuctl health --device cpu:0")
-        self.assertEqual(output.splitlines().count("4"), 4, output)
+        self.assert_one_counter_was_shared(output)
         self.assertRegex(output, "(?s)cpu:1.*cpu:0 is only for processes that can open /dev/gpu0")
         wait_until(lambda: self.json("status")["contexts"] == 1, "Alice's context has ended")
         self.assertEqual(len(self.machine.journal(f"GPUD_JOB={job}", "GPUD_DEVICE=cpu:1")), 1)

@@ -10,13 +10,10 @@ import tempfile
 import unittest
 
 from daemon import ROOT, program, wait_until
-from machine import MachineCase
+from machine import BUSY, MachineCase
 from operators import parse_metrics
 
 CPU = "[daemon]\ndevices = cpu\ncpu_users = alice bob\n"
-# Until its daemon is stopped.
-BUSY = ("gpuctl", "launch", "kernels.hip", "toil", "zeros:1", "600000000000", "--grid=1",
-        "--block=1")
 
 
 @unittest.skipUnless(shutil.which("systemd-analyze"), "systemd-analyze is missing")
