@@ -50,6 +50,7 @@ struct context {
 
     struct contender contender;
     bool granted, contested; /* as it was last told */
+    bool says_running;       /* in its last demand */
     struct peer_call census;
     bool counting;
     struct peer_call roll_call;

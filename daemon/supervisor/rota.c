@@ -43,9 +43,10 @@ static void decide(struct rota *rota) {
     const struct contender *admitted = turns_decide(&rota->turns, now);
     bool contested = turns_are_contested(&rota->turns);
     list_for_each(context, &rota->turns.contenders, struct context, contender.in_turns) {
-        /* The holder pays for its turn, whatever it says of itself. */
-        context->contender.running |= &context->contender == admitted;
         tell(context, &context->contender == admitted, contested);
+        /* The holder pays for its turn whatever it says, but no longer: a context that hears of a
+         * turn and of its end together reports neither. */
+        context->contender.running = context->granted || context->says_running;
     }
     if (contested)
         uv_timer_start(&rota->timer, on_tick, TICK_MILLISECONDS, 0);
@@ -80,7 +81,7 @@ void rota_note_demand(struct context *context, const struct demand_params *deman
     contender->weight = 1;
     contender->boost =
         turns_boost(demand->priority < 0 && !may_use_high(context) ? 0 : demand->priority);
-    contender->running = demand->running;
+    contender->running = context->says_running = demand->running;
     if (demand->wanting && !list_linked(&contender->in_turns)) {
         turns_join(&rota->turns, contender);
     } else if (!demand->wanting) {

@@ -1,6 +1,8 @@
 """Shares of the device, by counting kernels rather than by the clock."""
 
+import os
 import select
+import signal
 import statistics
 import unittest
 
@@ -12,20 +14,38 @@ WINDOW = 200  # kernels, of about 1 ms each
 WINDOWS = 25 if LONG else 7
 
 
+class Hog:
+    """A client whose kernels each fill the device."""
+
+    def __init__(self, client):
+        self.client, self.counter, self.launched = client, Words(client, 1), 0
+        self.grid = 4 * client.call("device_info")["compute_units"]
+
+    def count(self):
+        return self.counter[0]
+
+    def launch(self):
+        launch(self.client, "toil", self.counter.place(0), 250_000, grid=self.grid, block=1024)
+        self.launched += 1
+
+    def refill(self):
+        for _ in range(self.count() + 5 * WINDOW - self.launched):
+            self.launch()
+
+
 class Shares(TenancyCase):
     def share(self, *clients):
         """The part of all kernels that was the first client's, while each had a backlog.
 
         It is a median, since on a busy machine a kernel now and then loses its core for long.
         """
-        units = clients[0].call("device_info")["compute_units"]
-        counters = [Words(client, 1) for client in clients]
+        hogs = list(map(Hog, clients))
         for _ in range(2 * WINDOWS * WINDOW):
-            for client, counter in zip(clients, counters):
-                launch(client, "toil", counter.place(0), 250_000, grid=4 * units, block=1024)
+            for hog in hogs:
+                hog.launch()
 
         def counts():
-            return [counter[0] for counter in counters]
+            return [hog.count() for hog in hogs]
 
         def window():
             before = counts()
@@ -59,6 +79,29 @@ class Shares(TenancyCase):
     def test_normal_priority_goes_before_low(self):
         self.start()
         self.assertGreater(self.share(self.worker(), self.worker(priority=1)), 0.7)
+
+    def test_a_context_that_sleeps_through_a_turn_gets_another(self):
+        self.start()
+        sleeper, rival = (Hog(self.worker(context=name)) for name in ("sleeper", "rival"))
+
+        def wait_for_kernels(hog, what):
+            goal = hog.count() + WINDOW // 4
+
+            def has_run():
+                rival.refill()
+                return hog.count() >= goal
+
+            wait_until(has_run, what)
+
+        # It is stopped while it waits for the turn about every other time.
+        for _ in range(10):
+            sleeper.refill()
+            wait_for_kernels(sleeper, "the sleeper has its turns")
+            os.kill(sleeper.client.welcome["pid"], signal.SIGSTOP)
+            try:
+                wait_for_kernels(rival, "the rival goes on")
+            finally:
+                os.kill(sleeper.client.welcome["pid"], signal.SIGCONT)
 
 
 class Neighbours(TenancyCase):
