@@ -89,13 +89,13 @@ class Shares(TenancyCase):
 
             def has_run():
                 rival.refill()
+                hog.refill()
                 return hog.count() >= goal
 
             wait_until(has_run, what)
 
-        # It is stopped while it waits for the turn about every other time.
-        for _ in range(10):
-            sleeper.refill()
+        # Only some of the stops find it waiting for the turn.
+        for _ in range(30):
             wait_for_kernels(sleeper, "the sleeper has its turns")
             os.kill(sleeper.client.welcome["pid"], signal.SIGSTOP)
             try:
