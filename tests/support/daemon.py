@@ -68,6 +68,8 @@ class Client:
         self.welcome: dict[str, Any] = {}
         self.notifications: list[tuple[str, list[Any]]] = []
         self.descriptors: collections.deque[int] = collections.deque()
+        # `packb` takes a large buffer each time, which is slow in a Python under a sanitizer.
+        self._packer = msgpack.Packer()
         self._unpacker = msgpack.Unpacker()
         self._responses: dict[int, list[Any]] = {}
         self._last_request = 0
@@ -99,7 +101,7 @@ class Client:
         return new
 
     def send(self, message: Any) -> None:
-        self.socket.sendall(msgpack.packb(message))
+        self.socket.sendall(self._packer.pack(message))
 
     def notify(self, method: str, /, *params: Any, **options: Any) -> None:
         self.send([NOTIFICATION, method, [*params, options] if options else params])
