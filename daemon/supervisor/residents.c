@@ -20,7 +20,9 @@
 #define EVICTION_GRACE_US 2000000
 
 static struct list residents = LIST_INITIALIZER(residents);
+/* A request that comes during a census waits for the next, whose figures are no older than it. */
 static struct list listings = LIST_INITIALIZER(listings);
+static struct list next_listings = LIST_INITIALIZER(next_listings);
 static uv_timer_t census_timer;
 static unsigned uncounted; /* contexts */
 
@@ -184,10 +186,14 @@ static void answer(struct request *request) {
     free(clients);
 }
 
+static void begin_census(void);
+
 static void answer_all(uv_timer_t *timer) {
     (void)timer;
     list_for_each(request, &listings, struct request, in_waiting)
         (request->method == method_metrics() ? metrics_answer : answer)(request);
+    if (!list_empty(&next_listings))
+        begin_census();
 }
 
 static void end_count(struct context *context) {
@@ -218,10 +224,7 @@ static void on_counted(struct peer_call *call, const void *result, const struct 
     end_count(context);
 }
 
-static void answer_after_census(struct request *request) {
-    if (!census_timer.loop)
-        uv_timer_init(supervisor_loop(), &census_timer);
-    list_append(&listings, &request->in_waiting);
+static void ask_contexts_for(const struct request *request) {
     list_for_each(resident, &residents, struct resident, in_all) {
         struct context *context = resident->context;
         if (context->counting || !context->ready || !request_may_see(request, resident->user))
@@ -232,8 +235,21 @@ static void answer_after_census(struct request *request) {
         child_request(&context->child, &context->census, method_census(),
                       &(struct census_params){0}, -1);
     }
-    if (uncounted == 0 || !uv_is_active((uv_handle_t *)&census_timer))
-        uv_timer_start(&census_timer, answer_all, uncounted ? CENSUS_MILLISECONDS : 0, 0);
+}
+
+static void begin_census(void) {
+    list_splice(&listings, &next_listings);
+    list_for_each(request, &listings, struct request, in_waiting)
+        ask_contexts_for(request);
+    uv_timer_start(&census_timer, answer_all, uncounted ? CENSUS_MILLISECONDS : 0, 0);
+}
+
+static void answer_after_census(struct request *request) {
+    if (!census_timer.loop)
+        uv_timer_init(supervisor_loop(), &census_timer);
+    list_append(&next_listings, &request->in_waiting);
+    if (!uv_is_active((uv_handle_t *)&census_timer))
+        begin_census();
 }
 
 CONTROL_HANDLER(clients) {

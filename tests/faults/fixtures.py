@@ -4,6 +4,7 @@ import contextlib
 import os
 import pathlib
 import random
+import signal
 import struct
 import unittest
 
@@ -113,6 +114,16 @@ def process_status(path):
 
 def is_running(pid):
     return not process_status(pid).get("State", "Z").startswith("Z")
+
+
+@contextlib.contextmanager
+def stopped(pid):
+    os.kill(pid, signal.SIGSTOP)
+    try:
+        wait_until(lambda: process_status(pid)["State"][0] in "Tt", "the process has stopped")
+        yield
+    finally:
+        os.kill(pid, signal.SIGCONT)
 
 
 def process_tree(root):

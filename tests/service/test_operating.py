@@ -9,6 +9,7 @@ import subprocess
 import unittest
 
 from daemon import ROOT, Status, program, wait_until
+from fixtures import stopped
 from operators import ServiceCase, parse_metrics
 from tenants import (ALICE, BOB, ME, MIB, OPERATOR, SOURCE, Gate, Words, check_a_launch, launch,
                      with_users)
@@ -27,6 +28,24 @@ class Looking(ServiceCase):
         self.assertRegex(self.gpuctl("status").stdout, r"\ncpu:0 +serving +3.0 MiB ")
         self.daemon.stop()
         self.assertIn("no daemon", self.gpuctl("status", status=1).stderr)
+
+    def test_a_listing_is_no_older_than_its_request(self):
+        self.serve()
+        client = self.connect()
+        buffer = client.create("alloc", 3 * MIB)
+        early, late = self.connect(control=True), self.connect(control=True)
+        with stopped(client.welcome["pid"]):
+            early_request = early.request("clients")
+            self.ask(ME, "status")  # by its answer, the context has been asked for its figures
+            with stopped(self.daemon.process.pid):
+                os.kill(client.welcome["pid"], signal.SIGCONT)
+                client.call("stream_wait", 0)
+                client.call("free", buffer)
+                client.call("stream_wait", 0)
+                late_request = late.request("clients")
+        self.assertEqual(len(early.result(early_request)["clients"]), 1)
+        [listed] = late.result(late_request)["clients"]
+        self.assertEqual(listed["device_memory"], 0)
 
     def test_top_puts_the_busiest_first(self):
         self.serve(devices=["cpu"] * 2)

@@ -5,14 +5,13 @@ import contextlib
 import os
 import random
 import resource
-import signal
 import socket
 import threading
 import unittest
 
 import msgpack
 from daemon import NOTIFICATION, REQUEST, Client, RpcError, Status, wait_until
-from fixtures import descriptor_count, upload
+from fixtures import descriptor_count, stopped, upload
 from ring import DATA, DOORBELL, WRITTEN, Ring
 from tenants import (KIB, LONG, ME, MIB, SANITIZED, TRACEABLE, Gate, TenancyCase, check_a_launch,
                      offer, resident)
@@ -194,14 +193,11 @@ class Crowds(AbuseCase):
     def test_a_thousand_hellos_while_the_context_is_busy(self):
         self.start_for_crowds()
         context = self.good.welcome["pid"]
-        os.kill(context, signal.SIGSTOP)
-        try:
+        with stopped(context):
             clients = [self.keep(Client(self.daemon.socket)) for _ in range(1000)]
             hellos = [client.request("hello", 1) for client in clients]
             # By now the supervisor has read them.
             self.ask(ME, "api_info")
-        finally:
-            os.kill(context, signal.SIGCONT)
         for client, hello in zip(clients, hellos):
             self.assertEqual(client.result(hello)["pid"], context)
 

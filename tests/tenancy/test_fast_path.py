@@ -1,13 +1,11 @@
 """What a launch over the ring asks of the client's system: nothing."""
 
-import os
-import signal
 import subprocess
 import unittest
 
 from allocations import counting, with_own_malloc
-from daemon import PATIENCE, program, wait_until
-from fixtures import process_status
+from daemon import PATIENCE, program
+from fixtures import stopped
 from tenants import TenancyCase
 
 
@@ -29,14 +27,10 @@ class FastPath(TenancyCase):
         counter.pid = client.pid
         self.assertTrue(client.stdout.readline())
         # A context that ran could fall asleep again, and need another doorbell.
-        os.kill(context, signal.SIGSTOP)
-        try:
-            wait_until(lambda: process_status(context)["State"][0] == "T", "it has stopped")
+        with stopped(context):
             next_step()
             before = counter.count
             next_step()
-        finally:
-            os.kill(context, signal.SIGCONT)
         self.assertGreater(before, 0, "the allocations are not being counted")
         self.assertEqual(counter.count, before)
         client.stdin.write(b"\n")
