@@ -59,9 +59,20 @@ class Looking(ServiceCase):
         self.assertEqual([each["gpu_share"] > 0 for each in view["devices"]], [False, True])
         self.assertEqual(view["devices"][0]["device_memory"], 3 * MIB)
         [user] = view["users"]
+        busy_ones_module = view["devices"][1]["device_memory"]
         self.assertEqual((user["uid"], user["clients"], user["device_memory"]),
-                         (ME.uid, 2, 3 * MIB))
+                         (ME.uid, 2, 3 * MIB + busy_ones_module))
         self.assertEqual(len(re.findall(r"cpu:0 +0% +0.0 s +0 B +3.0 MiB +idle\\x1b", text)), 2)
+
+    def test_top_shows_whose_buffer_has_outlived_its_client(self):
+        self.serve()
+        self.gpuctl("buffer", "put", "kept", f"u32:zeros:{MIB}")
+        wait_until(lambda: not self.listed(), "the client has gone")
+        view = self.json("top", "--interval", "0.01")
+        [user], [device] = view["users"], view["devices"]
+        self.assertGreaterEqual(device["device_memory"], 4 * MIB)
+        self.assertEqual((user["uid"], user["clients"], user["device_memory"]),
+                         (ME.uid, 0, device["device_memory"]))
 
     def test_top_redraws_a_terminal_until_it_is_ended(self):
         self.serve()

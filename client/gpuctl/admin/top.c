@@ -18,6 +18,8 @@
 #define FIXED_LINES 9
 
 #define USER_TIME "\ngpud_user_gpu_seconds_total{uid=\""
+#define USER_MEMORY "\ngpud_user_device_memory_bytes{uid=\""
+#define USER_PINNED "\ngpud_user_pinned_memory_bytes{uid=\""
 #define DEVICE_TIME "\ngpud_device_gpu_seconds_total{device=\""
 
 static uint64_t interval = MICROSECONDS_PER_SECOND, frame_limit;
@@ -78,9 +80,17 @@ static double busy_share(const gpud_client *client, const struct sample *before,
     return share < 1 ? share : 1;
 }
 
-static uint64_t series_microseconds(const struct sample *sample, const char *series) {
+static double series_value(const struct sample *sample, const char *series) {
     const char *found = strstr(sample->metrics->text, series);
-    return found ? (uint64_t)(strtod(found + strlen(series), NULL) * MICROSECONDS_PER_SECOND) : 0;
+    return found ? strtod(found + strlen(series), NULL) : 0;
+}
+
+static uint64_t series_microseconds(const struct sample *sample, const char *series) {
+    return (uint64_t)(series_value(sample, series) * MICROSECONDS_PER_SECOND);
+}
+
+static const char *series_of_user(const char *start, uint64_t uid) {
+    return text_format("%s%" PRIu64 "\"} ", start, uid);
 }
 
 static void row_set_time(struct row *row, const char *series, const struct sample *before,
@@ -105,7 +115,7 @@ static int busiest_first(const void *first, const void *second) {
     return (a->id > b->id) - (a->id < b->id);
 }
 
-/* Those with a client, or with work in the interval. */
+/* Those with a client, with work in the interval, or with memory, which can outlive clients. */
 static void list_users(struct view *view, const struct sample *before, const struct sample *now) {
     size_t known = 0;
     for (const char *at = now->metrics->text; (at = strstr(at, USER_TIME)); at++)
@@ -113,11 +123,12 @@ static void list_users(struct view *view, const struct sample *before, const str
     view->users = allocate(known, sizeof(struct row));
     for (const char *at = now->metrics->text; (at = strstr(at, USER_TIME)); at++) {
         struct row row = {.id = strtoull(at + strlen(USER_TIME), NULL, 10)};
-        row_set_time(&row, text_format(USER_TIME "%" PRIu64 "\"} ", row.id), before, now);
+        row_set_time(&row, series_of_user(USER_TIME, row.id), before, now);
         for (size_t i = 0; i < now->list->count; i++)
-            if (now->list->clients[i]->uid == row.id)
-                row_add(&row, now->list->clients[i]);
-        if (row.clients > 0 || row.busy > 0)
+            row.clients += now->list->clients[i]->uid == row.id;
+        row.memory = (uint64_t)series_value(now, series_of_user(USER_MEMORY, row.id));
+        row.pinned = (uint64_t)series_value(now, series_of_user(USER_PINNED, row.id));
+        if (row.clients > 0 || row.busy > 0 || row.memory > 0 || row.pinned > 0)
             view->users[view->user_count++] = row;
     }
     qsort(view->users, view->user_count, sizeof(struct row), busiest_first);
