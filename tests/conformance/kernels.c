@@ -143,6 +143,8 @@ void gate_open(void) {
 void gate_release(void) {
     if (!gate_connection)
         return;
+    if (gate->expired)
+        print_error("the gate gave up, so the work behind it ended early\n");
     gate->open = 1;
     gpud_stream_wait(gate_connection, gate_stream);
     gate_connection = NULL;
