@@ -1,7 +1,7 @@
 add_library(unit_support OBJECT unit.c)
 target_link_libraries(unit_support PUBLIC gpud_proto PkgConfig::CMOCKA)
 
-foreach(name bytes codec frame lanes payoff ring scalar text turns)
+foreach(name bytes codec frame lanes payoff quiet ring scalar text turns)
   add_executable(test-${name} ${name}.c)
   target_link_libraries(test-${name} PRIVATE unit_support gpud_proto)
   add_test(NAME unit.${name} COMMAND test-${name})
@@ -9,3 +9,4 @@ endforeach()
 target_link_libraries(test-turns PRIVATE gpud_common)
 target_link_libraries(test-lanes PRIVATE gpud_context)
 target_link_libraries(test-payoff PRIVATE gpud_context)
+target_link_libraries(test-quiet PRIVATE gpud_context)

@@ -5,6 +5,10 @@
 #define PATIENCE (2 * SECOND)
 /* A job that takes longer is busy on the host, as a JIT is, and short work flows beside it. */
 #define SILENCE (4 * MILLISECOND)
+/* A later job would meet that work, and stall everyone if some of it proved long. */
+#define LATEST_START (SILENCE / 2)
+/* A worker that is always late must still run the jobs, and long work must get its turn. */
+#define RETRY_LIMIT 3
 
 enum admission {
     ADMIT_ALL,
@@ -14,8 +18,8 @@ enum admission {
 
 static struct {
     struct list waiting;
-    unsigned running;
-    bool has_run;
+    unsigned running, retries;
+    bool has_run, any_late;
     enum admission admission;
     uint64_t since; /* when the jobs began to wait, or to run; 0 when there are none */
 } quiet = {.waiting = LIST_INITIALIZER(quiet.waiting)};
@@ -40,13 +44,18 @@ bool quiet_admits(const struct cost *cost) {
 
 static bool run_job(struct job *job, struct error *error) {
     struct quiet_job *quiet_job = CONTAINER_OF(job, struct quiet_job, job);
-    return quiet_job->run(quiet_job, error);
+    quiet_job->was_late = clock_now() > quiet_job->latest_start;
+    return quiet_job->was_late || quiet_job->run(quiet_job, error);
 }
 
 static void finish_job(struct job *job, const struct error *error) {
     struct quiet_job *quiet_job = CONTAINER_OF(job, struct quiet_job, job);
     quiet.running--;
-    quiet_job->done(quiet_job, error);
+    quiet.any_late |= quiet_job->was_late;
+    if (quiet_job->was_late)
+        list_append(&quiet.waiting, &quiet_job->in_waiting);
+    else
+        quiet_job->done(quiet_job, error);
 }
 
 static bool can_all_wait(void) {
@@ -56,13 +65,26 @@ static bool can_all_wait(void) {
     return true;
 }
 
+static void begin_moment(uint64_t now) {
+    quiet.has_run = true;
+    quiet.any_late = false;
+    quiet.since = now;
+    for (struct quiet_job *job; (job = list_pop(&quiet.waiting, struct quiet_job, in_waiting));) {
+        job->latest_start = quiet.retries < RETRY_LIMIT ? now + LATEST_START : UINT64_MAX;
+        job->was_late = false;
+        quiet.running++;
+        worker_queue(&job->job, run_job, finish_job);
+    }
+}
+
 static enum admission advance(enum device_load load, uint64_t now) {
     if (quiet.running > 0)
         return now - quiet.since < SILENCE ? ADMIT_NONE : ADMIT_SHORT;
     if (quiet.has_run) {
         quiet.has_run = false;
         quiet.since = 0;
-        return ADMIT_ALL;
+        quiet.retries = quiet.any_late ? quiet.retries + 1 : 0;
+        return quiet.any_late ? ADMIT_SHORT : ADMIT_ALL;
     }
     if (load == LOAD_LONG && can_all_wait()) {
         quiet.since = 0;
@@ -74,18 +96,13 @@ static enum admission advance(enum device_load load, uint64_t now) {
     /* An estimate can be wrong, so even short work drains first. */
     if (load == LOAD_SHORT)
         return ADMIT_NONE;
-
-    quiet.has_run = true;
-    quiet.since = now;
-    for (struct quiet_job *job; (job = list_pop(&quiet.waiting, struct quiet_job, in_waiting));) {
-        quiet.running++;
-        worker_queue(&job->job, run_job, finish_job);
-    }
+    begin_moment(now);
     return ADMIT_NONE;
 }
 
 bool quiet_update(enum device_load load, uint64_t now) {
     enum admission before = quiet.admission;
+    bool has_ended = quiet.has_run && quiet.running == 0;
     quiet.admission = advance(load, now);
-    return quiet.admission < before;
+    return has_ended || quiet.admission < before;
 }

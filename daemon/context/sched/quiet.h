@@ -2,7 +2,8 @@
  * then: loading and unloading modules, and freeing memory.
  *
  * While such a job waits for long work to end, more of that is held back and short work flows. Then
- * everything pauses for the few milliseconds of the job. All work gets a turn before the next one.
+ * everything pauses for the few milliseconds of the job. A job that the worker reaches too late
+ * for that pause gets another. All work gets a turn before the next jobs.
  */
 #pragma once
 
@@ -13,6 +14,8 @@
 struct quiet_job {
     struct list in_waiting;
     bool can_wait; /* so no long work is held back for it */
+    uint64_t latest_start;
+    bool was_late;
     struct job job;
     bool (*run)(struct quiet_job *job, struct error *error);
     void (*done)(struct quiet_job *job, const struct error *error);

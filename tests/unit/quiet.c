@@ -1,0 +1,86 @@
+/* Quiet moments and a worker that comes too late for them, on the CPU device. */
+#include "daemon/context/sched/quiet.h"
+#include "daemon/device/device.h"
+
+#include "tests/unit/unit.h"
+
+/* A moment that began at the first is long over, and one at the second has not even begun. */
+#define LONG_AGO SECOND
+#define FAR_AHEAD (UINT64_MAX / 2)
+
+static const struct cost short_work = {.nanoseconds = 1}, long_work = {.nanoseconds = LONG_WORK};
+
+static struct quiet_job job;
+static unsigned runs, endings;
+
+static bool run(struct quiet_job *unused, struct error *error) {
+    (void)unused, (void)error;
+    runs++;
+    return true;
+}
+
+static void done(struct quiet_job *unused, const struct error *error) {
+    (void)unused;
+    endings += !error;
+}
+
+static void queue_job(void) {
+    static bool opened;
+    SCOPED_ERROR(error);
+    struct device_spec spec;
+    if (!opened && !(device_spec_parse("cpu:0", &spec, &error) && device_open(&spec, &error)))
+        fail_msg("%s", error_text(&error));
+    opened = true;
+    worker_init(uv_default_loop(), 0);
+    runs = endings = 0;
+    quiet_queue(&job, run, done);
+}
+
+static void hold_moment(uint64_t start) {
+    quiet_update(LOAD_NONE, start);
+    assert_false(quiet_admits(&short_work));
+    uv_run(uv_default_loop(), UV_RUN_DEFAULT);
+    quiet_update(LOAD_NONE, start);
+    assert_true(quiet_admits(&short_work));
+}
+
+static void assert_over(void) {
+    assert_int_equal(runs, 1);
+    assert_int_equal(endings, 1);
+    assert_false(quiet_is_pending());
+    assert_true(quiet_admits(&long_work));
+}
+
+TEST(a_job_runs_in_its_moment) {
+    queue_job();
+    hold_moment(FAR_AHEAD);
+    assert_over();
+}
+
+TEST(a_job_that_misses_its_moment_waits_for_the_next) {
+    queue_job();
+    hold_moment(LONG_AGO);
+    assert_int_equal(runs + endings, 0);
+    assert_false(quiet_admits(&long_work));
+
+    quiet_update(LOAD_LONG, LONG_AGO);
+    uv_run(uv_default_loop(), UV_RUN_DEFAULT);
+    assert_int_equal(runs, 0);
+
+    hold_moment(FAR_AHEAD);
+    assert_over();
+}
+
+TEST(a_worker_that_is_always_late_starves_neither_jobs_nor_long_work) {
+    for (int round = 0; round < 2; round++) {
+        queue_job();
+        unsigned moments = 0;
+        for (; endings == 0 && moments < 10; moments++)
+            hold_moment(LONG_AGO);
+        assert_int_equal(moments, 4);
+        assert_over();
+    }
+}
+
+MAIN(CASE(a_job_runs_in_its_moment), CASE(a_job_that_misses_its_moment_waits_for_the_next),
+     CASE(a_worker_that_is_always_late_starves_neither_jobs_nor_long_work))
