@@ -10,11 +10,16 @@
 
 static const struct cost short_work = {.nanoseconds = 1}, long_work = {.nanoseconds = LONG_WORK};
 
+static struct cost_model unmeasured;
+static const struct cost unknown_work = {.model = &unmeasured, .nanoseconds = 1};
+
 static struct quiet_job job;
+static const struct quiet_job *last_to_run;
 static unsigned runs, endings;
 
-static bool run(struct quiet_job *unused, struct error *error) {
-    (void)unused, (void)error;
+static bool run(struct quiet_job *running, struct error *error) {
+    (void)error;
+    last_to_run = running;
     runs++;
     return true;
 }
@@ -33,6 +38,7 @@ static void queue_job(void) {
     opened = true;
     worker_init(uv_default_loop(), 0);
     runs = endings = 0;
+    job.can_wait = false;
     quiet_queue(&job, run, done);
 }
 
@@ -40,7 +46,7 @@ static void hold_moment(uint64_t start) {
     quiet_update(LOAD_NONE, start);
     assert_false(quiet_admits(&short_work));
     uv_run(uv_default_loop(), UV_RUN_DEFAULT);
-    quiet_update(LOAD_NONE, start);
+    assert_true(quiet_update(LOAD_NONE, start));
     assert_true(quiet_admits(&short_work));
 }
 
@@ -62,6 +68,7 @@ TEST(a_job_that_misses_its_moment_waits_for_the_next) {
     hold_moment(LONG_AGO);
     assert_int_equal(runs + endings, 0);
     assert_false(quiet_admits(&long_work));
+    assert_false(quiet_admits(&unknown_work));
 
     quiet_update(LOAD_LONG, LONG_AGO);
     uv_run(uv_default_loop(), UV_RUN_DEFAULT);
@@ -69,6 +76,28 @@ TEST(a_job_that_misses_its_moment_waits_for_the_next) {
 
     hold_moment(FAR_AHEAD);
     assert_over();
+}
+
+TEST(a_late_job_that_can_wait_holds_nobody_back) {
+    queue_job();
+    job.can_wait = true;
+    hold_moment(LONG_AGO);
+    assert_int_equal(runs, 0);
+    assert_true(quiet_admits(&long_work));
+    hold_moment(FAR_AHEAD);
+    assert_over();
+}
+
+TEST(a_late_job_stays_ahead_of_newer_ones) {
+    static struct quiet_job newer;
+    queue_job();
+    quiet_update(LOAD_NONE, LONG_AGO);
+    quiet_queue(&newer, run, done);
+    uv_run(uv_default_loop(), UV_RUN_DEFAULT);
+    quiet_update(LOAD_NONE, LONG_AGO);
+    hold_moment(FAR_AHEAD);
+    assert_int_equal(runs, 2);
+    assert_ptr_equal(last_to_run, &newer);
 }
 
 TEST(a_worker_that_is_always_late_starves_neither_jobs_nor_long_work) {
@@ -83,4 +112,5 @@ TEST(a_worker_that_is_always_late_starves_neither_jobs_nor_long_work) {
 }
 
 MAIN(CASE(a_job_runs_in_its_moment), CASE(a_job_that_misses_its_moment_waits_for_the_next),
+     CASE(a_late_job_that_can_wait_holds_nobody_back), CASE(a_late_job_stays_ahead_of_newer_ones),
      CASE(a_worker_that_is_always_late_starves_neither_jobs_nor_long_work))

@@ -17,12 +17,13 @@ enum admission {
 };
 
 static struct {
-    struct list waiting;
+    struct list waiting, late;
     unsigned running, retries;
-    bool has_run, any_late;
+    bool has_run;
+    bool bars_unknown; /* from a moment's start until all work flows again */
     enum admission admission;
     uint64_t since; /* when the jobs began to wait, or to run; 0 when there are none */
-} quiet = {.waiting = LIST_INITIALIZER(quiet.waiting)};
+} quiet = {.waiting = LIST_INITIALIZER(quiet.waiting), .late = LIST_INITIALIZER(quiet.late)};
 
 void quiet_queue(struct quiet_job *job, bool (*run)(struct quiet_job *job, struct error *error),
                  void (*done)(struct quiet_job *job, const struct error *error)) {
@@ -39,7 +40,7 @@ bool quiet_admits(const struct cost *cost) {
     if (quiet.admission == ADMIT_ALL || cost->nanoseconds == 0)
         return true;
     return quiet.admission == ADMIT_SHORT && cost->nanoseconds < LONG_WORK &&
-           !(quiet.running > 0 && cost_is_unknown(cost));
+           !(quiet.bars_unknown && cost_is_unknown(cost));
 }
 
 static bool run_job(struct job *job, struct error *error) {
@@ -51,9 +52,8 @@ static bool run_job(struct job *job, struct error *error) {
 static void finish_job(struct job *job, const struct error *error) {
     struct quiet_job *quiet_job = CONTAINER_OF(job, struct quiet_job, job);
     quiet.running--;
-    quiet.any_late |= quiet_job->was_late;
     if (quiet_job->was_late)
-        list_append(&quiet.waiting, &quiet_job->in_waiting);
+        list_append(&quiet.late, &quiet_job->in_waiting);
     else
         quiet_job->done(quiet_job, error);
 }
@@ -66,8 +66,7 @@ static bool can_all_wait(void) {
 }
 
 static void begin_moment(uint64_t now) {
-    quiet.has_run = true;
-    quiet.any_late = false;
+    quiet.has_run = quiet.bars_unknown = true;
     quiet.since = now;
     for (struct quiet_job *job; (job = list_pop(&quiet.waiting, struct quiet_job, in_waiting));) {
         job->latest_start = quiet.retries < RETRY_LIMIT ? now + LATEST_START : UINT64_MAX;
@@ -77,15 +76,21 @@ static void begin_moment(uint64_t now) {
     }
 }
 
+/* The late jobs go first in the next. */
+static enum admission end_moment(void) {
+    quiet.has_run = false;
+    quiet.since = 0;
+    quiet.retries = list_empty(&quiet.late) ? 0 : quiet.retries + 1;
+    list_splice(&quiet.late, &quiet.waiting);
+    list_splice(&quiet.waiting, &quiet.late);
+    return quiet.retries == 0 || can_all_wait() ? ADMIT_ALL : ADMIT_SHORT;
+}
+
 static enum admission advance(enum device_load load, uint64_t now) {
     if (quiet.running > 0)
         return now - quiet.since < SILENCE ? ADMIT_NONE : ADMIT_SHORT;
-    if (quiet.has_run) {
-        quiet.has_run = false;
-        quiet.since = 0;
-        quiet.retries = quiet.any_late ? quiet.retries + 1 : 0;
-        return quiet.any_late ? ADMIT_SHORT : ADMIT_ALL;
-    }
+    if (quiet.has_run)
+        return end_moment();
     if (load == LOAD_LONG && can_all_wait()) {
         quiet.since = 0;
         return ADMIT_ALL;
@@ -102,7 +107,7 @@ static enum admission advance(enum device_load load, uint64_t now) {
 
 bool quiet_update(enum device_load load, uint64_t now) {
     enum admission before = quiet.admission;
-    bool has_ended = quiet.has_run && quiet.running == 0;
     quiet.admission = advance(load, now);
-    return has_ended || quiet.admission < before;
+    quiet.bars_unknown &= quiet.admission != ADMIT_ALL;
+    return quiet.admission < before;
 }
