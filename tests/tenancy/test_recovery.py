@@ -12,7 +12,7 @@ import unittest
 
 import binding
 from daemon import RpcError, Status, program, wait_until
-from fixtures import is_running, upload
+from fixtures import is_running, stopped, upload
 from tenants import ME, MIB, Gate, TenancyCase, Words, check_a_launch, code, launch
 
 
@@ -171,14 +171,11 @@ class Departures(TenancyCase):
                               stdout=subprocess.PIPE, stderr=subprocess.PIPE,
                               env={**self.daemon.env, "GPUD_TRACE": "1"}) as top:
             next(line for line in top.stderr if b"uptime_us" in line)
-            top.send_signal(signal.SIGSTOP)
-            try:
+            with stopped(top.pid):
                 launch(client, "toil", Words(client, 1).place(0), 20_000_000)
                 client.call("stream_wait", 0)
                 client.close()
                 self.wait_until_gone(client)
-            finally:
-                top.send_signal(signal.SIGCONT)
             view = json.load(top.stdout)
         self.assertEqual(view["clients"], [])
         [user], [idle, used] = view["users"], view["devices"]
