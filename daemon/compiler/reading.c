@@ -106,8 +106,7 @@ static bool recover(const struct build *build, struct unit *unit, enum recovery_
     for (int round = 0; round < RECOVERY_ROUND_LIMIT && changed && frontend->needs.has_errors;
          round++) {
         frontend_remember_host_code(frontend);
-        if (!recovery_apply(&frontend->parser, scope, &changed, &unit->left_out, &unit->warnings,
-                            error) ||
+        if (!recovery_apply(&frontend->parser, scope, &changed, &unit->left_out, error) ||
             (changed && !parse(build, unit, error)))
             return false;
         frontend->needs.has_host_code = true;

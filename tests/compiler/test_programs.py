@@ -224,13 +224,15 @@ class Meaning(unittest.TestCase):
         with connect(self) as client:
             for declarations, value, expected in [
                 ("struct S { virtual void draw(Window); int a; };", "sizeof(S)", 16),
-                ("struct S { __device__ virtual void draw(lib::window) {} int a; };",
-                 "sizeof(S)", 16),
                 (self.TRAIT + "#define TWO(T) template <> struct A<T> { enum { n = 2 }; };\n"
-                 "TWO(int)\nusing lib::thing;", "A<int>::n", 2),
+                 "TWO(int)\nlib::type thing;", "A<int>::n", 2),
+                (self.TRAIT + "SLIP(name) template <> struct A<int> { enum { n = 2 }; };",
+                 "A<int>::n", 2),
+                ("struct G { Handle h; G(); ~G(); int get(); }; G::G() {} G::~G() {}"
+                 "int G::get() { return 1; } __device__ int get() { return 2; }", "get()", 2),
                 ('#define N 2\n#pragma push_macro("N")\n#undef N\n#define N 1\n'
                  'void host() { slip();\n#pragma pop_macro("N")\n}', "N", 2),
-                ('_Pragma("pack(1)") using lib::thing; struct S { char c; int i; };',
+                ('_Pragma("pack(1)") lib::type thing; struct S { char c; int i; };',
                  "sizeof(S)", 5),
                 ("namespace a { struct S { Handle h; }; struct P { friend struct S; S *s; }; }",
                  "sizeof(a::P)", 8),
@@ -244,15 +246,16 @@ class Meaning(unittest.TestCase):
                                       [{"data": bytes(4), "out": True}], threads=[1])
                     self.assertEqual(ran["arrays"], [struct.pack("i", expected)])
 
-    def test_an_unknown_effect_is_a_warning(self) -> None:
-        for declaration in ("using namespace slip;", "using slip::f;",
-                            "template <> struct A<slip> { enum { n = 2 }; };",
-                            "SLIP(name) template <> struct A<int> { enum { n = 2 }; };",
-                            "__device__ int f(slip::real) { return 2; }"):
-            with self.subTest(declaration):
-                text = self.program(self.OVERLOAD + self.TRAIT + declaration, "f(1.5f)")
-                self.assertRegex(build(text)["log"], r"kernel\.hip:4:\d+: warning: .*without")
-        self.assertEqual(build(text, options=["-w"])["log"], "")
+    def test_an_unknown_effect_is_an_error(self) -> None:
+        self.check_refused(
+            ((self.OVERLOAD + self.TRAIT + declaration, "f(1.5f) + A<int>::n")
+             for declaration in ("using namespace slip;", "using slip::f;",
+                                 "template <> struct A<slip> { enum { n = 2 }; };",
+                                 "SLIP int f(float) { return 2; }",
+                                 "__device__ int f(slip::real) { return 2; }")),
+            r"kernel\.hip:4:\d+: error")
+        self.check_refused([("typedef char n; namespace a { using n = slip; "
+                             "__device__ int f() { return sizeof(n); } }", "a::f()")])
 
 
 if __name__ == "__main__":

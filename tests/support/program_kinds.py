@@ -38,12 +38,11 @@ KINDS = {
         __device__ int thrice(int x) { return 3 * x; }
         std::unique_ptr<std::map<int, std::string>> second() { return {}; }
         namespace swallowed {
-        template <class T, std::ranges::range R, Unknown<T> = 0> void third(R) {}
+        template <class R> void third(R, Unknown<R>) {}
         constexpr int one = 1;
         }
-        template <class T, Unknown<T> = 0> void fourth() {}
         typedef struct { int value; } Cell;
-        EXPORTED BOOL WINAPI fifth(HANDLE h) { return TRUE; }
+        BOOL fifth(HANDLE h) { return TRUE; }
         __global__ void unreadable_heads(int *x) { *x = Cell{thrice(*x)}.value + swallowed::one; }
     """,
     "mixed_class": r"""
@@ -121,7 +120,6 @@ KINDS = {
     """,
     "foreign_overloads": r"""
         __device__ int triple(int x) { return 3 * x; }
-        __device__ int triple(thrust::complex<int> x) { return 3 * x.real(); }
         template <class T> __device__ int triple(const std::vector<T> &x) { return 3 * x[0]; }
         struct Unity {
             __device__ Unity() {}
@@ -144,7 +142,6 @@ KINDS = {
         CLOSE
         MAKE(by_macro, line)
         TEST(Suite, Case) { CHECK(hipDeviceSynchronize()); }
-        BENCHMARK(launch_by_macro)->Range(1, 8);
     """,
     "conditions": r"""
         #if defined(__HIP_PLATFORM_AMD__)
@@ -201,7 +198,7 @@ KINDS = {
         __device__ int defined_elsewhere(int);
         __device__ int unused(int x) { return defined_elsewhere(x) + rocrand(&x); }
         __host__ __device__ void on_host_only() { std::cout << "no kernel calls this"; }
-        __global__ void declared_only(std::complex<float> *);
+        __global__ void declared_only(std::vector<float> *);
         __global__ void unused_device_code(int *x) { *x = 3 * *x + 1; }
     """,
     "inheritance": r"""

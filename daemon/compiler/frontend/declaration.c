@@ -116,39 +116,6 @@ struct search declaration_search(const struct parser *parser, const struct token
     return search;
 }
 
-struct inclusion {
-    const struct parser *parser;
-    CXFile file;
-    bool is_in_declaration;
-};
-
-/* If the includer cannot be read, nothing may go. */
-static bool is_in_declaration(const struct parser *parser, CXSourceLocation location) {
-    CXFile file;
-    unsigned offset;
-    CLEANUP(tokens_clear) struct tokens tokens = {0};
-    SCOPED_ERROR(unreadable);
-    clang.getExpansionLocation(location, &file, NULL, NULL, &offset);
-    if (!tokens_read(&tokens, parser, file, &unreadable))
-        return true;
-    struct search search = declaration_search(parser, &tokens, tokens_find(&tokens, offset));
-    return clang.Cursor_isNull(search.found) ? !clang.Cursor_isNull(search.outer_class)
-                                             : !cursor_is_host_function(search.found);
-}
-
-static void check_inclusion(CXFile file, CXSourceLocation *stack, unsigned depth,
-                            CXClientData data) {
-    struct inclusion *inclusion = data;
-    for (unsigned i = 0; i < depth && clang.File_isEqual(file, inclusion->file); i++)
-        inclusion->is_in_declaration |= is_in_declaration(inclusion->parser, stack[i]);
-}
-
-bool declaration_includes_file(const struct parser *parser, CXFile file) {
-    struct inclusion inclusion = {parser, file};
-    clang.getInclusions(parser->unit, check_inclusion, &inclusion);
-    return inclusion.is_in_declaration;
-}
-
 bool token_is_separator(const struct tokens *tokens, const struct token *token) {
     return !token->hash && (token_is(tokens, token, ";") || token_is(tokens, token, "{") ||
                             token_is(tokens, token, "}"));
@@ -189,15 +156,24 @@ const struct token *declaration_guess_start(const struct parser *parser,
     return first;
 }
 
-struct span declaration_guess_span(const struct parser *parser, const struct tokens *tokens,
-                                   const struct token *token) {
-    struct span span = {declaration_guess_start(parser, tokens, token), token};
+struct span declaration_guess_member(const struct parser *parser, const struct tokens *tokens,
+                                     const struct token *token) {
+    struct span span = {declaration_guess_start(parser, tokens, token), token}, none = {0};
+    const struct token *name = token + 2 + token_is(tokens, token + 2, "~");
+    if (!token_is(tokens, token + 1, "::") ||
+        !(token_is(tokens, name, "operator") || token_is(tokens, name + 1, "(")))
+        return none;
+    for (const struct token *at = span.first; at < token; at++)
+        if (token_is(tokens, at, "(") || token_is(tokens, at, "="))
+            return none;
     for (int depth = 0; span.end < tokens->end; span.end++) {
         if (!token_is_separator(tokens, span.end))
             continue;
         depth += token_is(tokens, span.end, "{") - token_is(tokens, span.end, "}");
+        if (depth == 0 && token_is(tokens, span.end, "}"))
+            return (struct span){span.first, span.end + 1};
         if (depth <= 0)
-            return (struct span){span.first, span.end + (depth == 0)};
+            break;
     }
-    return span;
+    return none;
 }

@@ -35,12 +35,11 @@ struct search {
 
 struct search declaration_search(const struct parser *parser, const struct tokens *tokens,
                                  const struct token *token);
-/* Whether the file is part of one, as a kernel's statements or a table's values may be. */
-bool declaration_includes_file(const struct parser *parser, CXFile file);
 
 /* The first token of the declaration that `token` is in, outside any of its braces. */
 const struct token *declaration_guess_start(const struct parser *parser,
                                             const struct tokens *tokens, const struct token *token);
-/* For a declaration that libclang has dropped, in full or in part. */
-struct span declaration_guess_span(const struct parser *parser, const struct tokens *tokens,
-                                   const struct token *token);
+/* The definition of a member function, if `token` is its class. libclang drops those of a class that
+ * is left out. Otherwise the span's tokens are NULL. */
+struct span declaration_guess_member(const struct parser *parser, const struct tokens *tokens,
+                                     const struct token *token);

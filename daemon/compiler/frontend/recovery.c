@@ -13,7 +13,7 @@ struct recovery {
     enum recovery_scope scope;
     struct bytes files; /* of struct tokens */
     unsigned error_count;
-    struct bytes *notes, *warnings;
+    struct bytes *notes;
     struct error *error;
     bool failed;
 };
@@ -72,98 +72,65 @@ static bool replace_body(const struct recovery *recovery, struct tokens *tokens,
     return true;
 }
 
-static bool has_default_after(const struct tokens *tokens, struct span span,
-                              const struct token *token) {
-    for (int depth = 0; token < span.end && depth >= 0; token++) {
-        if (depth == 0 && token_is(tokens, token, ","))
-            return false;
-        if (depth == 0 && token_is(tokens, token, "="))
-            return true;
-        depth += token_is(tokens, token, "(") - token_is(tokens, token, ")");
-    }
-    return false;
-}
-
-/* Other parentheses are those of a call in its body, an initializer or an attribute. */
-static bool is_in_own_parameters(const struct tokens *tokens, CXCursor function,
-                                 const struct token *token) {
-    const struct token *at = declaration_name(tokens, function);
-    if (!at)
-        return false;
-    if (token_is(tokens, at, "operator"))
-        at += 2;
-    while (at < token && !token_is(tokens, at, "(") && !token_is_separator(tokens, at))
-        at++;
-    for (int depth = 0; at < token; at++) {
-        depth += token_is(tokens, at, "(") - token_is(tokens, at, ")");
-        if (depth == 0)
-            return false;
-        if (at + 1 == token)
-            return true;
-    }
-    return false;
-}
-
-/* Whether the error is in a parameter's type such as `library::type`, of a function that is no
- * kernel's definition. A call could choose that overload only if the parameter had a default. */
-static bool names_unknown_type(const struct tokens *tokens, struct span span,
-                               const struct token *token) {
-    bool is_in_parameters = false, is_kernel = false, follows_default = false;
-    for (const struct token *at = span.first; at < token; at++) {
-        is_in_parameters =
-            token_is(tokens, at, "(") || (is_in_parameters && !token_is(tokens, at, ")"));
-        is_kernel |= token_is(tokens, at, "__global__");
-        follows_default |= is_in_parameters && token_is(tokens, at, "=");
-    }
-    return is_in_parameters && !(is_kernel && token_is(tokens, span.end - 1, "}")) &&
-           !follows_default && !has_default_after(tokens, span, token) &&
-           (token_is(tokens, token - 1, "::") || token_is(tokens, token + 1, "::"));
-}
-
-enum remark {
-    REMARK_NONE,
-    REMARK_NOTE,    /* a use of what is gone is an error */
-    REMARK_WARNING, /* device code may mean something else without it */
+struct overload_search {
+    CXString name;
+    bool found;
 };
 
-static enum remark recover(const struct recovery *recovery, struct tokens *tokens,
-                           const struct token *token) {
+static enum CXChildVisitResult find_overload(CXCursor cursor, CXCursor parent, CXClientData data) {
+    (void)parent;
+    struct overload_search *search = data;
+    if (!cursor_is_function(cursor))
+        return cursor_is_scope(cursor) || cursor_is_class(cursor) ? CXChildVisit_Recurse
+                                                                  : CXChildVisit_Continue;
+    CXString name = clang.getCursorSpelling(cursor);
+    search->found |= strcmp(clang.getCString(name), clang.getCString(search->name)) == 0 &&
+                     !cursor_is_host_function(cursor);
+    clang.disposeString(name);
+    return CXChildVisit_Continue;
+}
+
+static bool has_device_overload(const struct parser *parser, CXCursor function) {
+    struct overload_search search = {clang.getCursorSpelling(function)};
+    parser_visit(parser, find_overload, &search);
+    clang.disposeString(search.name);
+    return search.found;
+}
+
+/* Returns whether a declaration is gone whose name device code may miss. */
+static bool recover(const struct recovery *recovery, struct tokens *tokens,
+                    const struct token *token) {
     struct search search = declaration_search(recovery->parser, tokens, token);
     bool is_function = cursor_is_function(search.found);
     if (is_function && replace_body(recovery, tokens, &search))
-        return REMARK_NONE;
+        return false;
     if (token->hash) {
         struct span line = {token->hash, token};
         while (line.end < tokens->end && line.end->hash == token->hash)
             line.end++;
         if (is_for_no_vendor(tokens, token->hash))
             removal_blank(tokens, line);
-        return REMARK_NONE;
-    }
-    if (clang.Cursor_isNull(search.found) &&
-        declaration_includes_file(recovery->parser, tokens->file))
-        return REMARK_NONE;
-    struct span guess = declaration_guess_span(recovery->parser, tokens, token);
-    if (recovery->scope > RECOVER_HOST_CODE && search.found.kind != CXCursor_FieldDecl &&
-        (clang.Cursor_isNull(search.found) ||
-         ((is_function || clang.isInvalidDeclaration(search.found)) &&
-          is_in_own_parameters(tokens, search.found, token))) &&
-        names_unknown_type(tokens, guess, token)) {
-        removal_apply(recovery->parser, tokens, guess, true);
-        return REMARK_WARNING;
+        return false;
     }
     /* A class is not the same without one of its fields. */
     if (!is_function && search.found.kind != CXCursor_VarDecl &&
         !clang.Cursor_isNull(search.outer_class))
         search.found = search.outer_class;
-    if (clang.Cursor_isNull(search.found))
-        return removal_apply(recovery->parser, tokens, guess, false) ? REMARK_WARNING : REMARK_NONE;
+    if (clang.Cursor_isNull(search.found)) {
+        struct span member = declaration_guess_member(recovery->parser, tokens, token);
+        if (member.first)
+            removal_apply(recovery->parser, tokens, member);
+        return false;
+    }
+    /* An undefined macro before its name may stand for `__device__`. */
+    if (is_function && token < declaration_name(tokens, search.found) &&
+        has_device_overload(recovery->parser, search.found))
+        return false;
     struct span span = clang.Cursor_isNull(search.variable)
                            ? span_of(tokens, search.found)
                            : span_of_variable(tokens, search.variable);
-    bool is_gone = removal_allows(tokens, search.found) &&
-                   removal_apply(recovery->parser, tokens, span, false);
-    return is_gone && !is_function ? REMARK_NOTE : REMARK_NONE;
+    return removal_allows(tokens, search.found) && removal_apply(recovery->parser, tokens, span) &&
+           !is_function;
 }
 
 static bool names_an_inclusion(CXDiagnostic note) {
@@ -204,25 +171,16 @@ static void on_diagnostic(CXDiagnostic diagnostic, const char *text, void *data)
         bytes_data(&tokens->changed)[token->begin] != tokens->text[token->begin] ||
         ++recovery->error_count > ERROR_LIMIT)
         return;
-    enum remark remark = recover(recovery, tokens, token);
-    if (remark >= REMARK_NOTE) {
+    if (recover(recovery, tokens, token)) {
         location_print(location, recovery->notes);
         bytes_printf(recovery->notes, ": note: this declaration is left out for its error: %s\n",
-                     text);
-    }
-    if (remark == REMARK_WARNING) {
-        location_print(location, recovery->warnings);
-        bytes_printf(recovery->warnings,
-                     ": warning: the kernels are built without this declaration, for its error: "
-                     "%s\n",
                      text);
     }
 }
 
 bool recovery_apply(const struct parser *parser, enum recovery_scope scope, bool *changed,
-                    struct bytes *notes, struct bytes *warnings, struct error *error) {
-    struct recovery recovery = {parser, scope, .notes = notes, .warnings = warnings,
-                                .error = error};
+                    struct bytes *notes, struct error *error) {
+    struct recovery recovery = {parser, scope, .notes = notes, .error = error};
     parser_visit_diagnostics(parser, on_diagnostic, &recovery);
     struct tokens *files = (void *)bytes_data(&recovery.files);
     *changed = false;

@@ -4,8 +4,8 @@
  * overwritten with spaces. A function with a sound head keeps that, and its body becomes a call of
  * RECOVERY_STUB, which nothing defines: a kernel that reaches it cannot be built.
  *
- * removal.h keeps what goes from changing the meaning of device code. Where the effect cannot be
- * known, as with a using-directive, there is a warning. */
+ * removal.h keeps what goes from changing the meaning of device code. What clang cannot read as
+ * a declaration at all stays an error, since its effect on device code is unknown. */
 #pragma once
 
 #include "daemon/compiler/frontend/parser.h"
@@ -21,4 +21,4 @@ enum recovery_scope {
 /* Changes the client's files, and says whether it has. The errors of the declarations that are
  * gone are appended to `notes`, since they explain a later use. */
 bool recovery_apply(const struct parser *parser, enum recovery_scope scope, bool *changed,
-                    struct bytes *notes, struct bytes *warnings, struct error *error);
+                    struct bytes *notes, struct error *error);

@@ -141,11 +141,10 @@ static enum CXChildVisitResult note_removed(CXCursor cursor, CXCursor parent, CX
                : CXChildVisit_Continue;
 }
 
-bool removal_apply(const struct parser *parser, struct tokens *tokens, struct span span,
-                   bool is_forced) {
+bool removal_apply(const struct parser *parser, struct tokens *tokens, struct span span) {
     struct removal removal = {tokens, span};
     parser_visit(parser, note_removed, &removal);
-    bool goes = is_forced || !(removal.must_stay || head_is_for_device(tokens, span));
+    bool goes = !removal.must_stay && !head_is_for_device(tokens, span);
     if (goes)
         removal_blank(tokens, span);
     if (goes && bytes_size(&removal.stand_ins) > 0)

@@ -6,8 +6,7 @@
 
 /* False for device code, and for what it may depend on without naming it. */
 bool removal_allows(const struct tokens *tokens, CXCursor cursor);
-/* Returns whether the span is gone. `is_forced` lets device code go too. */
-bool removal_apply(const struct parser *parser, struct tokens *tokens, struct span span,
-                   bool is_forced);
+/* Returns whether the span is gone. */
+bool removal_apply(const struct parser *parser, struct tokens *tokens, struct span span);
 /* Overwrites the span with spaces, and leaves nothing in its place. */
 void removal_blank(struct tokens *tokens, struct span span);
