@@ -47,11 +47,15 @@ static bool generate(struct build *build, wire_program *program, struct error *e
         return clang_route_build(build, program, error);
     if (build->source->checked)
         return generate_checked(build, program, error);
+    bool has_clang = build->tools->clang && !build->tools->no_llvm.status;
     /* A source's own __shfl that calls __shfl_sync may compile for the vendor, and call itself. */
-    if (needs->has_own_intrinsic && build->tools->clang && !build->tools->no_llvm.status)
+    if (needs->has_own_intrinsic && has_clang)
         return needs->has_errors ? generate_with_either(clang_route_build, vendor_route_build,
                                                         build, program, error)
                                  : clang_route_build(build, program, error);
+    /* NVRTC's code leaves lanes behind that HIP's shuffles and votes count on. */
+    if (needs->counts_on_lockstep && build->backend == &cuda_backend && has_clang)
+        return generate_with_either(clang_route_build, vendor_route_build, build, program, error);
     /* The language is clang's. NVRTC knows less of it, and ROCm 5's hipRTC is an older clang. */
     return needs->has_errors
                ? vendor_route_build(build, program, error)

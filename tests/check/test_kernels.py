@@ -70,7 +70,9 @@ class Addresses(CheckCase):
         culprit = random.randrange(GRID * BLOCK)
         for index in 0, length - 1:
             self.passes(kernel, *arguments, culprit, index, *more, **options)
-        beyond = random.randrange(1, 2**40)
+        # A GPU's pointers to its shared and local memory have 32 bits.
+        is_wide = DEVICE.startswith("cpu") or "buffer" in what
+        beyond = random.randrange(1, 2**40 if is_wide else 2**20)
         for index in length, length + beyond, -1, -beyond:
             distance = (f"{-4 * index} bytes before the start" if index < 0 else
                         f"{4 * (index + 1 - length)} bytes past the end")

@@ -9,6 +9,7 @@ from daemon import DEVICE, Daemon
 from daemon_case import Case, upload
 
 SOURCE = (pathlib.Path(__file__).parent / "lockstep.hip").read_text()
+INDEPENDENT = (pathlib.Path(__file__).parent / "independent.hip").read_text()
 on_the_cpu = unittest.skipUnless(DEVICE.startswith("cpu"), "GPUs differ in this")
 IS_AMD = DEVICE.startswith("hip")
 not_on_amd = unittest.skipIf(IS_AMD, "on AMD, no lane can wait for another")
@@ -39,12 +40,14 @@ class Lockstep(Case):
         cls.addClassCleanup(cls.client.close)
         cls.wave = cls.client.call("device_info")["wave_size"]
         cls.module = cls.client.create("compile", SOURCE, options=cls.options)
+        cls.independent = cls.client.create("compile", INDEPENDENT, options=cls.options)
 
     def run_on(self, name, values, block, *arguments, code="i", grid=1, **options):
         """The kernel's first parameter gets the values. Returns what has become of them."""
         layout = struct.Struct(f"{len(values)}{code}")
         buffer = upload(self.client, layout.pack(*values))
-        self.client.notify("launch", 0, self.client.create("kernel", self.module, name),
+        module = self.independent if f" {name}(" in INDEPENDENT else self.module
+        self.client.notify("launch", 0, self.client.create("kernel", module, name),
                            [[buffer, 0], *arguments], grid=grid, block=block, **options)
         return list(layout.unpack(self.client.call("read", 0, buffer, layout.size)))
 

@@ -158,6 +158,15 @@ class Options(RouteTest):
 
 
 class Vendors(RouteTest):
+    @unittest.skipUnless(ARCH.startswith("sm_"), "only NVIDIA's lanes can be apart")
+    def test_a_shuffle_without_a_mask_gets_code_that_runs_in_lockstep(self):
+        for call, target in [("__shfl_down(*x, 1)", "sm_60"), ("__ballot(*x)", "sm_60"),
+                             ("__shfl_down_sync(__activemask(), *x, 1)", ARCH)]:
+            with self.subTest(call):
+                text = assembly(f"template <class T> __device__ T f(T *x) {{ return {call}; }}"
+                                "__global__ void k(int *x) { *x = f(x); }")
+                self.assertIn(f".target {target}", text)
+
     def test_what_only_clang_takes_compiles_everywhere(self):
         built = build("""typedef float pair __attribute__((ext_vector_type(2)));
             namespace { __device__ int unnamed; }

@@ -64,7 +64,7 @@ class Sharing(Case):
         for checked in ({}, {"GPUD_CHECK": "1"}):
             with self.subTest(**checked):
                 self.run_tests("peers_copy_to_each_other", "peers_see_host_memory_at_one_address",
-                               devices=(DEVICE, "cpu:1"), **checked)
+                               devices=("cpu", "cpu:1"), **checked)
 
     def test_an_address_that_the_program_has_mapped(self):
         self.run_tests("a_taken_address_is_passed_over", devices=("cpu",))

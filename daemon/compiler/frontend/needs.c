@@ -62,10 +62,24 @@ static bool is_own_byte(CXCursor cursor) {
     return is_byte;
 }
 
-static enum CXChildVisitResult stop_at_assembly(CXCursor cursor, CXCursor parent,
-                                                CXClientData data) {
-    (void)parent, (void)data;
-    return cursor.kind == CXCursor_GCCAsmStmt ? CXChildVisit_Break : CXChildVisit_Recurse;
+static bool is_unmasked_wave_function(CXCursor reference) {
+    static const char *const names[] = {"__shfl",   "__shfl_up", "__shfl_down", "__shfl_xor",
+                                        "__ballot", "__any",     "__all"};
+    CXString spelling = clang.getCursorSpelling(reference);
+    bool is_one = false;
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        is_one |= strcmp(clang.getCString(spelling), names[i]) == 0;
+    clang.disposeString(spelling);
+    return is_one;
+}
+
+static enum CXChildVisitResult note_statement(CXCursor cursor, CXCursor parent, CXClientData data) {
+    (void)parent;
+    struct needs *needs = data;
+    needs->has_assembly |= cursor.kind == CXCursor_GCCAsmStmt;
+    if (cursor.kind == CXCursor_DeclRefExpr || cursor.kind == CXCursor_OverloadedDeclRef)
+        needs->counts_on_lockstep |= is_unmasked_wave_function(cursor);
+    return CXChildVisit_Recurse;
 }
 
 static enum CXChildVisitResult note_declaration(CXCursor cursor, CXCursor parent,
@@ -86,7 +100,7 @@ static enum CXChildVisitResult note_declaration(CXCursor cursor, CXCursor parent
                                 clang.isCursorDefinition(cursor) &&
                                 !cursor_is_kernel_definition(cursor) &&
                                 is_named_like_an_intrinsic(cursor);
-    needs->has_assembly |= clang.visitChildren(cursor, stop_at_assembly, NULL) != 0;
+    clang.visitChildren(cursor, note_statement, needs);
     return CXChildVisit_Continue;
 }
 

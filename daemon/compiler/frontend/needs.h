@@ -12,6 +12,7 @@ struct needs {
     bool skips_code; /* if the parser notes that */
     bool has_host_code;
     bool has_member_kernel;
+    bool counts_on_lockstep; /* it shuffles or votes without a mask */
     /* A template or a helper may mean something else once the whole language is declared. */
     bool has_more_than_kernels;
     bool has_own_intrinsic; /* it defines a function that may be named like one of the language's */
