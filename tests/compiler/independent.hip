@@ -1,5 +1,5 @@
-/* The kernels of test_lockstep.py whose lanes wait for each other, as only NVIDIA's can. They have a
- * file of their own, since one vote without a mask puts a whole source into lockstep there. */
+/* The kernels of test_lockstep.py whose lanes wait for each other, as only NVIDIA's can. They have
+ * a file of their own, since one vote without a mask puts a whole source into lockstep there. */
 #define KERNEL extern "C" __global__ void
 #define OUT_OF_LINE __device__ __attribute__((noinline))
 

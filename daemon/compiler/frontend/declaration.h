@@ -39,7 +39,7 @@ struct search declaration_search(const struct parser *parser, const struct token
 /* The first token of the declaration that `token` is in, outside any of its braces. */
 const struct token *declaration_guess_start(const struct parser *parser,
                                             const struct tokens *tokens, const struct token *token);
-/* The definition of a member function, if `token` is its class. libclang drops those of a class that
- * is left out. Otherwise the span's tokens are NULL. */
+/* The definition of a member function, if `token` is its class. libclang drops those of a class
+ * that is left out. Otherwise the span's tokens are NULL. */
 struct span declaration_guess_member(const struct parser *parser, const struct tokens *tokens,
                                      const struct token *token);
