@@ -119,8 +119,8 @@ class Lockstep(Case):
             whole = [saturated(real, bits, sign) for bits in (32, 64) for sign in (True, False)]
             narrow = [wrapped(saturated(real, 32, sign), bits, sign)
                       for bits in (8, 16) for sign in (True, False)]
-            # AMD's compiler saturates only to 32 bits.
-            kept = slice(4, 6) if IS_AMD else slice(8)
+            # AMD's compiler saturates only to 32 bits, and NVIDIA's does not narrow the result.
+            kept = slice(4, 6) if IS_AMD else slice(0 if DEVICE.startswith("cpu") else 4, 8)
             wanted = [wrapped(x, 64) for x in narrow + whole][kept]
             got = self.run_on("convert", [0] * 16, 1, real, real, code="q")
             self.assertEqual((got[kept], got[8:][kept]), (wanted, wanted), real)

@@ -171,6 +171,12 @@ static void add_bad_address(struct report *report, struct gpud_check_finding fin
         if (finding.size == UINT64_MAX) /* the object's start is not known */
             finding.offset %= 256;
     } else {
+        /* NVIDIA computes addresses in shared memory with 32 bits. */
+        if ((finding.object & GPUD_CHECK_KIND_MASK) == GPUD_CHECK_SHARED &&
+            finding.offset >> 31 == 1) {
+            finding.offset -= 4 * GIB;
+            finding.reach = -finding.offset;
+        }
         bool is_before = (int64_t)finding.offset < 0;
         uint64_t distance = is_before ? finding.reach : finding.reach - finding.size;
         bytes_printf(text, "%s %s%" PRIu64 " byte%s %s of ", verb,
