@@ -36,12 +36,14 @@ static int run_child(const char *role) {
         {"search", "gpud-search", search_main, true},
         {"probe", "gpud-probe", probe_main, true},
     };
-    /* If the supervisor has died before this, the child finds its socket closed. */
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
     fcntl(PARENT_FD, F_SETFD, FD_CLOEXEC);
     for (size_t i = 0; i < COUNT_OF(children); i++) {
         if (strcmp(role, children[i].role) == 0) {
             prctl(PR_SET_NAME, children[i].process_name);
+            /* If the supervisor has died before this, the child finds its socket closed. A context
+             * may outlive it; see sandbox/parent_death.h. */
+            if (children[i].main != context_main)
+                prctl(PR_SET_PDEATHSIG, SIGKILL);
             return children[i].opens_device ? run_with_device(role, children[i].main)
                                             : children[i].main();
         }
@@ -60,6 +62,8 @@ int main(int argc, char **argv) {
     struct daemon_options options;
     switch (daemon_options_parse(&options, argc, argv, &error)) {
     case OPTIONS_RUN:
+        if (options.checked_version)
+            return supervisor_check_successor(&options);
         if (options.checks_config)
             return supervisor_check_config(&options);
         sandbox_report();

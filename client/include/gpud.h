@@ -46,7 +46,7 @@ typedef enum gpud_status {
     GPUD_NOT_READY = 11,
     GPUD_TIMED_OUT = 12,
     GPUD_CANCELLED = 13,    /* what was waited for will never happen */
-    GPUD_CONTEXT_LOST = 14, /* every object of the connection is gone; connect again */
+    GPUD_CONTEXT_LOST = 14, /* its work was cut off; see gpud_recover() */
     GPUD_DEVICE_ERROR = 15,
     GPUD_NO_DAEMON = 16,
     GPUD_DISCONNECTED = 17,
@@ -77,8 +77,8 @@ void gpud_info_free(const void *info);
 /* ---- Connections ----------------------------------------------------------------------------- */
 
 /* A connection to one context on one device. A context is a process of the daemon's, which by
- * default all of a user's connections to that device share. A kernel's fault ends it for all of
- * them. */
+ * default all of a user's connections to that device share. A kernel's fault cuts off the work
+ * that any of them has in the device just then. The others notice only a pause. */
 typedef struct gpud_connection gpud_connection;
 
 /* Objects are named by ids. An id is valid on one connection only, and is never reused. */
@@ -96,7 +96,7 @@ enum gpud_connect_flags {
     GPUD_CONNECT_CHECK = 4,   /* find kernels' bad accesses and races: see docs/checking.md */
     /* For a runtime under a whole program, as libamdhip64 is. The default context is one that only
      * the program and its children share, or the tasks of its Slurm job. The connection also gets
-     * what other compilers' kernels print through the vendor's runtime. */
+     * what other compilers' kernels print through the vendor's runtime, and cannot recover. */
     GPUD_CONNECT_RUN = 8
 };
 
@@ -116,9 +116,9 @@ typedef struct gpud_connect_options {
     uint64_t weight;  /* share of GPU time among this user's clients: 1 to 10000, default 100 */
     uint64_t reserve_units; /* compute units that no other client of the context may use */
     /* How long one of this connection's kernels may run, and how long one may keep running after
-     * the connection has closed. A kernel that exceeds either ends the whole context, so both are
-     * ignored in a context that a group of users shares. 0 sets no limit of the client's own; an
-     * isolated context's grace is at most 0.1 s. */
+     * the connection has closed. Stopping one pauses the whole context, so both are ignored in a
+     * context that a group of users shares. 0 sets no limit of the client's own. The grace is then
+     * 3 s for work that nobody can wait for, and at most 0.1 s in an isolated context. */
     uint64_t kernel_timeout_microseconds, grace_microseconds;
     /* The most bytes of device memory that it may hold; 0 leaves that to the admin's limits. */
     uint64_t memory_limit;
@@ -129,6 +129,26 @@ gpud_status gpud_connect(const gpud_connect_options *options, gpud_connection **
 /* Replaces a connection, lost or not, by a new one with the same options. Old ids then fail with
  * GPUD_INVALID_ID. No other thread may be using it. On an error the old one stays. */
 gpud_status gpud_reconnect(gpud_connection **connection);
+
+/* Work that was in the device, and may have run in full, in part or not at all. */
+typedef struct gpud_cut_call {
+    gpud_stream stream;
+    const char *what; /* "kernel 'saxpy'" or "a copy", for example */
+} gpud_cut_call;
+
+typedef struct gpud_recovery_info {
+    const char *reason;     /* empty if the connection was not interrupted */
+    size_t half_done_count; /* in each stream's order; all work before these is done */
+    const gpud_cut_call *const *half_done;
+    uint64_t dropped;  /* the launches, copies and fills after those, which never ran */
+    size_t lost_count; /* what else could not be kept, in words */
+    const char *const *lost;
+} gpud_recovery_info;
+
+/* After GPUD_CONTEXT_LOST every call fails, until this gives the connection all its objects back
+ * and clears its streams' errors. `info` may be NULL. If this fails with GPUD_CONTEXT_LOST too, the
+ * objects are gone, and only gpud_reconnect() helps. */
+gpud_status gpud_recover(gpud_connection *connection, const gpud_recovery_info **info);
 
 /* Frees all the connection's objects, and drops queued work that has not started. But if the
  * connection has published or opened a buffer or an event, other processes may need the results.
@@ -184,7 +204,8 @@ gpud_status gpud_client_evict(const gpud_connect_options *options, uint64_t id);
 /* All these read only `socket` from the options. */
 
 enum gpud_daemon_flags {
-    GPUD_DAEMON_STOPPING = 1 /* it is letting running work finish */
+    GPUD_DAEMON_STOPPING = 1,  /* it is letting running work finish */
+    GPUD_DAEMON_RESTARTING = 2 /* it has yet to move some clients to a new process */
 };
 
 /* The usage and limits of a user, or of a container with quotas of its own. A limit is never
@@ -229,6 +250,14 @@ enum gpud_drain_flags {
 gpud_status gpud_daemon_drain(const gpud_connect_options *options, const char *device,
                               uint64_t flags, const struct gpud_device_list_info **named);
 gpud_status gpud_daemon_resume(const gpud_connect_options *options, const char *device);
+
+enum gpud_restart_flags {
+    GPUD_RESTART_CONTEXTS = 1 /* keep the supervisor, and give each context a new process */
+};
+
+/* For admins: starts the installed program in the daemon's place. Clients keep all that they hold.
+ * This returns once the program has agreed, and GPUD_DAEMON_RESTARTING shows the rest. */
+gpud_status gpud_daemon_restart(const gpud_connect_options *options, uint64_t flags);
 
 /* Keeps a daemon that leaves when it is idle, as one that gpuctl has started does, for as long as
  * this process lives. That lasts across exec. */
@@ -276,7 +305,10 @@ enum gpud_device_flags {
     GPUD_DEVICE_COOPERATIVE = 1, /* supports GPUD_LAUNCH_COOPERATIVE */
     GPUD_DEVICE_FAILED = 2,      /* in a list: its contexts do not start */
     GPUD_DEVICE_DRAINED = 4,     /* in a list: it takes no new client */
-    GPUD_DEVICE_DENIED = 8       /* in a list: it needs a device node that this process lacks */
+    GPUD_DEVICE_DENIED = 8,      /* in a list: it needs a device node that this process lacks */
+    /* Its memory outlives a fault, and can be read-only, opened from other contexts and exported.
+     */
+    GPUD_DEVICE_PROTECTS = 16
 };
 
 typedef struct gpud_attribute {
@@ -377,10 +409,16 @@ gpud_status gpud_host_import(gpud_connection *connection, int fd, uint64_t offse
 /* The memory lives until the connection's queued work is done; a host buffer is unmapped now. */
 gpud_status gpud_free(gpud_connection *connection, gpud_buffer buffer);
 
+enum gpud_buffer_flags {
+    GPUD_BUFFER_READ_ONLY = 1,
+    GPUD_BUFFER_BORROWED = 2 /* another context has published it */
+};
+
 typedef struct gpud_buffer_info {
     uint64_t size;
     void *mapping;     /* NULL for device memory */
     const char *label; /* the one that it is published with, else empty */
+    uint64_t flags;
 } gpud_buffer_info;
 
 gpud_status gpud_buffer_describe(gpud_connection *connection, gpud_buffer buffer,
@@ -553,7 +591,10 @@ gpud_status gpud_dispatch(gpud_connection *connection);
 enum gpud_share_flags {
     GPUD_SHARE_PERSISTENT = 1, /* the buffer and its context live until gpud_unpublish() */
     GPUD_SHARE_HOST = 2,       /* in a list: a host buffer */
-    GPUD_SHARE_EVENT = 4       /* in a list: an event */
+    GPUD_SHARE_EVENT = 4,      /* in a list: an event */
+    /* Once the connection's earlier work is done, nobody can write this device buffer again. It may
+     * move for that, so take its address afterwards. */
+    GPUD_SHARE_READ_ONLY = 8
 };
 
 typedef struct gpud_publish_options {
@@ -562,7 +603,7 @@ typedef struct gpud_publish_options {
     const char *label; /* free text for those who open it, such as its type and shape */
 } gpud_publish_options;
 
-/* Lets the other clients of this context open a buffer or an event. The name lasts while any client
+/* Lets other clients open a buffer or an event. The name lasts while any client of this context
  * holds an id for the object. A published event counts how often it is recorded: a wait for the
  * value n ends when its n-th record is done, and fails with GPUD_CANCELLED if the publisher
  * destroys the event first. */
@@ -572,9 +613,24 @@ gpud_status gpud_publish(gpud_connection *connection, uint64_t buffer_or_event, 
 /* Removes the name. Clients that have opened the object can go on using it. */
 gpud_status gpud_unpublish(gpud_connection *connection, const char *name);
 
-/* The same memory, with no copy. A host buffer is mapped; gpud_buffer_describe() says where. */
+/* The same memory, with no copy: this context's buffer of that name, or else the one in another of
+ * this user's contexts on the device. A host buffer is mapped; gpud_buffer_describe() says where.
+ */
 gpud_status gpud_buffer_open(gpud_connection *connection, const char *name, gpud_buffer *buffer);
+/* Only from this context. */
 gpud_status gpud_event_open(gpud_connection *connection, const char *name, gpud_event *event);
+
+typedef struct gpud_export_info {
+    uint64_t size, offset; /* of the buffer, in its chunk */
+    uint64_t chunk_size;   /* what the descriptor stands for; map all of it */
+    uint64_t flags;        /* gpud_buffer_flags; map it as they say */
+} gpud_export_info;
+
+/* A descriptor of a device buffer's memory, for a process with a GPU context of its own. It suits
+ * hipMemImportFromShareableHandle(), its CUDA twin, or on the CPU device mmap(). The caller closes
+ * it, and keeps the buffer for as long as the memory is in use. */
+gpud_status gpud_buffer_export(gpud_connection *connection, gpud_buffer buffer, int *fd,
+                               const gpud_export_info **info);
 
 typedef struct gpud_share {
     const char *name, *label;

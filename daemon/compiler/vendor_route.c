@@ -95,6 +95,7 @@ static bool keep_symbols(struct build *build, struct compile_output *output, wir
                                        bytes_size(&symbols->constants) / sizeof(char *)};
     program->is_stateless = !program->has_globals && !program->output_symbol &&
                             !elf_has_writable_data(program->code, constants);
+    program->lists_all_state = !elf_has_unlisted_data(program, constants);
     return true;
 }
 

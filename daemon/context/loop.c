@@ -21,9 +21,11 @@ static void on_timer(uv_poll_t *poll, int status, int events) {
     }
 }
 
-bool loop_init(struct loop *loop, struct server *server, struct error *error) {
+bool loop_init(struct loop *loop, struct replacement *replacement, struct error *error) {
+    struct server *server = replacement->server;
     uv_loop_t *uv = server->context->config.loop;
     loop->server = server;
+    loop->replacement = replacement;
     loop->timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
     if (loop->timer_fd < 0 || (errno = -uv_poll_init(uv, &loop->timer_poll, loop->timer_fd)))
         return fail_errno(error, "cannot create a timer");
@@ -37,7 +39,8 @@ static void before_sleep(uv_prepare_t *prepare) {
     const struct loop *loop = CONTAINER_OF(prepare, struct loop, before_sleep);
     struct context *context = loop->server->context;
     uint64_t silence = clock_now() - loop->last_work;
-    if (server_is_polling(loop->server) || scheduler_has_ready(&context->scheduler)) {
+    if (server_is_polling(loop->server) || scheduler_has_ready(&context->scheduler) ||
+        context->scheduler.fault) {
         uv_stop(prepare->loop);
     } else if (scheduler_prepare_sleep(&context->scheduler)) {
         uint64_t nap = MIN(MAX(silence / NAP_FRACTION, SHORTEST_NAP), LONGEST_NAP);
@@ -64,6 +67,7 @@ void loop_run(struct loop *loop) {
         scheduler_set_time(scheduler, now);
         bool worked = server_serve(server, now);
         worked |= scheduler_run(scheduler, worked ? clock_now() : now);
+        replacement_poll(loop->replacement);
         worked |= server_flush(server);
         if (worked)
             loop->last_work = now;

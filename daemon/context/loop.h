@@ -3,15 +3,16 @@
  * ready. So an idle context uses no CPU. */
 #pragma once
 
-#include "daemon/context/rpc/server.h"
+#include "daemon/context/rpc/replacement.h"
 
 struct loop {
     struct server *server;
+    struct replacement *replacement;
     uint64_t last_work;
     uv_prepare_t before_sleep;
     int timer_fd; /* libuv's timers count milliseconds */
     uv_poll_t timer_poll;
 };
 
-bool loop_init(struct loop *loop, struct server *server, struct error *error);
+bool loop_init(struct loop *loop, struct replacement *replacement, struct error *error);
 _Noreturn void loop_run(struct loop *loop);

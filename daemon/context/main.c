@@ -5,6 +5,7 @@
 #include "daemon/context/rpc/supervisor_rpc.h"
 #include "daemon/ipc/log.h"
 #include "daemon/ipc/shared_memory.h"
+#include "util/clock.h"
 #include "util/loss.h"
 
 #include <fcntl.h>
@@ -15,19 +16,23 @@
 
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/lsan_interface.h>
+#include <time.h>
 #endif
 
 /* Above those that a driver opens as it starts. */
 #define HIGH_FD 512
+/* For the loop to begin to save the context, after another thread has aborted. */
+#define ABORT_PATIENCE SECOND
 
 struct process {
     struct rpc_peer supervisor;
     struct fd_queue received; /* descriptors from the supervisor */
     struct context context;
     struct server server;
+    struct replacement replacement;
     struct loop loop;
     bool started;
-    char abort_cause[sizeof((struct context_page *)0)->cause];
+    const char *abort_cause;
 };
 
 /* A signal's handler takes no argument, and nothing else uses this name. */
@@ -45,34 +50,41 @@ _Noreturn static void leave(int status) {
     _exit(status);
 }
 
-/* After a fault a runtime stays broken for the life of its process. */
-static void on_fault(void *owner, const char *cause) {
-    struct process *process = owner;
+static void on_leave(struct replacement *replacement, const char *cause) {
+    struct process *process = CONTAINER_OF(replacement, struct process, replacement);
     struct context_page *page = process->context.config.page;
-    snprintf(page->cause, sizeof page->cause, LOSS_FAULT "%s", cause);
-    server_send_last_output(&process->server);
+    if (cause) {
+        snprintf(page->cause, sizeof page->cause, "%s", cause);
+        server_send_last_output(&process->server);
+    }
     context_page_finish();
-    leave(EXIT_FAILURE);
+    leave(cause || process->context.scheduler.fault ? EXIT_FAILURE : EXIT_SUCCESS);
 }
 
+/* ROCm reports a fault by aborting on a thread of its own, which then waits here for the loop. */
 static void on_abort(int signal) {
-    struct context_page *page = this_process.context.config.page;
+    struct process *process = &this_process;
+    if (process->started && gettid() != getpid()) {
+        process->replacement.abort_cause = process->abort_cause;
+        for (uint64_t end = clock_now() + ABORT_PATIENCE;
+             clock_now() < end + (process->replacement.is_saving ? 30 * ABORT_PATIENCE : 0);)
+            nanosleep(&(struct timespec){.tv_nsec = MILLISECOND}, NULL);
+    }
+    struct context_page *page = process->context.config.page;
     if (page && !page->cause[0])
-        memcpy(page->cause, this_process.abort_cause, sizeof page->cause);
+        memcpy(page->cause, process->abort_cause, strlen(process->abort_cause) + 1);
     context_page_finish();
     raise(signal);
 }
 
 static void catch_aborts(struct process *process, const struct backend *backend) {
-    snprintf(process->abort_cause, sizeof process->abort_cause, "%s",
-             backend->aborts_on_fault ? LOSS_MEMORY_ABORT : LOSS_ABORT);
+    process->abort_cause = backend->aborts_on_fault ? LOSS_MEMORY_ABORT : LOSS_ABORT;
     sigaction(SIGABRT, &(struct sigaction){.sa_handler = on_abort, .sa_flags = (int)SA_RESETHAND},
               NULL);
 }
 
 static bool start(struct process *process, const struct start_params *params, struct error *error) {
-    struct context_config config = {uv_default_loop(), &process->supervisor, .on_fault = on_fault,
-                                    .owner = process};
+    struct context_config config = {uv_default_loop(), &process->supervisor};
     struct device_spec spec;
     if (!device_spec_parse(params->device, &spec, error))
         return false;
@@ -85,7 +97,17 @@ static bool start(struct process *process, const struct start_params *params, st
     if (!context_init(&process->context, &config, &spec, params, error))
         return false;
     server_init(&process->server, &process->context);
-    return loop_init(&process->loop, &process->server, error);
+    replacement_init(&process->replacement, &process->server, on_leave);
+    return loop_init(&process->loop, &process->replacement, error);
+}
+
+static void take_assignment(struct process *process, const struct assign_params *params) {
+    SCOPED_ERROR(error);
+    prctl(PR_SET_NAME, "gpud-context");
+    if (params->has_lifeline &&
+        !replacement_open_lifeline(&process->replacement, fd_queue_take(&process->received),
+                                   &error))
+        on_leave(&process->replacement, error_text(&error));
 }
 
 static void on_call(struct rpc_peer *peer, uint32_t id, const struct method *method,
@@ -101,7 +123,7 @@ static void on_call(struct rpc_peer *peer, uint32_t id, const struct method *met
     }
     supervisor_rpc_handle(&process->server, id, method, params);
     if (method->index == METHOD_assign)
-        prctl(PR_SET_NAME, "gpud-context");
+        take_assignment(process, &params->assign);
     if (method->index == METHOD_terminate)
         leave(EXIT_SUCCESS);
     /* If another thread has hung up before that reply, the client goes to a successor. */
@@ -110,7 +132,10 @@ static void on_call(struct rpc_peer *peer, uint32_t id, const struct method *met
 }
 
 static void on_end(struct rpc_peer *peer, const struct error *error) {
-    (void)peer;
+    struct process *process = CONTAINER_OF(peer, struct process, supervisor);
+    if (error->status == STATUS_DISCONNECTED &&
+        replacement_outlive_supervisor(&process->replacement))
+        return;
     if (error->status != STATUS_DISCONNECTED)
         log_line("context: %s", error_text(error));
     leave(error->status == STATUS_DISCONNECTED ? EXIT_SUCCESS : EXIT_FAILURE);

@@ -1,6 +1,6 @@
 # The backends include the headers here and fill in a `struct backend`; nothing here includes theirs.
 gpud_add_layer(gpud_device
-  SOURCES device.c elf.c probe.c rtc.c selector.c tool.c
+  SOURCES device.c elf.c exportable.c probe.c rtc.c selector.c tool.c
     cpu/backend.c cpu/block.c cpu/link.c cpu/fault.c cpu/fiber.c cpu/graph.c cpu/grid.c
     cpu/memory.c cpu/module.c cpu/special.c cpu/stream.c cpu/wave.c
     cpu/wave_by_line.c

@@ -1,5 +1,6 @@
 #include "daemon/device/device.h"
 
+#include "daemon/device/exportable.h"
 #include "proto/codec.h"
 #include "util/text.h"
 
@@ -62,6 +63,7 @@ bool device_open(const struct device_spec *spec, struct error *error) {
         return false;
     if (*spec->node && access(spec->node, F_OK) < 0)
         return fail(error, STATUS_DEVICE_ERROR, "its node %s: %s", spec->node, strerror(errno));
+    exportable_set_device(spec->index);
     return hip_check(hip.hipSetDevice(spec->index), "the device does not open", error);
 }
 

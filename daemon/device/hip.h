@@ -52,6 +52,8 @@ struct hip {
                                            uint32_t block_y, uint32_t block_z, size_t shared_bytes,
                                            hipStream_t stream, void **arguments, void **extra,
                                            hipEvent_t start, hipEvent_t stop, uint32_t flags);
+    /* NULL where the runtime lacks the calls. They may still fail `exportable_try`. */
+    const struct exportable_ops *exportable;
     /* What checked code calls to find races. NULL unless kernels can call this process's code. */
     const struct gpud_check_hooks *check_hooks;
     /* hipModuleGetFunction loads the function's code, and so stalls the device. */
@@ -62,6 +64,8 @@ struct hip {
     /* True for CUDA. ROCm has written a kernel's printf to stdout by the time that the kernel ends.
      */
     bool prints_at_synchronize;
+    /* True for CUDA. Elsewhere the kernels beside a faulting one may run until the process ends. */
+    bool fault_stops_all_work;
 };
 
 /* A process drives one runtime, so there is one table. `device_open` fills it. */

@@ -1,6 +1,7 @@
 #include "daemon/device/probe.h"
 
 #include "daemon/device/device.h"
+#include "daemon/device/exportable.h"
 #include "daemon/ipc/oneshot.h"
 #include "proto/codec.h"
 #include "util/text.h"
@@ -54,10 +55,11 @@ static bool survey(const struct backend *backend, wire_probe *probe, msgpack_zon
     return true;
 }
 
-static bool examine(const char *name, wire_probe *probe, msgpack_zone *zone, struct error *error) {
+static bool examine(const struct probe_params *params, wire_probe *probe, msgpack_zone *zone,
+                    struct error *error) {
     SCOPED_ERROR(cause);
     struct device_spec spec;
-    if (!device_spec_parse(name, &spec, error))
+    if (!device_spec_parse(params->device, &spec, error))
         return false;
     if (!device_check(&spec, &cause)) {
         probe->absence = zone_text(zone, error_text(&cause), strlen(error_text(&cause)));
@@ -65,8 +67,11 @@ static bool examine(const char *name, wire_probe *probe, msgpack_zone *zone, str
     }
     wire_device *device = zone_allocate(zone, 1, sizeof *device);
     *probe = (wire_probe){{1, device}};
-    return (device || fail_no_memory(error)) && device_open(&spec, error) &&
-           device_describe(&spec, device, zone, error);
+    if (!(device || fail_no_memory(error)) || !device_open(&spec, error) ||
+        !device_describe(&spec, device, zone, error))
+        return false;
+    device->protects = !params->skips_trial && exportable_try();
+    return true;
 }
 
 static bool run_probe(const union internal_params *request, int fd, void *result,
@@ -74,7 +79,7 @@ static bool run_probe(const union internal_params *request, int fd, void *result
     (void)fd;
     const struct probe_params *params = &request->probe;
     return params->device
-               ? examine(params->device, result, zone, error)
+               ? examine(params, result, zone, error)
                : survey(backend_for_kind(params->kind, strlen(params->kind)), result, zone, error);
 }
 

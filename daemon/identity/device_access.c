@@ -18,3 +18,8 @@ dev_t device_access_take(int fd) {
     fd_close_aside(fd);
     return is_open ? makedev(status.stx_rdev_major, status.stx_rdev_minor) : 0;
 }
+
+bool device_access_is_to(dev_t opened, const char *path) {
+    struct stat node;
+    return path && stat(path, &node) == 0 && S_ISCHR(node.st_mode) && node.st_rdev == opened;
+}

@@ -5,6 +5,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 
 struct account {
@@ -17,19 +18,25 @@ struct account {
     struct account *user;                 /* in a client's */
     /* Those of clients that have left. Buffers outlive clients, so these are reused, not freed. */
     struct list spares;
+    bool has_client;
+    size_t record_size; /* in a user's */
+    char record[];
 };
 
-bool account_open(struct list *accounts, uid_t uid, int fd, size_t row, struct error *error) {
+bool account_open(struct list *accounts, uid_t uid, int fd, size_t row, wire_bytes record,
+                  struct error *error) {
     struct quota_table *quotas = shared_memory_map(fd, sizeof *quotas, error);
     if (!quotas)
         return false;
-    struct account *account = malloc(sizeof *account);
+    struct account *account = malloc(sizeof *account + record.size);
     if (!account) {
         munmap(quotas, sizeof *quotas);
         return fail_no_memory(error);
     }
     *account = (struct account){.uid = uid, .quotas = quotas, .row = row, .cap = UINT64_MAX};
     list_init(&account->spares);
+    if ((account->record_size = record.size))
+        memcpy(account->record, record.data, record.size);
     list_append(accounts, &account->in_list);
     return true;
 }
@@ -48,6 +55,7 @@ struct account *account_for_client(const struct list *accounts, uid_t uid) {
     list_for_each(spare, &user->spares, struct account, in_list) {
         if (!spare->own[RESOURCE_DEVICE_MEMORY] && !spare->own[RESOURCE_PINNED_MEMORY]) {
             list_remove(&spare->in_list);
+            spare->has_client = false;
             return spare;
         }
     }
@@ -167,4 +175,42 @@ void charge_adjust(struct charge *charge, uint64_t amount) {
 
 void charge_release(struct charge *charge) {
     charge_adjust(charge, 0);
+}
+
+void accounts_list_records(const struct list *accounts, struct bytes *records) {
+    list_for_each(user, accounts, struct account, in_list)
+        bytes_append(records, &(wire_bytes){user->record, user->record_size}, sizeof(wire_bytes));
+}
+
+void accounts_detach(const struct list *accounts) {
+    list_for_each(user, accounts, struct account, in_list)
+        if (mmap(user->quotas, sizeof *user->quotas, PROT_READ | PROT_WRITE,
+                 MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == MAP_FAILED)
+            abort();
+}
+
+void account_join(struct account *account) {
+    account->has_client = true;
+}
+
+static void leave_unless_joined(void *account) {
+    if (!((struct account *)account)->has_client)
+        account_leave(account);
+}
+
+void account_snapshot(struct snapshot *snapshot, struct list *accounts, struct account **account) {
+    if (!snapshot_ref(snapshot, account))
+        return;
+    uid_t uid = (uid_t)snapshot_number(snapshot, *account ? (*account)->uid : 0);
+    if (snapshot->is_restoring)
+        *account = snapshot_add(snapshot, account_for_client(accounts, uid), leave_unless_joined);
+    SNAPSHOT(snapshot, (*account)->cap);
+}
+
+void charge_snapshot(struct snapshot *snapshot, struct list *accounts, struct charge *charge) {
+    account_snapshot(snapshot, accounts, &charge->account);
+    SNAPSHOT(snapshot, charge->resource);
+    uint64_t amount = snapshot_number(snapshot, charge->amount);
+    if (snapshot->is_restoring)
+        charge_adjust(charge, amount);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/ipc/quota_table.h"
+#include "daemon/ipc/snapshot.h"
 #include "util/error.h"
 #include "util/list.h"
 
@@ -10,7 +11,8 @@
 struct account;
 
 /* Takes `fd`, the user's quota table. An account lasts as long as the process. */
-bool account_open(struct list *accounts, uid_t uid, int fd, size_t row, struct error *error);
+bool account_open(struct list *accounts, uid_t uid, int fd, size_t row, wire_bytes record,
+                  struct error *error);
 struct account *account_find(const struct list *accounts, uid_t uid);
 /* One client's part of a user's account; NULL if there is no such user, or no memory. Charges may
  * outlast account_leave(). */
@@ -45,3 +47,14 @@ static inline struct charge charge_move(struct charge *charge) {
     charge->amount = 0;
     return moved;
 }
+
+/* Appends each user's record from `account_open`, as a wire_bytes. */
+void accounts_list_records(const struct list *accounts, struct bytes *records);
+/* From now on this process counts in private, so that its successor can be charged in its place. */
+void accounts_detach(const struct list *accounts);
+
+/* For a client's account, or NULL. A restored one has been left, unless `account_join` follows. */
+void account_snapshot(struct snapshot *snapshot, struct list *accounts, struct account **account);
+void account_join(struct account *account);
+/* A restored charge is never refused. */
+void charge_snapshot(struct snapshot *snapshot, struct list *accounts, struct charge *charge);

@@ -128,3 +128,25 @@ bool async_socket_hung_up(const struct async_socket *socket) {
     struct pollfd watched = {.fd = socket->fd, .events = POLLRDHUP};
     return poll(&watched, 1, 0) > 0;
 }
+
+void async_socket_snapshot(struct snapshot *snapshot, struct async_socket *socket) {
+    snapshot_bytes(snapshot, &socket->reader.bytes);
+    snapshot_bytes(snapshot, &socket->output);
+    SNAPSHOT(snapshot, socket->sent);
+    SNAPSHOT(snapshot, socket->descriptor_count);
+    snapshot_for_each(snapshot, attachment, &socket->descriptors, struct attachment, in_socket) {
+        if (!attachment) {
+            attachment = snapshot_allocate(snapshot, sizeof *attachment);
+            list_append(&socket->descriptors, &attachment->in_socket);
+        }
+        SNAPSHOT(snapshot, attachment->position);
+        snapshot_fd(snapshot, &attachment->fd);
+    }
+}
+
+void async_socket_drain(struct async_socket *socket) {
+    SCOPED_ERROR(error);
+    while (async_socket_flush(socket, &error) && bytes_size(&socket->output) > 0 &&
+           poll(&(struct pollfd){socket->fd, POLLOUT}, 1, 1000) > 0) {
+    }
+}

@@ -3,6 +3,7 @@
  * libuv's own pipes drop passed descriptors silently, so this polls and does its own I/O. */
 #pragma once
 
+#include "daemon/ipc/snapshot.h"
 #include "proto/frame.h"
 #include "util/descriptor.h"
 #include "util/list.h"
@@ -40,3 +41,8 @@ bool async_socket_attach(struct async_socket *socket, int fd, struct error *erro
 /* A paused socket reports only room to write and a hang-up. */
 void async_socket_pause(struct async_socket *socket, bool paused);
 bool async_socket_hung_up(const struct async_socket *socket);
+
+/* All that waits in it. To restore, open it first. */
+void async_socket_snapshot(struct snapshot *snapshot, struct async_socket *socket);
+/* Blocks until its output is sent, or for at most a second. */
+void async_socket_drain(struct async_socket *socket);

@@ -3,6 +3,7 @@
 #include "util/descriptor.h"
 
 #include <fcntl.h>
+#include <stdio.h>
 #include <sys/mman.h>
 
 static void *map(int fd, size_t size, struct error *error) {
@@ -13,15 +14,14 @@ static void *map(int fd, size_t size, struct error *error) {
     return NULL;
 }
 
-void *shared_memory_create(size_t size, bool read_only, int *fd, struct error *error) {
+void *shared_memory_create(size_t size, int *fd, struct error *error) {
     SCOPED_FD file = memfd_create("gpud", MFD_CLOEXEC | MFD_ALLOW_SEALING);
     if (file < 0 || ftruncate(file, (off_t)size) < 0) {
         error_set_errno(error, "cannot create shared memory");
         return NULL;
     }
     void *memory = map(file, size, error);
-    int seals = F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL | (read_only ? F_SEAL_FUTURE_WRITE : 0);
-    if (memory && fcntl(file, F_ADD_SEALS, seals) < 0) {
+    if (memory && fcntl(file, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) < 0) {
         error_set_errno(error, "cannot seal shared memory");
         munmap(memory, size);
         return NULL;
@@ -35,4 +35,13 @@ void *shared_memory_map(int fd, size_t size, struct error *error) {
     void *memory = map(fd, size, error);
     fd_close(&fd);
     return memory;
+}
+
+int shared_memory_open_read_only(int fd, struct error *error) {
+    char path[32];
+    snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
+    int opened = open(path, O_RDONLY | O_CLOEXEC);
+    if (opened < 0)
+        error_set_errno(error, "cannot open shared memory");
+    return opened;
 }

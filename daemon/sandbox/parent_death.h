@@ -2,7 +2,8 @@
  * parent's death is not inherited, so it would leave a compiler's programs running.
  *
  * The supervisor alone holds the writing end of a pipe. The child has the kernel answer that end's
- * closing with SIGKILL to its process group. */
+ * closing with SIGKILL to its process group. A context's end can be handed to the next supervisor.
+ */
 #pragma once
 
 #include "util/error.h"

@@ -21,7 +21,7 @@
 /* Time for a control connection that has only just come to ask what it came for. */
 #define ASKING_TIME SECOND
 
-static const int signal_numbers[] = {SIGTERM, SIGINT, SIGHUP};
+static const int signal_numbers[] = {SIGTERM, SIGINT, SIGHUP, SIGUSR1};
 
 struct daemon {
     const struct daemon_options *options;
@@ -136,17 +136,21 @@ static void reload(struct daemon *daemon) {
 static void on_signal(uv_signal_t *handle, int signal) {
     struct daemon *daemon = handle->data;
     enum phase phase = daemon->supervisor.phase;
-    if (signal != SIGHUP) {
+    if (signal == SIGUSR1 && phase == PHASE_SERVING) {
+        restart_on_signal(&daemon->server.restart);
+    } else if (signal == SIGUSR1 && phase == PHASE_STARTING && daemon->supervisor.has_store) {
+        _exit(EXIT_SUCCESS);
+    } else if (signal == SIGTERM || signal == SIGINT) {
         log_line("stopping on %s", signal == SIGTERM ? "SIGTERM" : "SIGINT");
         if (signal == SIGTERM && phase == PHASE_SERVING)
             stop_gracefully(daemon);
         else
             stop(daemon, EXIT_SUCCESS, STOPPING_REASON);
-    } else if (phase == PHASE_SERVING) {
+    } else if (signal == SIGHUP && phase == PHASE_SERVING) {
         systemd_note_reloading();
         reload(daemon);
         systemd_note_ready(&daemon->systemd);
-    } else if (phase == PHASE_STARTING) {
+    } else if (signal == SIGHUP && phase == PHASE_STARTING) {
         reload(daemon);
     }
 }
@@ -176,7 +180,9 @@ static void start_serving(struct daemon *daemon) {
     struct supervisor *supervisor = &daemon->supervisor;
     SCOPED_ERROR(error);
     struct listener *listener = &daemon->server.listener;
-    if (!devices_check_usable(supervisor, &error) ||
+    /* The last daemon's contexts may have left a probe no room. */
+    if (!(restart_has_contexts(&daemon->server.restart) ||
+          devices_check_usable(supervisor, &error)) ||
         !listener_start(listener, &daemon->loop, connection_accept, &error)) {
         fail_start(daemon, &error);
         return;
@@ -184,6 +190,7 @@ static void start_serving(struct daemon *daemon) {
     log_line("listening on %s", listener->path);
     warn_of_unknown_nodes(supervisor);
     supervisor->phase = PHASE_SERVING;
+    restart_inherit(&daemon->server.restart);
     systemd_note_ready(&daemon->systemd);
     on_use_count(supervisor);
 }
@@ -212,6 +219,10 @@ static void on_context_ended(struct context *context) {
     rpc_server_on_context_ended(&daemon_of(context->supervisor)->server, context);
 }
 
+static void on_context_replaced(struct context *old, struct context *successor) {
+    rpc_server_on_context_replaced(&daemon_of(old->supervisor)->server, old, successor);
+}
+
 static void on_exit_reason(struct supervisor *supervisor, uint64_t token, uid_t uid,
                            const char *reason) {
     rpc_server_on_exit_reason(&daemon_of(supervisor)->server, token, uid, reason);
@@ -236,6 +247,7 @@ static void on_status_change(struct supervisor *supervisor) {
 static const struct supervisor_hooks hooks = {
     .on_context_call = on_context_call,
     .on_context_ended = on_context_ended,
+    .on_context_replaced = on_context_replaced,
     .on_exit_reason = on_exit_reason,
     .on_share_removed = on_share_removed,
     .on_user_removed = on_user_removed,
@@ -243,6 +255,7 @@ static const struct supervisor_hooks hooks = {
     .on_usage_done = on_usage_done,
     .on_use_count = on_use_count,
     .on_status_change = on_status_change,
+    .store = systemd_store,
 };
 
 /* Each client and each host buffer is a descriptor, here or in a child. */
@@ -272,6 +285,26 @@ int supervisor_check_config(const struct daemon_options *options) {
     return EXIT_SUCCESS;
 }
 
+int supervisor_check_successor(const struct daemon_options *options) {
+    SCOPED_ERROR(error);
+    struct policy *policy = NULL;
+    if (strtol(options->checked_version, NULL, 10) != SNAPSHOT_VERSION)
+        error_set(&error, STATUS_UNSUPPORTED,
+                  "release " GPUD_RELEASE
+                  " reads snapshots of version %d, and not %s. To upgrade, drain "
+                  "the node and then stop and start the daemon",
+                  SNAPSHOT_VERSION, options->checked_version);
+    else
+        policy = policy_load(options->config, &error);
+    if (!policy) {
+        fprintf(stderr, "%s\n", error_text(&error));
+        return EXIT_FAILURE;
+    }
+    policy_free(policy);
+    fputs(SUCCESSOR_AGREES "\n", stderr);
+    return EXIT_SUCCESS;
+}
+
 static void start(struct daemon *daemon) {
     struct supervisor *supervisor = &daemon->supervisor;
     const struct daemon_options *options = daemon->options;
@@ -287,11 +320,16 @@ static void start(struct daemon *daemon) {
         uv_signal_start(&daemon->signals[i], on_signal, signal_numbers[i]);
         uv_unref((uv_handle_t *)&daemon->signals[i]);
     }
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
     uv_timer_init(&daemon->loop, &daemon->timer);
+    restart_init(&daemon->server.restart, &daemon->server, options->arguments);
     systemd_start(&daemon->systemd, supervisor);
 
     SCOPED_ERROR(error);
-    if (!listener_open(&daemon->server.listener, options->socket, policy->socket_mode, &error)) {
+    if (!restart_open_listener(&daemon->server.restart, options->socket, policy->socket_mode,
+                               &error)) {
         fail_start(daemon, &error);
         return;
     }
@@ -317,6 +355,7 @@ void supervisor_main(const struct daemon_options *options) {
     }
     start(&daemon);
     uv_run(&daemon.loop, UV_RUN_DEFAULT);
+    restart_finish(&daemon.server.restart);
     /* The state lasts as long as the process. Exiting here leaves it in a leak checker's sight. */
     exit(daemon.exit_status);
 }

@@ -16,7 +16,8 @@ static const char usage[] =
     "Usage: gpud [OPTION]...\n"
     "       gpud --check-config [FILE]\n"
     "Share GPUs between processes. Runs in the foreground. SIGHUP reloads the\n"
-    "configuration, SIGTERM lets running work finish, and SIGINT stops at once.\n"
+    "configuration, SIGUSR1 restarts and keeps all clients, SIGTERM lets running work\n"
+    "finish, and SIGINT stops at once.\n"
     "\n"
     "  --socket PATH        listen here; by default on the system's socket as root,\n"
     "                       and otherwise on this user's\n"
@@ -26,6 +27,8 @@ static const char usage[] =
     "  --config FILE        read FILE and FILE.d/*.conf; by default $GPUD_CONFIG, else\n"
     "                       /etc/gpud/gpud.conf as root, else ~/.config/gpud/gpud.conf\n"
     "  --check-config       read the configuration, say what is wrong, and exit\n"
+    "  --check-successor=N  for a restart: say whether this program can take over from\n"
+    "                       a daemon whose snapshots have version N, and exit\n"
     "  --idle-exit SECONDS  leave after this long without a client\n"
     "  --help, --version\n"
     "\n"
@@ -69,13 +72,19 @@ static bool fail_unknown(const char *word, const struct option *long_options, st
 enum options_outcome daemon_options_parse(struct daemon_options *options, int argc, char **argv,
                                           struct error *error) {
     static const struct option long_options[] = {
-        {"config", required_argument, NULL, 'c'},    {"check-config", optional_argument, NULL, 'k'},
-        {"socket", required_argument, NULL, 's'},    {"device", required_argument, NULL, 'd'},
-        {"idle-exit", required_argument, NULL, 'i'}, {"help", no_argument, NULL, 'h'},
-        {"version", no_argument, NULL, 'v'},         {0},
+        {"config", required_argument, NULL, 'c'},
+        {"check-config", optional_argument, NULL, 'k'},
+        {"socket", required_argument, NULL, 's'},
+        {"device", required_argument, NULL, 'd'},
+        {"idle-exit", required_argument, NULL, 'i'},
+        {"help", no_argument, NULL, 'h'},
+        {"version", no_argument, NULL, 'v'},
+        {"check-successor", required_argument, NULL, 'S'},
+        {0},
     };
     const char *config = getenv("GPUD_CONFIG");
-    *options = (struct daemon_options){.config = text_is_set(config) ? config : NULL};
+    *options =
+        (struct daemon_options){.config = text_is_set(config) ? config : NULL, .arguments = argv};
     const char *file = NULL;
     bool ok = true;
     for (int option, at = optind;
@@ -91,6 +100,9 @@ enum options_outcome daemon_options_parse(struct daemon_options *options, int ar
         case 'k':
             options->checks_config = true;
             ok = !optarg || take_operand(&file, value, error);
+            break;
+        case 'S':
+            options->checked_version = value;
             break;
         case 's':
             options->socket = value;

@@ -7,6 +7,8 @@ struct daemon_options {
     const char *socket; /* NULL for the default */
     const char *config; /* NULL for the usual place */
     bool checks_config;
+    const char *checked_version; /* of the daemon that asks whether this program can take over */
+    char **arguments;
     struct device_specs devices; /* none leaves it to the configuration */
     uint64_t idle_exit_seconds;  /* 0 for never */
 };

@@ -1,6 +1,8 @@
 #include "daemon/supervisor/systemd.h"
 
 #include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <systemd/sd-daemon.h>
 
 #define STATUS_MILLISECONDS 250
@@ -18,6 +20,7 @@ void systemd_start(struct systemd *systemd, struct supervisor *supervisor) {
     uv_timer_init(supervisor->loop, &systemd->status);
     uv_unref((uv_handle_t *)&systemd->watchdog);
     uv_unref((uv_handle_t *)&systemd->status);
+    supervisor->has_store = getenv("NOTIFY_SOCKET") != NULL;
     uint64_t limit_us;
     if (sd_watchdog_enabled(0, &limit_us) > 0)
         uv_timer_start(&systemd->watchdog, on_watchdog, 0, MAX(limit_us / 4000, 1));
@@ -61,4 +64,12 @@ void systemd_note_stopping(struct systemd *systemd, uint64_t timeout_us) {
 void systemd_note_change(struct systemd *systemd) {
     if (systemd->is_ready && !uv_is_active((uv_handle_t *)&systemd->status))
         uv_timer_start(&systemd->status, send_status, STATUS_MILLISECONDS, 0);
+}
+
+/* Its other end is closed, for which systemd would drop it if it polled. */
+void systemd_store(const char *name, int fd) {
+    char state[128];
+    snprintf(state, sizeof state, "%s\nFDNAME=%s",
+             fd < 0 ? "FDSTOREREMOVE=1" : "FDSTORE=1\nFDPOLL=0", name);
+    sd_pid_notify_with_fds(0, 0, state, &fd, fd >= 0);
 }

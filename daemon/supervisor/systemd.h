@@ -16,3 +16,5 @@ void systemd_note_reloading(void);
 void systemd_note_stopping(struct systemd *systemd, uint64_t timeout_us);
 /* The status text may be out of date. */
 void systemd_note_change(struct systemd *systemd);
+/* As in `struct supervisor_hooks`. */
+void systemd_store(const char *name, int fd);

@@ -59,6 +59,16 @@ class State(unittest.TestCase):
             with self.subTest(name):
                 self.assertNotIn("is_stateless", build(source, headers=HEADERS))
 
+    def test_only_state_without_a_name_is_beyond_a_new_process(self):
+        for source in (*STATELESS.values(), '__global__ void k(int n) { printf("%d", n); }',
+                       "#include <utility>\n__device__ int n[9]; __constant__ int m;"
+                       '__global__ void k() { printf("%d", std::move(n[m]++)); }',
+                       "__device__ int n[9]; __constant__ int m; __global__ void k() { n[m]++; }"):
+            with self.subTest(source):
+                self.assertTrue(build(source).get("lists_all_state"))
+        source = COUNTERS["a system header's static"]
+        self.assertNotIn("lists_all_state", build(source, headers=HEADERS))
+
     def test_a_mutable_member_is_a_device_variable(self):
         """Otherwise a template instance that is compiled later would get a copy of its own."""
         for name, source in MUTABLE_MEMBERS.items():

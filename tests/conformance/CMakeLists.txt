@@ -13,7 +13,8 @@ list(JOIN group_lines "\n" group_lines)
 file(CONFIGURE OUTPUT groups.def CONTENT "${group_lines}\n")
 
 add_executable(gpud-conformance
-  checks.c daemon.c data.c kernels.c layers.c main.c memory_kinds.c publishing.c suite.c ${groups})
+  checks.c daemon.c data.c kernels.c layers.c main.c memory_kinds.c publishing.c replacer.c suite.c
+  ${groups})
 add_dependencies(gpud-conformance gpud)
 target_include_directories(gpud-conformance PRIVATE . ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(gpud-conformance PRIVATE
@@ -25,7 +26,11 @@ add_test(NAME conformance.socket
 add_test(NAME conformance.wave64 COMMAND gpud-conformance --device cpu,wave=64 --exclude huge/)
 add_test(NAME conformance.checked COMMAND gpud-conformance --check --small --device cpu,wave=64
   --filter "@(addresses|algorithms|blocks|captures|debugging|globals|graphs|sharing)/")
-set(runs conformance.ring conformance.socket conformance.wave64 conformance.checked)
+add_test(NAME conformance.replaced COMMAND gpud-conformance --replace --exclude "@(huge|language)/")
+add_test(NAME conformance.replaced-checked COMMAND gpud-conformance --replace --check --small
+  --transport socket --filter "@(addresses|captures|debugging|globals|graphs|sharing)/")
+set(runs conformance.ring conformance.socket conformance.wave64 conformance.checked
+  conformance.replaced conformance.replaced-checked)
 set_tests_properties(${runs} PROPERTIES TIMEOUT 900)
 # Whichever run comes first compiles for all. A new build of gpud finds nothing of an older one's.
 set_tests_properties(${runs} PROPERTIES

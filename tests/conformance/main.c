@@ -1,5 +1,6 @@
 /* gpud-conformance: one suite, written against gpud.h, that every device must pass. */
 #include "daemon.h"
+#include "replacer.h"
 #include "suite.h"
 
 #include <fnmatch.h>
@@ -31,6 +32,7 @@ static const char usage[] =
     "  --filter PATTERN         only tests whose GROUP/NAME holds this shell pattern\n"
     "  --exclude PATTERN        leave such tests out\n"
     "  --check                  have every kernel checked\n"
+    "  --replace                give the contexts new processes at random moments\n"
     "  --seed NUMBER            repeat a run's random data\n"
     "  --socket PATH            use a running daemon rather than start one\n"
     "  --small                  tiny sizes and counts, for an emulator\n";
@@ -70,6 +72,9 @@ static void take_option(int option, const char *value) {
     case 'c':
         settings.check = true;
         break;
+    case 'p':
+        settings.replaces = true;
+        break;
     case 'm':
         settings.small = true;
         break;
@@ -80,12 +85,17 @@ static void take_option(int option, const char *value) {
 }
 
 static void parse_command_line(int argc, char **argv) {
-    static const struct option options[] = {
-        {"device", required_argument, NULL, 'd'}, {"transport", required_argument, NULL, 't'},
-        {"filter", required_argument, NULL, 'f'}, {"exclude", required_argument, NULL, 'x'},
-        {"seed", required_argument, NULL, 'r'},   {"socket", required_argument, NULL, 's'},
-        {"small", no_argument, NULL, 'm'},        {"check", no_argument, NULL, 'c'},
-        {"help", no_argument, NULL, 'h'},         {0}};
+    static const struct option options[] = {{"device", required_argument, NULL, 'd'},
+                                            {"transport", required_argument, NULL, 't'},
+                                            {"filter", required_argument, NULL, 'f'},
+                                            {"exclude", required_argument, NULL, 'x'},
+                                            {"seed", required_argument, NULL, 'r'},
+                                            {"socket", required_argument, NULL, 's'},
+                                            {"small", no_argument, NULL, 'm'},
+                                            {"check", no_argument, NULL, 'c'},
+                                            {"replace", no_argument, NULL, 'p'},
+                                            {"help", no_argument, NULL, 'h'},
+                                            {0}};
     for (int option; (option = getopt_long(argc, argv, "", options, NULL)) != -1;)
         take_option(option, optarg);
     if (optind < argc)
@@ -136,7 +146,10 @@ static bool has_kernels(void) {
 }
 
 static bool run_suite(void) {
-    bool passed = suite_begin() && run_selected();
+    pid_t replacer = settings.replaces ? replacer_start() : 0;
+    bool passed = replacer >= 0 && suite_begin() && run_selected();
+    if (replacer > 0)
+        passed &= replacer_stop(replacer);
     return suite_end() && passed;
 }
 

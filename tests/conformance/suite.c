@@ -73,11 +73,17 @@ int test_end(void **state) {
     while (connection_count > 0)
         close_connection(connections[connection_count - 1]);
     gpu = shared_connection;
+    /* One test's interruption should not fail all later ones. */
+    bool clean = gpud_event_query(gpu, 0) != GPUD_CONTEXT_LOST;
+    if (!clean) {
+        print_error("the test was interrupted: %s\n", gpud_error_message());
+        gpud_recover(gpu, NULL);
+    }
     while (object_count > 0) {
         object_count--;
         objects[object_count].release(gpu, objects[object_count].id);
     }
-    bool clean = gpud_wait_all(gpu, NULL) == GPUD_OK;
+    clean &= gpud_wait_all(gpu, NULL) == GPUD_OK;
     if (!clean)
         print_error("the test left an error behind: %s\n", gpud_error_message());
     data_release();

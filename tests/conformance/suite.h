@@ -27,6 +27,7 @@ struct settings {
     bool no_ring;
     bool small;
     bool check;
+    bool replaces;
 };
 
 extern struct settings settings;

@@ -67,7 +67,7 @@ class Shares(SharedDaemonCase):
     def test_names_end_with_their_context(self):
         control = self.connect(control=True)
         owner = self.connect(context="doomed")
-        owner.call("publish", owner.create("alloc", 1), "lost", persistent=True)
+        owner.call("publish", owner.create("alloc", 1), "lost")
         wait_until(lambda: "lost" in names(control), "the name is listed")
         os.kill(owner.welcome["pid"], signal.SIGKILL)
         wait_until(lambda: "lost" not in names(control), "the name is gone")

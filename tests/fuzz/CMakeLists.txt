@@ -16,6 +16,7 @@ set(client ${PROJECT_SOURCE_DIR}/client)
 
 gpud_add_fuzz_target(frame RUNS 5000 SOURCES frame.c LIBRARIES gpud_proto)
 gpud_add_fuzz_target(ring RUNS 5000 SOURCES ring.c LIBRARIES gpud_proto)
+gpud_add_fuzz_target(snapshot RUNS 3000 SOURCES snapshot.c LIBRARIES gpud_ipc)
 gpud_add_fuzz_target(dispatch RUNS 200
   SOURCES dispatch/calls.c dispatch/dispatch.c dispatch/stand_ins.c
   LIBRARIES gpud_context_rpc)

@@ -203,6 +203,12 @@ def devices():
             b"GPU-8932f937-d72c-4106-c12f-20bd9faed9f6"]
 
 
+def snapshot():
+    """Steps, and then as many bytes that take the place of what those have saved."""
+    return [bytes(range(24)) + struct.pack("<3Q", 1, 2, 3), b"\0\1\3" * 8 + bytes(24),
+            b"\1\2\2" * 4 + struct.pack("<Q", 4) + b"\x81\xa1a\1"]
+
+
 def convolution():
     return [bytes(120), b"\x01" + bytes(150), bytes([0, 1] * 60)]
 
@@ -210,7 +216,7 @@ def convolution():
 TARGETS = {target.__name__: target
            for target in (frame, ring, dispatch, code, cache, config, npy, text, includes, source,
                           printf, option, convolution, records, octave, png, safetensors, cc,
-                          expression, setting, devices)}
+                          expression, setting, devices, snapshot)}
 
 
 def write(target, directory):

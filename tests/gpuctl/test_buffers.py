@@ -38,13 +38,14 @@ class Buffers(DaemonTest):
         shown = self.listed()["array0"]
         self.assertEqual(shown, {
             "id": shown["id"], "uid": os.getuid(), "user": pwd.getpwuid(os.getuid()).pw_name,
-            "container": None,
+            "container": None, "read_only": False,
             "name": "array0", "device": self.json("devices")["devices"][0]["id"], "size": 60,
             "context": "scratch", "kind": "device", "persistent": True, "label": "f32 3x5"})
 
-    def test_an_isolated_client_is_told_why_it_finds_nothing(self):
+    def test_an_isolated_client_can_only_open_a_buffer(self):
         self.buffer("put w f32:1 --context x")
-        message = self.gpuctl("buffer", "get", "w", "--context=x", "--isolate", status=1).stderr
+        self.assertEqual(self.gpuctl("buffer", "get", "w", "--isolate").stdout, "1\n")
+        message = self.gpuctl("buffer", "rm", "w", "--context=x", "--isolate", status=1).stderr
         self.assertRegex(message, "this client is isolated.*; it is in context 'x' on")
         self.assertNotIn("nothing is published", message)
         self.gpuctl("buffer", "rm", "--id", str(self.listed()["w"]["id"]))
@@ -75,6 +76,7 @@ class Buffers(DaemonTest):
         self.buffer("put ints i32:range:3")
         self.buffer("put reals f32:range:3")
         self.buffer("put far f32:1 --context elsewhere")
+        self.buffer("put far f32:2 --context yonder")
         self.refused("keep_f32 shared:ints", "'x'", "holds i32, not f32")
         self.refused("keep f32:shared:ints", "holds i32, not f32")
         self.refused("keep_float4 shared:reals", "16-byte")

@@ -9,6 +9,7 @@ import subprocess
 import unittest
 
 from daemon import PATIENCE, Daemon, Status, wait_until
+from daemon_case import is_running
 from gpuctl_case import GPUCTL, DaemonTest, GpuctlTest
 
 # Clocks count 1 to 2.5 billion in a second, so this ends by itself after 3 to 8 seconds.
@@ -118,7 +119,8 @@ class Clients(DaemonTest):
             self.assertGreaterEqual(shown["reserved_units"], 1)
             process.send_signal(signal.SIGINT)
             self.assertEqual(process.wait(PATIENCE), -signal.SIGINT)
-            neighbour.read_to_end()
+            wait_until(lambda: not is_running(neighbour.welcome["pid"]), "the kernel has ended")
+            neighbour.call("device_info")
         self.assertEqual(os.listdir(self.directory), ["linger.hip"])
 
     def test_a_launch_outlives_the_kernel_that_an_interrupt_left(self):

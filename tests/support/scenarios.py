@@ -225,6 +225,28 @@ def convolving(client, connect):
     assert client.call("read", 0, most, 4) == struct.pack("f", 8)
 
 
+def lending(client, connect):
+    data = random.randbytes(SIZE)
+    buffer = client.create("alloc", SIZE)
+    client.call("write", 0, buffer, data)
+    client.call("publish", buffer, "fixed", read_only=True)
+    assert client.call("buffer_export", buffer)["size"] == SIZE
+    other = connect(context="other")
+    assert other.call("read", 0, other.create("buffer_open", "fixed"), SIZE) == data
+
+
+def replacing(client, connect):
+    data = random.randbytes(SIZE)
+    buffer = client.create("alloc", SIZE)
+    client.call("allow_recovery")
+    client.call("write", 0, buffer, data)
+    control = connect(control=True)
+    control.call("restart", contexts=True)
+    wait_until(lambda: not control.call("status").get("restarting"), "it is replaced")
+    assert client.call("recover")["dropped"] == 0
+    assert client.call("read", 0, buffer, SIZE) == data
+
+
 def fault(client, connect):
     client.call("launch", 0, client.kernels["store"], [None], grid=1, block=1)
     client.call("stream_wait", 0)
@@ -232,4 +254,5 @@ def fault(client, connect):
 
 
 SCENARIOS = (memory, addresses, streams, runs, graphs, sharing, fast_path, modules, code_files,
-             compiling, building, administration, operating, caching, convolving, fault)
+             compiling, building, administration, operating, caching, convolving, lending,
+             replacing, fault)

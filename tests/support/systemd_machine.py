@@ -99,7 +99,7 @@ class Machine:
         shutil.copy(STOCK_UNITS / "systemd-journald.socket", self.root / "etc/systemd/system")
 
     def _install_gpud(self):
-        for name in ("gpud", "gpuctl", "run-hip-client"):
+        for name in ("gpud", "gpuctl", "run-hip-client", "run-keeper"):
             shutil.copy(program(name), self.root / "local/bin")
         (self.root / "local/lib/gpud/hip").mkdir(parents=True)
         for name in ("gpud-audit.so", "libamdhip64.so.6"):
@@ -147,11 +147,11 @@ class Machine:
                 os.rmdir(directory)
         return not cgroup.exists()
 
-    def start(self, *command, user="root", **env):
+    def start(self, *command, user="root", stdin=subprocess.DEVNULL, **env):
         return subprocess.Popen(
             ["nsenter", "--all", "--target", str(self.pid), "setpriv", "--reuid", user,
              "--regid", user, "--init-groups", "env", "--chdir=/tmp", *command],
-            stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE,
+            stdin=stdin, stdout=subprocess.PIPE, stderr=subprocess.PIPE,
             encoding="utf-8",
             env={"PATH": PATH, "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", ""), **env})
 

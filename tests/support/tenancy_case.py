@@ -195,6 +195,13 @@ def resident_memory(*pids):
     return sum(int(process_status(pid)["VmRSS"].split()[0]) for pid in pids) * KIB
 
 
+def mapped_device_memory(pid):
+    """Bytes, for a context on the CPU device."""
+    ranges = re.findall(r"^(\w+)-(\w+) .*gpud-device \(deleted\)$",
+                        pathlib.Path(f"/proc/{pid}/maps").read_text(), re.MULTILINE)
+    return sum(int(end, 16) - int(start, 16) for start, end in ranges)
+
+
 class TenancyCase(Case):
     def setUp(self):
         random.seed(f"{SEED} {self.id()}")

@@ -1,5 +1,6 @@
 /* tenancy-chaos-client CODE SEED works and checks its results until SIGTERM, and reconnects when
- * its context is lost. It prints a dot for each right result, and an 'r' when it reconnects. */
+ * its context is lost. It prints a dot for each right result, an 'i' when it recovers from an
+ * interruption, and an 'r' when it reconnects. One buffer stays throughout a connection. */
 #include <gpud.h>
 
 #include <signal.h>
@@ -16,7 +17,7 @@
 
 static volatile sig_atomic_t stopping;
 static unsigned seed;
-static uint32_t expected[LARGE_COUNT], found[LARGE_COUNT];
+static uint32_t expected[LARGE_COUNT], found[LARGE_COUNT], kept[SMALL_COUNT];
 
 static void stop(int signal) {
     stopping = signal;
@@ -90,14 +91,37 @@ static bool run_round(gpud_connection *gpu, gpud_kernel kernel) {
            survives(gpud_stream_destroy(gpu, stream)) && survives(gpud_free(gpu, buffer));
 }
 
+static bool check_kept(gpud_connection *gpu, gpud_buffer buffer) {
+    memcpy(expected, kept, sizeof kept);
+    return check_contents(gpu, buffer, sizeof kept, "the buffer that stays");
+}
+
+/* What the round has left behind is freed with the connection. */
+static bool recover(gpud_connection *gpu) {
+    bool ok = survives(gpud_recover(gpu, NULL));
+    if (ok)
+        report('i');
+    return ok;
+}
+
 static void work(gpud_connection *gpu, const char *code_path) {
     gpud_module module = 0;
     gpud_kernel kernel = 0;
-    if (!survives(gpud_module_load_file(gpu, code_path, &module)) ||
-        !survives(gpud_kernel_find(gpu, module, "advance", &kernel)))
-        return;
-    while (!stopping && run_round(gpu, kernel))
-        report('.');
+    gpud_buffer buffer = 0;
+    for (size_t i = 0; i < SMALL_COUNT; i++)
+        kept[i] = draw(UINT32_MAX);
+    while (!survives(gpud_module_load_file(gpu, code_path, &module)) ||
+           !survives(gpud_kernel_find(gpu, module, "advance", &kernel)) ||
+           !survives(gpud_alloc(gpu, sizeof kept, &buffer)) ||
+           !survives(gpud_write(gpu, buffer, 0, kept, sizeof kept)))
+        if (!recover(gpu))
+            return;
+    while (!stopping) {
+        if (run_round(gpu, kernel) && check_kept(gpu, buffer))
+            report('.');
+        else if (!recover(gpu))
+            return;
+    }
 }
 
 int main(int argc, char **argv) {

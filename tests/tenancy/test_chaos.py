@@ -1,4 +1,4 @@
-"""Clients check their results while clients and context processes are killed at random."""
+"""Clients check their results while kernels fault, processes are killed and the daemon restarts."""
 
 import contextlib
 import os
@@ -8,9 +8,9 @@ import subprocess
 import unittest
 
 from daemon import PATIENCE, Status, program, wait_until
-from daemon_case import descriptor_count
+from daemon_case import descriptor_count, upload
 from tenancy_case import (LONG, ME, MIB, SANITIZERS, TRACEABLE, TenancyCase, check_a_launch, code,
-                          load, resident_memory)
+                          launch, load, resident_memory)
 
 CLIENTS = 32
 KILLS = 2000 if LONG else 40
@@ -48,10 +48,52 @@ class Player:
 
 
 class Chaos(TenancyCase):
-    def test_no_wrong_result_no_hang_and_no_leak(self):
+    def setUp(self):
+        super().setUp()
         self.start(f"device_memory = {MEMORY_QUOTA}\npinned_memory = {MEMORY_QUOTA}\n"
                    f"objects = {OBJECT_QUOTA}\ncontexts = {len(CONTEXTS)}", env=TRACEABLE)
         (self.daemon.directory / "code").write_bytes(code())
+
+    def test_nobody_loses_a_buffer(self):
+        idle = [self.keep(self.daemon.connect(context=name)) for name in CONTEXTS]
+        data = random.randbytes(MIB)
+        buffers = [upload(client, data) for client in idle]
+        for client in idle:
+            client.call("wait_all")
+        self.players = [self.keep(Player(self.daemon, CONTEXTS[i % len(CONTEXTS)]))
+                        for i in range(CLIENTS)]
+        self.wait_for_results(self.players)
+        for _ in range(KILLS):
+            random.choices((self.kill_a_client, self.fault, self.hang, self.restart),
+                           (3, 3, 1, 1))[0]()
+            self.wait_for_results(random.sample(self.players, 1))
+        self.wait_for_results(self.players)
+        self.assertEqual(sum(player.count("r") for player in self.players), 0)
+        self.assertEqual([player.end(signal.SIGTERM) for player in self.players], [0] * CLIENTS)
+        for client, buffer in zip(idle, buffers):
+            self.assertEqual(client.call("read", 0, buffer, MIB), data)
+            client.close()
+        wait_until(lambda: not self.listed(), "no client is left")
+        self.check_whole_quotas()
+        self.assertNotIn("is lost", self.daemon.log())
+
+    def misbehave(self, kernel, arguments, **options):
+        with self.daemon.connect(context=random.choice(CONTEXTS), **options) as client:
+            load(client)
+            launch(client, kernel, *arguments)
+            client.read_to_end()
+
+    def fault(self):
+        self.misbehave("store", [None], name=f"culprit {random.random()}")
+
+    def hang(self):
+        self.misbehave("toil", [None, 10**12], kernel_timeout_us=50_000)
+
+    def restart(self):
+        subprocess.run([program("gpuctl"), "restart"], env=self.daemon.env, check=True,
+                       timeout=PATIENCE, capture_output=True)
+
+    def test_no_wrong_result_no_hang_and_no_leak(self):
         supervisor = self.daemon.process.pid
         with self.watchers() as pids:
             descriptors, memory = list(map(descriptor_count, pids)), resident_memory(supervisor)

@@ -7,8 +7,9 @@ import select
 import unittest
 
 from daemon import Status, wait_until
-from daemon_case import process_status, upload
-from tenancy_case import KIB, ME, MIB, Gate, TenancyCase, Words, check_a_launch, launch
+from daemon_case import upload
+from tenancy_case import (KIB, ME, MIB, Gate, TenancyCase, Words, check_a_launch, launch,
+                          mapped_device_memory)
 
 PURE = "__global__ void twice(unsigned *values) { values[threadIdx.x] *= 2; }"
 COUNTING = """
@@ -93,7 +94,7 @@ class Memory(GrowthCase):
         counter = self.keep_busy(busy, 10_000_000, 10_000)
 
         def mapped_memory():
-            return int(process_status(busy.welcome["pid"])["VmData"].split()[0]) * KIB
+            return mapped_device_memory(busy.welcome["pid"])
 
         with self.daemon.connect() as departing:
             departing.create("alloc", 256 * MIB)
@@ -114,9 +115,9 @@ class Memory(GrowthCase):
             busy.call("free", busy.create("alloc", KIB))
             return figures()
 
-        with self.daemon.connect() as departing:
-            departing.create("alloc", 256 * MIB)
-            self.assertGreaterEqual(figures()[0], 256 * MIB)
+        large = busy.create("alloc", 256 * MIB)
+        self.assertGreaterEqual(figures()[0], 256 * MIB)
+        busy.call("free", large)
         wait_until(lambda: after_an_allocation()[0] < 256 * MIB, "the client is refunded")
         self.assertGreaterEqual(after_an_allocation()[1], 256 * MIB)
         wait_until(lambda: figures()[1] == 0, "the memory is returned")

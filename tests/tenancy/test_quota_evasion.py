@@ -8,10 +8,10 @@ import time
 import unittest
 
 import msgpack
-from daemon import DEVICE, NOTIFICATION, RpcError, Status, wait_until
+from daemon import NOTIFICATION, RpcError, Status, wait_until
 from daemon_case import is_running
 from tenancy_case import (ALICE, BOB, KIB, LONG, ME, MIB, Gate, TenancyCase, Words, check_a_launch,
-                          launch, once_allowed, resident_memory, with_users)
+                          launch, mapped_device_memory, once_allowed, with_users)
 
 MILLISECOND = 1_000_000
 # A million instances, each with a loop to evaluate.
@@ -68,7 +68,6 @@ class FreedMemory(TenancyCase):
 
 
 class Pool(TenancyCase):
-    @unittest.skipUnless(DEVICE == "cpu", "it reads the device's memory as the context's own")
     def test_it_gives_way_to_a_context_that_runs_short(self):
         self.start()
         keeper, needy = self.connect(context="keeper"), self.connect(context="needy")
@@ -76,7 +75,7 @@ class Pool(TenancyCase):
         def held():
             # A pool that is in use keeps what it has.
             keeper.call("free", keeper.create("alloc", 1))
-            return resident_memory(keeper.welcome["pid"])
+            return self.ask(ME, "status")["devices"][0].get("freed_memory", 0)
 
         before = held()
         keeper.call("free", keeper.create("alloc", 64 * MIB))
@@ -85,6 +84,13 @@ class Pool(TenancyCase):
         with self.assert_fails(Status.OUT_OF_MEMORY):
             needy.create("alloc", needy.call("device_info")["total_memory"] - 32 * MIB)
         wait_until(lambda: held() < before + 32 * MIB, "the pool has given it back")
+
+    def test_a_small_buffer_does_not_keep_a_large_chunk(self):
+        self.start()
+        client = self.connect()
+        client.call("free", client.create("alloc", 256 * MIB))
+        client.create("alloc", 1)
+        wait_until(lambda: mapped_device_memory(client.welcome["pid"]) == 2 * MIB, "it is unmapped")
 
     def test_40000_small_buffers_do_not_use_up_the_mappings(self):
         self.start()

@@ -64,10 +64,6 @@ class Loss(TenancyCase):
         binding.call("read", self.gpu, back, new, 0, 4)
         self.assertEqual(back.raw, data)
 
-    def test_a_fault(self):
-        launch(self.culprit, "store", None)
-        self.assertIn(f"'store' (process {self.culprit.pid})", self.check_loss("illegal memory"))
-
     def test_a_kill(self):
         check_a_launch(self.culprit)
         os.kill(self.culprit.welcome["pid"], signal.SIGKILL)
@@ -80,7 +76,6 @@ class Loss(TenancyCase):
 
 class Deadlines(TenancyCase):
     def check_ended(self, client, gate, cause):
-        """`client` is any in the context."""
         self.assertRegex(self.exit_reason(client), cause)
         wait_until(lambda: not is_running(client.welcome["pid"]), "the context has ended")
         gate.assert_shut()
@@ -107,12 +102,15 @@ class Deadlines(TenancyCase):
         self.assertEqual(launches[0], 60)
         gate.open()
 
-    def test_a_kernel_that_outlasts_its_grace_ends_the_context(self):
+    def test_a_kernel_that_outlasts_its_grace_is_stopped(self):
         self.start()
         client, neighbour = self.worker(grace_us=200_000), self.connect()
         gate = Gate(client)
         client.close()
-        self.check_ended(neighbour, gate, f"{client.pid}.*0.2 s after")
+        wait_until(lambda: not is_running(client.welcome["pid"]), "the process has ended")
+        gate.assert_shut()
+        self.assertRegex(self.daemon.log(), f"{client.pid}.*0.2 s after")
+        self.assert_usable(neighbour)
 
     def test_a_kernel_that_ends_within_it_does_not(self):
         self.start()

@@ -176,12 +176,13 @@ class GroupContext(TenancyCase):
             with self.assert_fails(Status.OVER_LIMIT, ALICE.uid, f"holds {6 * MIB}"):
                 client.create("alloc", 3 * MIB, host=True)
 
-    def test_every_user_of_a_context_learns_why_it_ended(self):
+    def test_a_members_fault_spares_the_others_and_no_outsider_learns_of_it(self):
         alice, bob = self.members()
         launch(bob, "store", None)
-        for client, user in ((alice, ALICE), (bob, BOB)):
-            self.assertIn(f"'store' (process {bob.pid})", self.exit_reason(client, user))
-        self.assertEqual(self.exit_reason(alice, CAROL), "")
+        self.assertIn(f"'store' (process {bob.pid})", self.exit_reason(bob, BOB))
+        self.assertEqual(self.exit_reason(bob, CAROL), "")
+        check_a_launch(alice)
+        self.assertEqual(self.listed()[alice.pid]["uid"], ALICE.uid)
 
     def test_no_members_timeout_or_grace_ends_it(self):
         terms = {"kernel_timeout_us": 10_000, "grace_us": 10_000}
@@ -199,9 +200,10 @@ class GroupContext(TenancyCase):
         alice, bob = self.members(daemon="kernel_deadline = 0.5s",
                                   bobs_terms={"kernel_timeout_us": 3600_000_000})
         gate = self.keep(Gate(bob))
-        self.assertRegex(self.exit_reason(alice, ALICE), f"{bob.pid}.*deadline of 0.5 s")
-        wait_until(lambda: not is_running(alice.welcome["pid"]), "the context has ended")
+        self.assertRegex(self.exit_reason(bob, BOB), f"{bob.pid}.*deadline of 0.5 s")
+        wait_until(lambda: not is_running(alice.welcome["pid"]), "its process has ended")
         gate.assert_shut()
+        check_a_launch(alice)
 
 
 if __name__ == "__main__":

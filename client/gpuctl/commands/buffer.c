@@ -17,12 +17,13 @@
 #include <string.h>
 
 #define PUT_OPTIONS                                                                                \
-    "--replace --seed --decimal --delimiter --header --row-labels --empty-rows --encoding"
+    "--replace --read-only --seed --decimal --delimiter --header --row-labels --empty-rows "       \
+    "--encoding"
 #define GET_OPTIONS "--type"
 #define ADMIN_OPTIONS "--all-users --id"
 #define PLACE_OPTIONS "--device --context --isolate"
 
-static bool replace, all_users;
+static bool replace, read_only, all_users;
 static uint64_t seed, share_id;
 static gpud_type unlabelled_type;
 
@@ -34,6 +35,7 @@ static bool take_type(const struct option_spec *option, const char *value) {
 
 static const struct option_spec buffer_options[] = {
     {"--replace", NULL, "put: take the name over if it is in use", option_take_flag, &replace},
+    {"--read-only", NULL, "put: nobody can write it", option_take_flag, &read_only},
     {"--seed", "N", "put: picks the numbers of rand:; 0 by default", option_take_count, &seed},
     {"--type", "TYPE", "get: what a buffer holds whose label does not say; u8 by default",
      take_type, &unlabelled_type, "bool i8 u8 i16 u16 i32 u32 i64 u64 f16 bf16 f32 f64"},
@@ -71,11 +73,12 @@ static bool parse_contents(const char *word, struct argument *argument) {
 /* The old buffer goes only now that the new one is whole. */
 static bool publish(gpud_connection *connection, gpud_buffer buffer, const char *name,
                     const struct array *array) {
-    gpud_status status = shared_buffer_publish(connection, buffer, name, array);
+    uint64_t flags = read_only ? GPUD_SHARE_READ_ONLY : 0;
+    gpud_status status = shared_buffer_publish(connection, buffer, name, array, flags);
     while (status == GPUD_EXISTS && replace) {
         status = gpud_unpublish(connection, name);
         if (status == GPUD_OK || status == GPUD_NOT_FOUND)
-            status = shared_buffer_publish(connection, buffer, name, array);
+            status = shared_buffer_publish(connection, buffer, name, array, flags);
     }
     if (!succeeds(status) && status == GPUD_EXISTS)
         failure_append("; add --replace to take its place");
@@ -116,6 +119,8 @@ static bool get(const char *name, const char *path) {
 static const char *share_kind(const gpud_share *share) {
     if (share->flags & GPUD_SHARE_EVENT)
         return "event";
+    if (share->flags & GPUD_SHARE_READ_ONLY && !json_output_enabled)
+        return "read-only";
     return share->flags & GPUD_SHARE_HOST ? "host" : "device";
 }
 
@@ -130,6 +135,7 @@ static void output_shares_json(const gpud_share_list_info *list) {
         json_object_set_new(json, "kind", json_from_text(share_kind(share)));
         json_object_set_new(json, "size", json_from_count(share->size));
         json_object_set_new(json, "persistent", json_boolean(share->flags & GPUD_SHARE_PERSISTENT));
+        json_object_set_new(json, "read_only", json_boolean(share->flags & GPUD_SHARE_READ_ONLY));
         json_object_set_new(json, "label", json_from_text(share->label));
         json_object_set_new(json, "id", json_from_count(share->id));
         json_object_set_new(json, "uid", json_from_count(share->uid));

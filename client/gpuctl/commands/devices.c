@@ -22,6 +22,7 @@ static json_t *device_json(const gpud_device_info *device) {
     json_object_set_new(json, "total_memory", json_from_count(device->total_memory));
     json_object_set_new(json, "free_memory", json_from_count(device->free_memory));
     json_object_set_new(json, "state", json_from_text(name_of_state(device)));
+    json_object_set_new(json, "protects", json_boolean(device->flags & GPUD_DEVICE_PROTECTS));
     json_object_set_new(json, "uuid", json_from_text(*device->uuid ? device->uuid : NULL));
     json_object_set_new(json, "pci_address",
                         json_from_text(*device->pci_address ? device->pci_address : NULL));
@@ -36,8 +37,8 @@ static void output_devices_json(const gpud_device_list_info *list) {
 }
 
 static void print_devices(const gpud_device_list_info *list) {
-    static const char *const titles[] = {"DEVICE", "ARCH",   "UNITS", "WAVE",  "BLOCK",
-                                         "SHARED", "MEMORY", "FREE",  "STATE", "NAME"};
+    static const char *const titles[] = {"DEVICE", "ARCH", "UNITS", "WAVE",     "BLOCK", "SHARED",
+                                         "MEMORY", "FREE", "STATE", "SURVIVES", "NAME"};
     struct string_list cells = {0};
     for (size_t i = 0; i < list->count; i++) {
         const gpud_device_info *device = list->devices[i];
@@ -50,6 +51,7 @@ static void print_devices(const gpud_device_list_info *list) {
         string_list_add(&cells, number_size_text(device->total_memory));
         string_list_add(&cells, number_size_text(device->free_memory));
         string_list_add(&cells, name_of_state(device));
+        string_list_add(&cells, device->flags & GPUD_DEVICE_PROTECTS ? "faults" : "restarts");
         string_list_add(&cells, device->name);
     }
     output_table(titles, COUNT_OF(titles), &cells);
@@ -68,5 +70,7 @@ const struct command command_devices = {
     .name = "devices",
     .operands = "",
     .summary = "List the daemon's devices",
+    .details =
+        "SURVIVES says what clients' memory outlives: faults and restarts, or only restarts.\n",
     .run = run,
 };

@@ -70,6 +70,7 @@ static void output_status_json(const gpud_daemon_info *daemon) {
     json_output_add("pid", json_from_count(daemon->pid));
     json_output_add("uptime_microseconds", json_from_count(daemon->uptime_microseconds));
     json_output_add("stopping", json_boolean(daemon->flags & GPUD_DAEMON_STOPPING));
+    json_output_add("restarting", json_boolean(daemon->flags & GPUD_DAEMON_RESTARTING));
     json_output_add("config", text_or_null(daemon->config));
     json_output_add("config_problem", text_or_null(daemon->config_problem));
     json_output_add("clients", json_from_count(daemon->clients));
@@ -93,9 +94,10 @@ static const char *uptime_text(uint64_t microseconds) {
 }
 
 static void print_status(const gpud_daemon_info *daemon) {
-    printf("gpud %s, process %" PRIu64 ", up %s%s\n", escape_line(daemon->release), daemon->pid,
+    printf("gpud %s, process %" PRIu64 ", up %s%s%s\n", escape_line(daemon->release), daemon->pid,
            uptime_text(daemon->uptime_microseconds),
-           daemon->flags & GPUD_DAEMON_STOPPING ? ", stopping" : "");
+           daemon->flags & GPUD_DAEMON_STOPPING ? ", stopping" : "",
+           daemon->flags & GPUD_DAEMON_RESTARTING ? ", restarting" : "");
     printf("Configuration: %s\n", *daemon->config ? escape_line(daemon->config) : "the defaults");
     if (*daemon->config_problem)
         printf("The last reload was refused: %s\n", escape_line(daemon->config_problem));

@@ -152,7 +152,7 @@ static bool load(struct run *run, const struct request *request, const struct va
            succeeds(gpud_event_create(run->connection, NULL, &run->stop));
 }
 
-/* Shared buffers have gone with their context. */
+/* A kernel may have changed a shared buffer. */
 static bool inputs_remain(const struct run *run) {
     return source_is_file(run->request->source) && !given_names_shared_buffer(&run->variant->given);
 }
@@ -160,10 +160,10 @@ static bool inputs_remain(const struct run *run) {
 bool run_load(struct run *run, const struct request *request, const struct variant *variant) {
     if (load(run, request, variant))
         return true;
-    /* A context that is lost this early was ended by another's kernel: one left by Ctrl-C, say. */
-    if (failure_get()->status != GPUD_CONTEXT_LOST || !inputs_remain(run))
+    /* A context that is lost this early was ended by another's kernel. */
+    if (failure_get()->status != GPUD_CONTEXT_LOST || !source_is_file(request->source))
         return false;
-    output_note("another kernel ended the context; starting again in a new one");
+    output_note("another kernel has faulted in this context; starting again");
     failure_forget();
     return load(run, request, variant);
 }

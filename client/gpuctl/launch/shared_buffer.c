@@ -9,8 +9,9 @@
 #include <string.h>
 
 gpud_status shared_buffer_publish(gpud_connection *connection, gpud_buffer buffer, const char *name,
-                                  const struct array *array) {
-    gpud_publish_options options = {sizeof options, GPUD_SHARE_PERSISTENT, label_from_array(array)};
+                                  const struct array *array, uint64_t flags) {
+    gpud_publish_options options = {sizeof options, GPUD_SHARE_PERSISTENT | flags,
+                                    label_from_array(array)};
     return gpud_publish(connection, buffer, name, &options);
 }
 
@@ -21,7 +22,7 @@ bool shared_buffer_check_name(const char *name) {
            fail_usage("a comma would end '%s' in shared:NAME; choose another name", name);
 }
 
-/* The kernel's own connection may be isolated, and so cut off from published buffers. This one also
+/* The kernel's own connection may be isolated, where nothing can be kept. This one also
  * gives a new buffer the daemon's guards, which a later launch looks at. */
 static bool connect_aside(struct data *data) {
     if (data->side_connection)
@@ -64,6 +65,10 @@ bool shared_destination_plan(struct shared_destination *destination, struct data
     if (!succeeds(status) ||
         !succeeds(gpud_buffer_describe(destination->connection, destination->buffer, &info)))
         return false;
+    /* Another context's is not this command's to overwrite. */
+    destination->is_new = info->flags & GPUD_BUFFER_BORROWED;
+    if (destination->is_new)
+        return succeeds(gpud_free(destination->connection, destination->buffer));
     gpud_type type = label_type(info->label);
     return (info->size == array->count * gpud_type_size(array->type) &&
             (!type || type == array->type)) ||
@@ -96,5 +101,5 @@ bool shared_destination_commit(const struct shared_destination *destination,
     if (!destination->is_new)
         return write_result(*destination, result);
     return succeeds(shared_buffer_publish(destination->connection, destination->buffer,
-                                          destination->name, &result->array));
+                                          destination->name, &result->array, 0));
 }

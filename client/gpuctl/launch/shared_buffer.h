@@ -5,7 +5,7 @@
 
 /* Persistent, and labelled as that array. */
 gpud_status shared_buffer_publish(gpud_connection *connection, gpud_buffer buffer, const char *name,
-                                  const struct array *array);
+                                  const struct array *array, uint64_t flags);
 
 /* Fails as wrong usage. */
 bool shared_buffer_check_name(const char *name);

@@ -11,9 +11,10 @@
 #define MANAGED_SUFFIX ".managed"
 
 struct variable {
-    const char *name; /* first, as in a function */
-    void *address;
+    const char *name;         /* first, as in a function */
+    void *address, *stand_in; /* each NULL until it is needed */
     size_t size;
+    gpud_buffer buffer;
     bool is_managed;
 };
 
@@ -73,6 +74,7 @@ hipError_t module_load_file(struct device *device, const char *path, struct modu
 
 static void release_variable(void *variable) {
     memory_release(((struct variable *)variable)->address);
+    memory_release(((struct variable *)variable)->stand_in);
     free(variable);
 }
 
@@ -122,23 +124,31 @@ static hipError_t look_up_variable(struct module *module, const char *name,
     const gpud_buffer_info *info = NULL;
     TRY(device_check(device, gpud_global_find(device->connection, module->id, name, &buffer)));
     TRY(device_check(device, gpud_buffer_describe(device->connection, buffer, &info)));
-    struct variable known = {name, .size = info->size};
+    struct variable known = {name, .size = info->size, buffer};
     gpud_info_free(info);
-    TRY(memory_add_variable(device, buffer, known.size, &known.address));
-    if ((*variable = add_variable(module, known)))
-        return hipSuccess;
-    memory_release(known.address);
-    return hipErrorOutOfMemory;
+    *variable = add_variable(module, known);
+    return *variable ? hipSuccess : hipErrorOutOfMemory;
 }
 
-hipError_t module_find_variable(struct module *module, const char *name, void **address,
-                                size_t *size) {
+static hipError_t take_address(struct module *module, struct variable *variable,
+                               enum address_use use, void **address) {
+    void **known = use == ADDRESS_FOR_KERNELS || variable->is_managed ? &variable->address
+                                                                      : &variable->stand_in;
+    if (!*known)
+        TRY(memory_add_variable(module->device, variable->buffer, variable->size, use, known));
+    *address = *known;
+    return hipSuccess;
+}
+
+hipError_t module_find_variable(struct module *module, const char *name, enum address_use use,
+                                void **address, size_t *size) {
     struct variable *variable = NULL;
     pthread_mutex_lock(&module->lock);
     hipError_t error = look_up_variable(module, name, &variable);
+    if (error == hipSuccess)
+        error = take_address(module, variable, use, address);
     pthread_mutex_unlock(&module->lock);
     TRY(error);
-    *address = variable->address;
     *size = variable->size;
     return hipSuccess;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "client/hip/core/device.h"
+#include "client/hip/memory/device_buffer.h"
 #include "util/list.h"
 
 #include <pthread.h>
@@ -29,8 +30,8 @@ static inline bool module_is_current(const struct module *module) {
 }
 
 /* hipErrorNotFound if it has none of that name. The address can be used in copies. */
-hipError_t module_find_variable(struct module *module, const char *name, void **address,
-                                size_t *size);
+hipError_t module_find_variable(struct module *module, const char *name, enum address_use use,
+                                void **address, size_t *size);
 
 /* In device code a managed variable is a pointer to managed memory. The first sets one such
  * pointer. The second gives each memory of its own, with its initial value. */

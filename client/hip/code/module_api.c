@@ -76,7 +76,8 @@ static hipError_t get_global(void **address, size_t *size, hipModule_t handle, c
     if ((!address && !size) || !text_is_set(name))
         return hipErrorInvalidValue;
     TRY(get(HANDLE_MODULE, handle, &module));
-    return module_find_variable(module, name, address ? address : &unwanted_address,
+    return module_find_variable(module, name, address ? ADDRESS_FOR_KERNELS : ADDRESS_FOR_COPIES,
+                                address ? address : &unwanted_address,
                                 size ? size : &unwanted_size);
 }
 

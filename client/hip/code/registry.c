@@ -329,8 +329,8 @@ hipError_t registry_find_current(const void *func, struct function **function) {
     return registry_find_function(device, func, function);
 }
 
-hipError_t registry_find_variable(struct device *device, const void *symbol, void **address,
-                                  size_t *size) {
+hipError_t registry_find_variable(struct device *device, const void *symbol,
+                                  enum address_use address_use, void **address, size_t *size) {
     struct use *use = find_use(symbol);
     if (!use || use->symbol.kind == SYMBOL_KERNEL)
         return hipErrorInvalidSymbol;
@@ -341,6 +341,6 @@ hipError_t registry_find_variable(struct device *device, const void *symbol, voi
     }
     struct module *module = NULL;
     TRY(module_of(use->binary, device, &module));
-    hipError_t error = module_find_variable(module, use->symbol.name, address, size);
+    hipError_t error = module_find_variable(module, use->symbol.name, address_use, address, size);
     return error == hipErrorNotFound ? hipErrorInvalidSymbol : error;
 }

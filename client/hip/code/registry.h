@@ -14,5 +14,5 @@ hipError_t registry_find_function(struct device *device, const void *func,
 hipError_t registry_find_current(const void *func, struct function **function);
 
 /* Anything but a shadow or a managed variable is hipErrorInvalidSymbol. */
-hipError_t registry_find_variable(struct device *device, const void *symbol, void **address,
-                                  size_t *size);
+hipError_t registry_find_variable(struct device *device, const void *symbol,
+                                  enum address_use address_use, void **address, size_t *size);

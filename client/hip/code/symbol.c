@@ -4,16 +4,17 @@
 #include "client/hip/memory/copy.h"
 #include "proto/hip/code.h"
 
-hipError_t symbol_resolve(const void *symbol, void **address, size_t *size) {
+static hipError_t symbol_resolve(const void *symbol, enum address_use use, void **address,
+                                 size_t *size) {
     struct device *device = NULL;
     TRY(device_current(&device));
-    return registry_find_variable(device, symbol, address, size);
+    return registry_find_variable(device, symbol, use, address, size);
 }
 
 hipError_t symbol_range(const void *symbol, size_t offset, size_t size, void **address) {
     void *start = NULL;
     size_t whole = 0;
-    TRY(symbol_resolve(symbol, &start, &whole));
+    TRY(symbol_resolve(symbol, ADDRESS_FOR_COPIES, &start, &whole));
     if (offset > whole || size > whole - offset)
         return hipErrorInvalidValue;
     *address = (char *)start + offset;
@@ -22,12 +23,14 @@ hipError_t symbol_range(const void *symbol, size_t offset, size_t size, void **a
 
 hipError_t hipGetSymbolAddress(void **address, const void *symbol) {
     size_t size;
-    return hip_return(address ? symbol_resolve(symbol, address, &size) : hipErrorInvalidValue);
+    return hip_return(address ? symbol_resolve(symbol, ADDRESS_FOR_KERNELS, address, &size)
+                              : hipErrorInvalidValue);
 }
 
 hipError_t hipGetSymbolSize(size_t *size, const void *symbol) {
     void *address;
-    return hip_return(size ? symbol_resolve(symbol, &address, size) : hipErrorInvalidValue);
+    return hip_return(size ? symbol_resolve(symbol, ADDRESS_FOR_COPIES, &address, size)
+                           : hipErrorInvalidValue);
 }
 
 /* `across` is the direction in which the other end is the host. */

@@ -97,6 +97,16 @@ bool address_space_claim(struct range *range) {
     return ok;
 }
 
+bool address_space_claim_any(struct range *range) {
+    size_t size = ROUND_UP(range->size, page_size());
+    lock();
+    range->start = mmap(NULL, size, PROT_NONE, RESERVATION, -1, 0);
+    bool ok = range->start != MAP_FAILED && note_reserved(range->start, size) &&
+              range_tree_add(&space.claimed, range);
+    unlock();
+    return ok;
+}
+
 void address_space_unclaim(struct range *range) {
     lock();
     range_tree_remove(&space.claimed, range);

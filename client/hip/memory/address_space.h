@@ -12,6 +12,8 @@
 
 /* False if any of it is mapped by the program, or claimed already. Keeps the pointer. */
 bool address_space_claim(struct range *range);
+/* The same for any free addresses. Sets the start. */
+bool address_space_claim_any(struct range *range);
 /* The addresses stay reserved, so a stale pointer is still told from a host pointer. */
 void address_space_unclaim(struct range *range);
 

@@ -41,10 +41,13 @@ hipError_t device_buffer_alloc(struct device_buffer *buffer, struct device *devi
 }
 
 hipError_t device_buffer_adopt(struct device_buffer *buffer, struct device *device, gpud_buffer id,
-                               size_t size) {
+                               size_t size, enum address_use use) {
+    *buffer = (struct device_buffer){{NULL, size}, device, id, device->generation};
+    if (use == ADDRESS_FOR_COPIES)
+        return address_space_claim_any(&buffer->range) ? hipSuccess : hipErrorOutOfMemory;
     uint64_t address;
     TRY(device_check(device, gpud_buffer_address(device->connection, gpud_at(id, 0), &address)));
-    *buffer = (struct device_buffer){{(char *)address, size}, device, id, device->generation};
+    buffer->range.start = (char *)address;
     return address_space_claim(&buffer->range) ? hipSuccess
                                                : refuse_address(device, &buffer->range);
 }

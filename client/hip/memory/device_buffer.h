@@ -17,11 +17,18 @@ struct device_buffer {
     unsigned char token[SHARE_TOKEN_SIZE];
 };
 
+/* A module's variable moves when its context gets a new process, which interrupts a program that
+ * has its real address. So copies get an address that means something only in this process. */
+enum address_use {
+    ADDRESS_FOR_KERNELS,
+    ADDRESS_FOR_COPIES,
+};
+
 /* One round trip. The device is connected, and `size` is not 0. */
 hipError_t device_buffer_alloc(struct device_buffer *buffer, struct device *device, size_t size);
 /* For a buffer that exists, and so cannot move if its address is taken. */
 hipError_t device_buffer_adopt(struct device_buffer *buffer, struct device *device, gpud_buffer id,
-                               size_t size);
+                               size_t size, enum address_use use);
 
 /* The daemon keeps the memory until the work that is queued now is done. */
 void device_buffer_free(struct device_buffer *buffer);

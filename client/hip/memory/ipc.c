@@ -67,7 +67,7 @@ static hipError_t adopt(struct device_buffer *buffer, struct device *device, gpu
     gpud_info_free(info);
     if (!fits)
         return hipErrorInvalidValue;
-    TRY(device_buffer_adopt(buffer, device, id, ticket->size));
+    TRY(device_buffer_adopt(buffer, device, id, ticket->size, ADDRESS_FOR_KERNELS));
     memcpy(buffer->token, ticket->token, sizeof buffer->token);
     return hipSuccess;
 }

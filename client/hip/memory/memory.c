@@ -34,7 +34,8 @@ static const struct allocation_type variable_type = {destroy_variable, .survives
                                                      .ends_with_context = true};
 
 /* `id` is 0 for a new buffer. */
-static hipError_t add(struct device_allocation wanted, gpud_buffer id, void **pointer) {
+static hipError_t add(struct device_allocation wanted, gpud_buffer id, enum address_use use,
+                      void **pointer) {
     struct device *device = wanted.allocation.device;
     size_t size = wanted.allocation.range.size;
     TRY(device_connect(device));
@@ -42,7 +43,7 @@ static hipError_t add(struct device_allocation wanted, gpud_buffer id, void **po
     if (!added)
         return hipErrorOutOfMemory;
     *added = wanted;
-    hipError_t error = id ? device_buffer_adopt(&added->buffer, device, id, size)
+    hipError_t error = id ? device_buffer_adopt(&added->buffer, device, id, size, use)
                           : device_buffer_alloc(&added->buffer, device, size);
     if (error != hipSuccess) {
         free(added);
@@ -64,21 +65,21 @@ hipError_t memory_alloc_plain(struct device *device, size_t size, unsigned flags
     return add(
         (struct device_allocation){
             {{NULL, size}, &programs_type, MEMORY_DEVICE, device, flags, .pitched = pitched}},
-        0, pointer);
+        0, ADDRESS_FOR_KERNELS, pointer);
 }
 
 hipError_t memory_alloc(struct device *device, size_t size, struct memory_owner *owner,
                         void **pointer) {
     return add((struct device_allocation){{{NULL, size}, &internal_type, MEMORY_DEVICE, device},
                                           .owner = owner},
-               0, pointer);
+               0, ADDRESS_FOR_KERNELS, pointer);
 }
 
 hipError_t memory_add_variable(struct device *device, gpud_buffer buffer, size_t size,
-                               void **pointer) {
+                               enum address_use use, void **pointer) {
     return add(
         (struct device_allocation){{{NULL, MAX(size, 1)}, &variable_type, MEMORY_DEVICE, device}},
-        buffer, pointer);
+        buffer, use, pointer);
 }
 
 hipError_t memory_alloc_managed(size_t size, void **pointer) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "client/hip/memory/allocation.h"
+#include "client/hip/memory/device_buffer.h"
 #include "client/hip/stream/stream.h"
 
 /* Takes over hipFree() and hipFreeAsync() of its memory. `stream` is NULL for the first, which has
@@ -19,7 +20,7 @@ hipError_t memory_alloc_managed(size_t size, void **pointer);
 /* Lets copies and queries take the address of a module's variable. Each success needs a release,
  * unless the connection has been replaced since. */
 hipError_t memory_add_variable(struct device *device, gpud_buffer buffer, size_t size,
-                               void **pointer);
+                               enum address_use use, void **pointer);
 /* Ends any of those three. Device memory lasts until the queued work is done. Takes NULL. */
 void memory_release(void *pointer);
 

@@ -1,6 +1,7 @@
 #include "client/lib/api/buffer.h"
 
 #include "client/lib/api/info.h"
+#include "client/lib/transport/device_access.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -145,6 +146,45 @@ gpud_status gpud_host_import(gpud_connection *connection, int fd, uint64_t offse
     return api_status(ok, &error);
 }
 
+/* Under a limit on memory, the daemon wants proof that this process can open the GPU. */
+static bool export_with_proof(gpud_connection *connection, struct call export,
+                              struct error *error) {
+    SCOPED_ZONE(zone);
+    SCOPED_ERROR(ignored);
+    wire_device device = {0};
+    struct call describe = {method_device_info(), .result = &device, .zone = zone};
+    SCOPED_FD node = zone && connection_call(connection, describe, &ignored)
+                         ? device_access_open(&connection->transport.endpoint, device.id)
+                         : -1;
+    pthread_mutex_lock(&connection->import_lock);
+    bool ok = node >= 0 && send_descriptor(connection, node, error) &&
+              connection_call(connection, export, error);
+    pthread_mutex_unlock(&connection->import_lock);
+    return ok;
+}
+
+gpud_status gpud_buffer_export(gpud_connection *connection, gpud_buffer buffer, int *fd,
+                               const gpud_export_info **info) {
+    SCOPED_ERROR(error);
+    SCOPED_INFO(result);
+    SCOPED_FD descriptor = -1;
+    wire_exported reply = {0};
+    struct buffer_export_params params = {buffer};
+    struct call call = {method_buffer_export(), &params, .result = &reply,
+                        .descriptor = &descriptor};
+    if (!api_require(fd, "fd", &error) || !api_require(info, "info", &error) ||
+        !info_create(&result, sizeof **info, &error))
+        return api_status(false, &error);
+    if (!connection_call(connection, call, &error) &&
+        !(error.status == STATUS_DENIED && export_with_proof(connection, call, &error)))
+        return api_status(false, &error);
+    *(gpud_export_info *)result.value = (gpud_export_info){
+        reply.size, reply.offset, reply.chunk_size, reply.read_only ? GPUD_BUFFER_READ_ONLY : 0};
+    *info = info_take(&result);
+    *fd = fd_take(&descriptor);
+    return GPUD_OK;
+}
+
 gpud_status gpud_free(gpud_connection *connection, gpud_buffer buffer) {
     SCOPED_ERROR(error);
     return api_status(buffer_free(connection, buffer, &error), &error);
@@ -164,8 +204,10 @@ gpud_status gpud_buffer_describe(gpud_connection *connection, gpud_buffer buffer
 
     connection_lock(connection);
     const struct mapping *mapping = mappings_find(&connection->mappings, buffer);
-    *(gpud_buffer_info *)result.value = (gpud_buffer_info){
-        reply.size, mapping ? mapping->start : NULL, reply.label ? reply.label : ""};
+    *(gpud_buffer_info *)result.value =
+        (gpud_buffer_info){reply.size, mapping ? mapping->start : NULL, info_text(reply.label),
+                           (reply.read_only ? GPUD_BUFFER_READ_ONLY : 0U) |
+                               (reply.borrowed ? GPUD_BUFFER_BORROWED : 0U)};
     connection_unlock(connection);
     *info = info_take(&result);
     return GPUD_OK;

@@ -146,6 +146,7 @@ gpud_status gpud_dispatch(gpud_connection *connection) {
     if (!alive)
         poller_forget(&channel->poller, channel->socket);
     connection_unlock(connection);
+    alive = alive && channel_check_interruption(channel, &error);
     while (due_count-- > 0 && !channel->forked)
         run_next(connection);
     return api_status(alive, &error);

@@ -110,6 +110,7 @@ gpud_status gpud_connect(const gpud_connect_options *options, gpud_connection **
         .socket = known.socket,
         .hello = hello_from_options(&known),
         .uses_ring = !(known.flags & GPUD_CONNECT_NO_RING),
+        .can_recover = !(known.flags & GPUD_CONNECT_RUN),
     };
     return api_status(connection_new(&route, connection, &error), &error);
 }
@@ -121,9 +122,13 @@ gpud_status gpud_reconnect(gpud_connection **connection) {
         return api_status(false, &error);
     gpud_connection *old = *connection;
     struct route route = {&old->transport.endpoint, .hello = old->hello,
-                          .uses_ring = old->transport.channel.rings};
+                          .uses_ring = old->transport.channel.rings,
+                          .can_recover = !old->hello.runtime_output};
     if (!connection_new(&route, connection, &error))
         return api_status(false, &error);
+    /* The caller will now make its buffers and names anew. */
+    if (old->transport.channel.is_interrupted && !old->transport.channel.forked)
+        transport_hang_up(&old->transport);
     gpud_disconnect(old);
     return GPUD_OK;
 }

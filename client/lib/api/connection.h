@@ -28,10 +28,11 @@ struct gpud_connection {
     struct callbacks callbacks;
 };
 
-/* Whether a caller's connection is there, is this process's and has not failed. */
-static inline bool connection_check(const gpud_connection *connection, struct error *error) {
+/* Whether a caller's connection is there, is this process's, and takes work. */
+static inline bool connection_check(gpud_connection *connection, struct error *error) {
     return api_require(connection, "connection", error) &&
-           channel_check(&connection->transport.channel, error);
+           channel_check(&connection->transport.channel, error) &&
+           channel_check_interruption(&connection->transport.channel, error);
 }
 
 /* For the calls that also serve a connection that has failed. */

@@ -49,6 +49,7 @@ static gpud_device_info device_from_wire(const wire_device *device, msgpack_zone
         .context_memory = device->context_memory,
         .max_unit_threads = device->max_unit_threads,
         .flags = (device->cooperative ? GPUD_DEVICE_COOPERATIVE : 0) |
+                 (device->protects ? GPUD_DEVICE_PROTECTS : 0) |
                  (device->problem ? GPUD_DEVICE_FAILED : 0) |
                  (is_denied(device) ? GPUD_DEVICE_DENIED : 0) |
                  (device->drained ? GPUD_DEVICE_DRAINED : 0),

@@ -9,10 +9,11 @@ gpud_status gpud_publish(gpud_connection *connection, uint64_t buffer_or_event, 
     gpud_publish_options known;
     if (!api_require(name, "name", &error) ||
         !api_read_options(&known, sizeof known, options, &error) ||
-        !api_check_flags(known.flags, GPUD_SHARE_PERSISTENT, &error))
+        !api_check_flags(known.flags, GPUD_SHARE_PERSISTENT | GPUD_SHARE_READ_ONLY, &error))
         return api_status(false, &error);
     struct publish_params params = {buffer_or_event, name, known.label,
-                                    known.flags & GPUD_SHARE_PERSISTENT};
+                                    known.flags & GPUD_SHARE_PERSISTENT,
+                                    known.flags & GPUD_SHARE_READ_ONLY};
     if (!connection_call(connection, (struct call){method_publish(), &params}, &error))
         return api_status(false, &error);
     connection->has_shared = true;
@@ -56,7 +57,8 @@ gpud_status gpud_event_open(gpud_connection *connection, const char *name, gpud_
 
 static gpud_share share_from_wire(const wire_share *share) {
     uint64_t flags = (share->persistent ? GPUD_SHARE_PERSISTENT : 0U) |
-                     (share->host ? GPUD_SHARE_HOST : 0U) | (share->event ? GPUD_SHARE_EVENT : 0U);
+                     (share->host ? GPUD_SHARE_HOST : 0U) | (share->event ? GPUD_SHARE_EVENT : 0U) |
+                     (share->read_only ? GPUD_SHARE_READ_ONLY : 0U);
     return (gpud_share){share->name,    share->label, share->device,
                         share->context, share->size,  flags,
                         share->id,      share->uid,   info_text(share->container)};

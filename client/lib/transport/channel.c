@@ -78,6 +78,7 @@ void channel_close(struct channel *channel) {
     fd_queue_clear(&channel->descriptors);
     printf_buffer_clear(&channel->printf_buffer);
     error_clear(&channel->failure);
+    error_clear(&channel->interruption);
 }
 
 void *channel_map(int descriptor, size_t size, int protection, struct error *error) {
@@ -120,5 +121,14 @@ bool channel_check(const struct channel *channel, struct error *error) {
     if (!channel->failed)
         return true;
     error_copy(error, &channel->failure);
+    return false;
+}
+
+bool channel_check_interruption(struct channel *channel, struct error *error) {
+    if (!channel->is_interrupted)
+        return true;
+    channel_lock(channel);
+    error_copy(error, &channel->interruption);
+    channel_unlock(channel);
     return false;
 }

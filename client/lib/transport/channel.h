@@ -39,6 +39,7 @@ struct channel {
     bool forked;
     bool torn; /* forked while a thread was changing it */
     _Atomic bool failed;
+    _Atomic bool is_interrupted;
     struct error failure; /* constant once `failed` */
 
     pthread_mutex_t send_lock;
@@ -56,6 +57,7 @@ struct channel {
     struct frame_reader from_socket, from_ring;
     struct fd_queue descriptors;
     struct printf_buffer printf_buffer;
+    struct error interruption; /* the latest */
     struct poller poller;
 };
 
@@ -98,6 +100,9 @@ bool channel_attach_ring(struct channel *channel, struct error *error);
 /* Both fail in a child, and the second also once the channel has failed. They take no lock. */
 bool channel_check_owner(const struct channel *channel, struct error *error);
 bool channel_check(const struct channel *channel, struct error *error);
+
+/* Fails while the daemon drops the connection's work. Call it without the state lock. */
+bool channel_check_interruption(struct channel *channel, struct error *error);
 
 bool channel_notify(struct channel *channel, const struct method *method, const void *params,
                     struct error *error);

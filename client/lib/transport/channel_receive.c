@@ -78,12 +78,24 @@ static bool handle_closing(const struct message *message, msgpack_zone *zone, st
                 closing.reason);
 }
 
+static bool handle_interrupted(struct channel *channel, const struct message *message,
+                               msgpack_zone *zone, struct error *error) {
+    struct interrupted_params interrupted;
+    if (!decode_params(message->body, method_interrupted(), &interrupted, zone, error))
+        return false;
+    error_set(&channel->interruption, STATUS_CONTEXT_LOST, "%s", interrupted.reason);
+    channel->is_interrupted = true;
+    return true;
+}
+
 /* A later daemon may send notifications that this release does not know. */
 static bool handle_notification(struct channel *channel, const struct message *message,
                                 msgpack_zone *zone, struct error *error) {
     const struct method *method = schema_find(&protocol, message->method.ptr, message->method.size);
     if (method == method_output())
         return handle_output(channel, message, zone, error);
+    if (method == method_interrupted())
+        return handle_interrupted(channel, message, zone, error);
     return method != method_closing() || handle_closing(message, zone, error);
 }
 

@@ -110,7 +110,7 @@ bool connect_find(struct channel *channel, const char *named, struct endpoint *e
                 users);
 }
 
-bool connect_hello(struct channel *channel, struct hello_params hello, uint64_t *token,
+bool connect_hello(struct channel *channel, struct hello_params hello, wire_welcome *answer,
                    struct error *error) {
     hello.version = PROTOCOL_VERSION;
     wire_welcome welcome = {0};
@@ -119,8 +119,8 @@ bool connect_hello(struct channel *channel, struct hello_params hello, uint64_t 
     if (welcome.version != PROTOCOL_VERSION)
         return fail(error, STATUS_UNSUPPORTED,
                     "the daemon does not speak version %d of the protocol", PROTOCOL_VERSION);
-    if (token)
-        *token = welcome.token;
+    if (answer)
+        *answer = welcome;
     struct set_pid_params self = {(uint64_t)getpid()};
     return !welcome.needs_pid ||
            channel_call(channel, (struct call){method_set_pid(), &self}, error);

@@ -17,6 +17,6 @@ bool connect_find(struct channel *channel, const char *named, struct endpoint *e
 bool connect_endpoint(struct channel *channel, const struct endpoint *endpoint,
                       struct error *error);
 
-/* `token` may be NULL. */
-bool connect_hello(struct channel *channel, struct hello_params hello, uint64_t *token,
+/* `answer` may be NULL, and gets no texts. */
+bool connect_hello(struct channel *channel, struct hello_params hello, wire_welcome *answer,
                    struct error *error);

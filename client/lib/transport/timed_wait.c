@@ -53,6 +53,11 @@ static void late_drop(struct request *request) {
     request_free(request);
 }
 
+void late_waits_forget_errors(struct late_waits *late) {
+    list_for_each(request, &late->failed, struct request, in_late)
+        late_drop(request);
+}
+
 static void on_end(struct call *call, const struct error *failure) {
     struct request *request = CONTAINER_OF(call, struct request, call);
     struct late_waits *late = request->late;
@@ -95,8 +100,7 @@ static bool take_error(struct late_waits *late, struct stream_set set, struct er
             late_drop(request);
         /* A wait for everything clears every error, and returns the first. */
         if (set.all)
-            list_for_each(other, &late->failed, struct request, in_late)
-                late_drop(other);
+            late_waits_forget_errors(late);
         return true;
     }
     return false;

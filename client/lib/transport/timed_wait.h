@@ -35,6 +35,9 @@ struct timed_wait {
 void late_waits_init(struct late_waits *late, struct channel *channel);
 void late_waits_clear(struct late_waits *late);
 
+/* Under the state lock. */
+void late_waits_forget_errors(struct late_waits *late);
+
 /* Also serves a wait with no timeout. */
 bool timed_wait_run(struct late_waits *late, struct timed_wait *wait, struct error *error);
 

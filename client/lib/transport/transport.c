@@ -5,6 +5,8 @@
 #include "util/clock.h"
 #include "util/text.h"
 
+#include <sys/socket.h>
+
 /* The answer only improves an error message, so a stopped supervisor must not hold that up long. */
 #define EXIT_REASON_TIMEOUT (5 * SECOND)
 /* gpud.h promises this bound for gpud_disconnect(). */
@@ -17,7 +19,7 @@ static void ask_exit_reason(struct channel *channel, struct error *reason) {
     struct transport *transport = CONTAINER_OF(channel, struct transport, channel);
     SCOPED_ERROR(ignored);
     wire_text answer = NULL;
-    struct context_fate_params params = {transport->token};
+    struct context_fate_params params = {transport->welcome.token};
     SCOPED_ZONE(zone);
     struct call call = {method_context_fate(), &params, .result = &answer, .zone = zone};
 
@@ -47,12 +49,12 @@ static bool say_hello_again(struct transport *transport, const struct hello_para
     if (!channel_open(channel, error) || !connect_endpoint(channel, &transport->endpoint, error))
         return false;
     channel->attachment = node;
-    return connect_hello(channel, *hello, &transport->token, error);
+    return connect_hello(channel, *hello, &transport->welcome, error);
 }
 
 static bool say_hello(struct transport *transport, const struct hello_params *hello,
                       struct error *error) {
-    bool ok = connect_hello(&transport->channel, *hello, &transport->token, error);
+    bool ok = connect_hello(&transport->channel, *hello, &transport->welcome, error);
     SCOPED_FD node = -1;
     for (int retries = 0; !ok && retries < HELLO_RETRIES; retries++) {
         /* The admin may demand proof of device access. Most do not, so it follows a refusal. */
@@ -73,6 +75,9 @@ bool transport_open(struct transport *transport, const struct route *route, stru
         !say_hello(transport, &route->hello, error))
         return false;
     channel->explain_end = ask_exit_reason;
+    if (route->can_recover && transport->welcome.offers_recovery &&
+        !channel_call(channel, (struct call){method_allow_recovery()}, error))
+        return false;
     if (route->uses_ring &&
         !(fences_map(&transport->fences, channel, error) && channel_attach_ring(channel, error)))
         return false;
@@ -95,6 +100,44 @@ void transport_say_goodbye(struct transport *transport) {
     transport->channel.explain_end = NULL;
     channel_call(&transport->channel, (struct call){method_goodbye(), &(struct goodbye_params){0}},
                  &ignored);
+}
+
+static bool has_failed(const void *channel) {
+    return ((const struct channel *)channel)->failed;
+}
+
+void transport_hang_up(struct transport *transport) {
+    struct channel *channel = &transport->channel;
+    channel->explain_end = NULL;
+    if (shutdown(channel->socket, SHUT_WR) == 0)
+        channel_sleep_until(channel, (struct condition){has_failed, channel},
+                            clock_now() + GOODBYE_TIMEOUT);
+}
+
+struct recovery {
+    wire_interruption report; /* first, since the call points to it */
+    struct transport *transport;
+};
+
+/* Under the state lock, so that a later interruption is not forgotten too. */
+static bool on_recovered(const struct call *call, struct error *error) {
+    (void)error;
+    struct recovery *recovery = call->result;
+    recovery->transport->channel.is_interrupted = false;
+    if (*recovery->report.reason)
+        late_waits_forget_errors(&recovery->transport->late_waits);
+    return true;
+}
+
+bool transport_recover(struct transport *transport, wire_interruption *report, msgpack_zone *zone,
+                       struct error *error) {
+    struct recovery recovery = {.transport = transport};
+    struct call call = {method_recover(), .result = &recovery, .zone = zone,
+                        .on_result = on_recovered};
+    if (!channel_call(&transport->channel, call, error))
+        return false;
+    *report = recovery.report;
+    return true;
 }
 
 bool transport_wait_stream(struct transport *transport, uint64_t stream, struct error *error) {

@@ -11,7 +11,7 @@
 struct transport {
     struct channel channel;
     struct endpoint endpoint;
-    uint64_t token; /* names the context when the supervisor is asked why it ended */
+    wire_welcome welcome; /* without its texts */
     struct fences fences;
     struct late_waits late_waits;
     /* Replies that carry data into the caller's memory may be under way while this is not 0. */
@@ -23,7 +23,7 @@ struct route {
     const struct endpoint *endpoint; /* if NULL, `socket` is looked for */
     const char *socket;
     struct hello_params hello;
-    bool uses_ring;
+    bool uses_ring, can_recover;
 };
 
 /* Takes a zeroed transport. Close it even if this fails. */
@@ -31,6 +31,12 @@ bool transport_open(struct transport *transport, const struct route *route, stru
 void transport_close(struct transport *transport);
 /* Asks the daemon to finish the queued work even after the close, and waits for its answer. */
 void transport_say_goodbye(struct transport *transport);
+
+/* Returns when the daemon has closed its end, and so has let go of the connection's objects. */
+void transport_hang_up(struct transport *transport);
+/* Ends an interruption. The report is in `zone`. */
+bool transport_recover(struct transport *transport, wire_interruption *report, msgpack_zone *zone,
+                       struct error *error);
 
 /* Waits for a stream's earlier work and downloads, and returns and clears its error. */
 bool transport_wait_stream(struct transport *transport, uint64_t stream, struct error *error);

@@ -135,6 +135,7 @@ static bool inspect(const wire_source *source, wire_program *program, msgpack_zo
     *program = description.program;
     program->code = code;
     program->log = "";
+    program->lists_all_state |= !elf_has_unlisted_data(program, (struct constant_names){0});
     program->is_unwrapped = true;
     program->prints_to_runtime = program->foreign && may_print(code);
     return true;

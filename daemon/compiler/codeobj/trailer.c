@@ -42,6 +42,7 @@ static const struct wire_type *stored_variable(void) {
     static const struct wire_field keys[] = {
         {KEY("param", wire_param_type, wire_variable, param)},
         {KEY("symbol", wire_text_type, wire_variable, symbol)},
+        {KEY("is_constant", wire_flag_type, wire_variable, is_constant), .is_option = true},
     };
     static const struct wire_type type = RECORD_TYPE("variable", wire_variable, keys);
     return &type;
@@ -57,6 +58,8 @@ static const struct wire_type *stored_description(void) {
         {KEY("output_symbol", wire_text_type, record, program.output_symbol), .is_option = true},
         {KEY("has_globals", wire_flag_type, record, program.has_globals), .is_option = true},
         {KEY("is_stateless", wire_flag_type, record, program.is_stateless), .is_option = true},
+        {KEY("lists_all_state", wire_flag_type, record, program.lists_all_state),
+         .is_option = true},
     };
     static const struct wire_type type = RECORD_TYPE("description", record, keys);
     return &type;

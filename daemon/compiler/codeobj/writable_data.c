@@ -4,6 +4,7 @@
 #include "daemon/device/elf.h"
 #include "util/text.h"
 
+#include <search.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -62,8 +63,12 @@ static bool holds_variables(const char *name, const GElf_Shdr *section) {
            !starts_with_any(name, exceptions);
 }
 
+static int compare_symbols(const void *a, const void *b) {
+    return strcmp(a, b);
+}
+
 /* Data need not have a symbol, so the constants must also fill their sections, but for padding. */
-bool elf_has_writable_data(wire_bytes image, struct constant_names constants) {
+static bool has_other_data(wire_bytes image, struct constant_names constants, void *const *listed) {
     SCOPED_ERROR(error);
     SCOPED_ELF(file);
     if (!elf_file_open(&file, image.data, image.size, SHT_SYMTAB, &error)) {
@@ -81,12 +86,29 @@ bool elf_has_writable_data(wire_bytes image, struct constant_names constants) {
         if (symbol.st_size == 0 || symbol.st_shndx >= count ||
             !holds_variables(elf_file_section(&file, symbol.st_shndx, &section), &section))
             continue;
-        found = !is_constant(name, constants);
+        found = !tfind(name, listed, compare_symbols) && !is_constant(name, constants);
         explained[symbol.st_shndx] += ROUND_UP(symbol.st_size, MAX(section.sh_addralign, 1));
     }
     for (size_t i = 0; !found && i < count; i++)
         found = holds_variables(elf_file_section(&file, i, &section), &section) &&
                 section.sh_size > explained[i];
     free(explained);
+    return found;
+}
+
+bool elf_has_writable_data(wire_bytes image, struct constant_names constants) {
+    return has_other_data(image, constants, &(void *){NULL});
+}
+
+static void keep_symbol(void *symbol) {
+    (void)symbol;
+}
+
+bool elf_has_unlisted_data(const wire_program *program, struct constant_names constants) {
+    void *listed = NULL;
+    for (size_t i = 0; i < program->variables.count; i++)
+        tsearch(program->variables.items[i].symbol, &listed, compare_symbols);
+    bool found = has_other_data(program->code, constants, &listed);
+    tdestroy(listed, keep_symbol);
     return found;
 }

@@ -118,8 +118,9 @@ struct variable variable_describe(struct arena *arena, CXCursor variable) {
     param_describe(arena, clang.getCanonicalType(type), &param);
     param.name = cursor_qualified_name(arena, variable);
     param.type_name = type_name(arena, type);
-    return (struct variable){{.param = param},
-                             cursor_symbol(arena, variable),
-                             cursor_is_local(variable),
-                             has_initializer(variable)};
+    return (struct variable){
+        {param, .is_constant = cursor_has_child(variable, CXCursor_CUDAConstantAttr)},
+        cursor_symbol(arena, variable),
+        cursor_is_local(variable),
+        has_initializer(variable)};
 }

@@ -1,6 +1,7 @@
 #include "daemon/compiler/llvm/interface.h"
 
 #include "daemon/compiler/codeobj/symbol_builder.h"
+#include "daemon/compiler/codeobj/writable_data.h"
 #include "daemon/compiler/llvm/ir.h"
 #include "daemon/compiler/llvm/linkage.h"
 #include "daemon/compiler/llvm/output.h"
@@ -89,7 +90,8 @@ static void read_variables(struct llvm_job *job) {
         }
         const char *name = ir_printf(job, "%s", ir_name(global));
         job->variables[job->variable_count++] =
-            (struct llvm_variable){name, name, global, ir_size(job, global)};
+            (struct llvm_variable){name, name, global, ir_size(job, global),
+                                   .is_constant = ir_space(global) == SPACE_CONSTANT};
         ir_make_external(global);
     }
 }
@@ -177,17 +179,33 @@ static void describe_variable(const struct llvm_variable *variable,
         return;
     wire_variable *added = (void *)(bytes_data(&builder->variables) + listed);
     added->symbol = variable->symbol;
+    added->is_constant = variable->is_constant;
     if (strcmp(variable->symbol, variable->name) != 0)
         added->mangled = variable->name;
 }
 
-static bool has_state(struct llvm_job *job) {
-    for_each_global(global, job->module)
-        if (!llvm.IsDeclaration(global) && !llvm.IsGlobalConstant(global) &&
-            !llvm.IsThreadLocal(global) && ir_space(global) != SPACE_SHARED &&
-            !text_starts_with(ir_name(global), "llvm."))
-            return true;
-    return job->variable_count > 0;
+static bool is_writable(LLVMValueRef global) {
+    return !llvm.IsDeclaration(global) && !llvm.IsGlobalConstant(global) &&
+           !llvm.IsThreadLocal(global) && ir_space(global) != SPACE_SHARED &&
+           !text_starts_with(ir_name(global), "llvm.");
+}
+
+static void describe_state(struct llvm_job *job, wire_program *program) {
+    SCOPED_MAP(listed);
+    for_each_variable(variable, job)
+        value_map_add(&listed, llvm.GetNamedGlobal(job->module, variable->symbol));
+    program->is_stateless = job->variable_count == 0;
+    program->lists_all_state = true;
+    for_each_global(global, job->module) {
+        if (!is_writable(global))
+            continue;
+        program->is_stateless = false;
+        /* Ours: the CPU's storage for listed variables, and what a printf uses while it runs. */
+        bool is_ours = text_starts_with(ir_name(global), "gpud.variable") ||
+                       text_starts_with(ir_name(global), "gpud.output.");
+        program->lists_all_state &=
+            is_ours || value_map_get(&listed, global) || symbol_is_never_written(ir_name(global));
+    }
 }
 
 static bool describe_symbols(struct llvm_job *job, wire_program *program, struct error *error) {
@@ -206,7 +224,7 @@ bool interface_describe(struct llvm_job *job, wire_program *program, struct erro
     else if (!describe_symbols(job, program, error))
         return false;
     program->foreign = false;
-    program->is_stateless = !has_state(job);
+    describe_state(job, program);
     if (llvm.GetNamedGlobal(job->module, OUTPUT_SYMBOL))
         program->output_symbol = OUTPUT_SYMBOL;
     return true;

@@ -160,7 +160,9 @@ static void give_names(struct llvm_job *job) {
         if (llvm.GetLinkage(function) == LLVMInternalLinkage)
             give_name(job, function, ir_name(function));
     for_each_global(global, job->module)
-        if (llvm.IsDeclaration(global) || llvm.GetLinkage(global) != LLVMExternalLinkage)
+        if (strcmp(ir_name(global), "gpud.output.writers") == 0)
+            ir_rename(global, "__gpud_writers");
+        else if (llvm.IsDeclaration(global) || llvm.GetLinkage(global) != LLVMExternalLinkage)
             ir_rename(global, ir_printf(job, "__gpud_data_%zu", count++));
 }
 

@@ -37,6 +37,7 @@ struct llvm_variable {
     const char *name, *symbol; /* as for a kernel */
     LLVMValueRef global;
     uint64_t size;
+    bool is_constant;
 };
 
 struct llvm_job {

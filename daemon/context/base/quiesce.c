@@ -80,7 +80,7 @@ static uint64_t close_window(struct quiesce *quiesce, struct device_load load, u
 }
 
 /* In powers of two, since each rise makes all the held queues ask again. */
-static uint64_t admission_beside(uint64_t oldest) {
+uint64_t quiesce_admission_beside(uint64_t oldest) {
     uint64_t admission = ADMIT_SHORT;
     while (2 * admission * AGE_FACTOR <= oldest)
         admission *= 2;
@@ -93,7 +93,7 @@ static uint64_t advance(struct quiesce *quiesce, struct device_load load, uint64
     if (quiesce->is_open)
         return close_window(quiesce, load, now);
     if (load.longest >= LONG_WORK)
-        return can_all_wait(quiesce, load, now) ? ADMIT_ALL : admission_beside(load.oldest);
+        return can_all_wait(quiesce, load, now) ? ADMIT_ALL : quiesce_admission_beside(load.oldest);
     /* An estimate can be wrong, so even short work drains first. */
     if (!load.is_busy)
         open_window(quiesce, now);

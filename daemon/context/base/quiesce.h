@@ -65,3 +65,6 @@ static inline bool quiesce_admits(const struct quiesce *quiesce, const struct co
     return cost->nanoseconds < quiesce->admission &&
            !(quiesce->bars_unknown && cost_is_unknown(cost));
 }
+
+/* The estimate below which work may go, while a kernel that has run this long is waited for. */
+uint64_t quiesce_admission_beside(uint64_t oldest);

@@ -178,7 +178,8 @@ static enum op_step submit(struct batcher *batcher, struct queue *queue, unsigne
 
     struct batch_graph *graph = choose(batcher, launches, count + has_fence_kernel, queue);
     *length = graph ? MIN(graph->length, count) : 1;
-    if (graph && launch(batcher, graph, launches, *length, queue))
+    if (graph &&
+        (launch(batcher, graph, launches, *length, queue) || !scheduler_check_device(queue)))
         return OP_SUBMITTED;
     /* If a launch is at fault, it now fails under its own name. */
     *length = 1;

@@ -185,13 +185,14 @@ bool function_load(struct function *function, const struct image *image, const w
 
 static bool connect_output(struct image *image, const struct heap *heap,
                            struct printf_buffer *output, struct error *error) {
-    struct variable pointer;
+    struct variable pointer = {0};
     void *ring = printf_buffer_ring(output, error);
     return ring &&
            hip_check(hip.hipModuleGetGlobal(&pointer.address, &pointer.size, image->code->handle,
                                             image->program.output_symbol),
                      "cannot find where the code prints", error) &&
-           heap_write(heap, pointer.address, &ring, MIN(sizeof ring, pointer.size), error);
+           device_copy(pointer.address, &ring, MIN(sizeof ring, pointer.size), heap->worker_stream,
+                       error);
 }
 
 bool image_load(struct image *image, const wire_device *device, const struct heap *heap,
@@ -207,7 +208,10 @@ bool image_load(struct image *image, const wire_device *device, const struct hea
         if (hip.hipModuleGetGlobal(&image->variables[i].address, &image->variables[i].size, module,
                                    program->variables.items[i].symbol) != hipSuccess)
             image->variables[i].address = NULL;
-    ok = ok && (image->printing != PRINTS_TO_RING || connect_output(image, heap, output, error));
+    for (size_t i = 0; ok && i < program->variables.count; i++)
+        ok = variable_note_pointers(&image->variables[i], heap->worker_stream, error);
+    ok = ok && (image->printing != PRINTS_TO_RING || !output ||
+                connect_output(image, heap, output, error));
     if (!ok && error->status == STATUS_DEVICE_ERROR)
         error->status = STATUS_INVALID_CODE;
     return ok;
@@ -234,6 +238,50 @@ struct function *image_find_symbol(struct image *image, const char *symbol, stru
 void image_release(struct image *image) {
     if (!image)
         return;
+    for (size_t i = 0; i < image->program.variables.count; i++)
+        variable_clear(&image->variables[i]);
     loaded_code_release(image->code, &image->charge);
     msgpack_zone_free(image->zone);
+}
+
+static void snapshot_kernel(struct snapshot *snapshot, struct image *image,
+                            struct function *function, const wire_device *device,
+                            struct error *error) {
+    if (!snapshot_number(snapshot, function->label != NULL))
+        return;
+    bool is_loaded = snapshot_number(snapshot, function->handle != NULL);
+    if (snapshot->is_restoring && !function->label && !prepare_function(function, image, error))
+        snapshot_fail(snapshot, error_text(error));
+    snapshot_raw(snapshot, function->cost, sizeof *function->cost);
+    if (snapshot->is_restoring && is_loaded && !function->handle && error->status == STATUS_OK)
+        function_load(function, image, device, error);
+}
+
+static struct image *restore_image(struct snapshot *snapshot, const struct image_site *site,
+                                   wire_program *program, wire_bytes code, bool by_symbol,
+                                   struct error *error) {
+    program->code = program->is_unwrapped ? (wire_bytes){0} : code;
+    struct image *image = image_new(site->cache, site->module, program, by_symbol, error);
+    if (!image || !loaded_code_set_image(image->code, code, error))
+        snapshot_fail(snapshot, error_text(error));
+    if (error->status == STATUS_OK)
+        image_load(image, site->device, site->heap, site->output, error);
+    return image;
+}
+
+void image_snapshot(struct snapshot *snapshot, const struct image_site *site,
+                    struct image **pointer, struct error *error) {
+    const struct image *saved = *pointer;
+    wire_program program = saved ? saved->program : (wire_program){0};
+    snapshot_wire(snapshot, wire_program_type(), &program);
+    bool by_symbol = snapshot_number(snapshot, saved && saved->by_symbol);
+    wire_bytes code = loaded_code_snapshot(snapshot, saved ? saved->code : NULL);
+    if (snapshot->is_restoring)
+        *pointer = restore_image(snapshot, site, &program, code, by_symbol, error);
+    struct image *image = *pointer;
+    charge_snapshot(snapshot, site->accounts, &image->charge);
+    for (size_t i = 0; i < program.entries.count; i++)
+        snapshot_kernel(snapshot, image, &image->functions[i], site->device, error);
+    for (size_t i = 0; i < program.variables.count; i++)
+        variable_snapshot(snapshot, &image->variables[i], site->has_copies);
 }

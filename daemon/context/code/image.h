@@ -5,6 +5,7 @@
 #include "daemon/context/base/object.h"
 #include "daemon/context/code/loaded_code.h"
 #include "daemon/context/code/printf_buffer.h"
+#include "daemon/context/code/variable.h"
 #include "daemon/context/memory/heap.h"
 #include "daemon/ipc/internal.h"
 #include "proto/scalar.h"
@@ -34,11 +35,6 @@ struct function {
     struct cost_model *cost;
 };
 
-struct variable {
-    void *address;
-    size_t size;
-};
-
 struct image {
     struct list in_module;
     msgpack_zone *zone;
@@ -56,7 +52,7 @@ struct image *image_new(struct code_cache *cache, struct object *module,
                         const wire_program *program, bool by_symbol, struct error *error);
 bool image_charge(struct image *image, struct account *account, size_t source_size,
                   struct error *error);
-/* This stalls the device, unless its code is loaded already. */
+/* This stalls the device, unless its code is loaded already. `output` may be NULL. */
 bool image_load(struct image *image, const wire_device *device, const struct heap *heap,
                 struct printf_buffer *output, struct error *error);
 /* For an image that is loaded by symbol. A large one leaves its functions for later: such a
@@ -72,3 +68,18 @@ struct param_class param_class_of(const wire_param *param);
 /* How many such blocks are resident on one compute unit at once. */
 bool function_occupancy(const struct function *function, uint64_t block_threads,
                         uint64_t shared_bytes, uint64_t *blocks, struct error *error);
+
+/* What an image is restored into. */
+struct image_site {
+    struct code_cache *cache;
+    struct object *module;
+    const wire_device *device;
+    const struct heap *heap;
+    struct printf_buffer *output;
+    struct list *accounts;
+    bool has_copies; /* while saving: its variables' copies may be read */
+};
+
+/* If the device does not load it again, that sets `error`, and the image must not be launched. */
+void image_snapshot(struct snapshot *snapshot, const struct image_site *site, struct image **image,
+                    struct error *error);

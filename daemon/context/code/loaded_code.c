@@ -144,3 +144,21 @@ void loaded_code_release(struct loaded_code *code, struct charge *charge) {
     }
     charge_release(charge);
 }
+
+wire_bytes loaded_code_snapshot(struct snapshot *snapshot, const struct loaded_code *code) {
+    if (!snapshot->is_restoring) {
+        if (snapshot_ref(snapshot, &code))
+            snapshot_span(snapshot, code->image, code->size);
+        return (wire_bytes){0};
+    }
+    wire_bytes *image;
+    if (snapshot_ref(snapshot, &image)) {
+        image = snapshot_add(snapshot, malloc(sizeof *image), free);
+        *image = snapshot_span(snapshot, NULL, 0);
+    }
+    return *(wire_bytes *)snapshot_need(snapshot, image);
+}
+
+bool loaded_code_set_image(struct loaded_code *code, wire_bytes image, struct error *error) {
+    return code->image || (code->image = copy_aligned(code->zone, image)) || fail_no_memory(error);
+}

@@ -41,3 +41,8 @@ bool loaded_code_unwrap(struct loaded_code *code, wire_bytes file, const char *a
 bool loaded_code_load(struct loaded_code *code, struct error *error);
 /* Takes `charge`, which lasts until the driver has the memory back. */
 void loaded_code_release(struct loaded_code *code, struct charge *charge);
+
+/* Returns the image, which is saved once for all that share the code. */
+wire_bytes loaded_code_snapshot(struct snapshot *snapshot, const struct loaded_code *code);
+/* For a restore, in place of `loaded_code_unwrap`. */
+bool loaded_code_set_image(struct loaded_code *code, wire_bytes image, struct error *error);

@@ -97,7 +97,9 @@ static enum op_step submit(struct op *op, struct queue *queue) {
     SCOPED_ERROR(error);
     if (!plan->algorithm.provider->run(plan->solver, plan->algorithm.number, &forward->operands,
                                        queue->hw->handle, &error)) {
-        scheduler_check_device(queue);
+        /* Some of its kernels may be in the device, so it counts as cut off. */
+        if (!scheduler_check_device(queue))
+            return OP_SUBMITTED;
         error_prefix(&error, "%s: ", op->label);
         queue->failure = failure_new(&error);
     }
@@ -108,11 +110,26 @@ static enum op_step submit(struct op *op, struct queue *queue) {
     return OP_SUBMITTED;
 }
 
+static void snapshot_forward(struct snapshot *snapshot, struct op *op, struct queue *queue) {
+    (void)queue;
+    struct forward_op *forward = (struct forward_op *)op;
+    object_snapshot_unowned(snapshot, &forward->plan);
+    op->cost.model = &forward->plan->cost;
+    snapshot_address(snapshot, &forward->operands.input);
+    snapshot_address(snapshot, &forward->operands.weights);
+    snapshot_address(snapshot, &forward->operands.output);
+    snapshot_address(snapshot, &forward->operands.workspace);
+    SNAPSHOT(snapshot, forward->operands.workspace_size);
+}
+
+static const struct op_type forward_type = {submit, unlock_plan, .uses_hw_stream = true,
+                                            .snapshot = snapshot_forward};
+SNAPSHOT_CONSTANT(forward_type);
+
 struct op *forward_op_new(struct plan *plan, struct operands operands, struct error *error) {
-    static const struct op_type type = {submit, unlock_plan, .uses_hw_stream = true};
     const struct problem *problem = &plan->solver->problem;
     struct forward_op *forward =
-        op_new(&plan->context->scheduler.ops, &type, sizeof *forward,
+        op_new(&plan->context->scheduler.ops, &forward_type, sizeof *forward,
                problem_is_convolution(problem) ? "a convolution" : "a pooling", error);
     if (!forward)
         return NULL;

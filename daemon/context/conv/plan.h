@@ -7,6 +7,7 @@
 struct plan {
     struct object object;
     struct context *context;
+    struct session *session;
     struct solver *solver;
     struct algorithm algorithm;
     struct buffer *workspace; /* NULL for none */

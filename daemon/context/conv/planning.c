@@ -137,6 +137,17 @@ static void on_scratch(struct buffer_request *request, struct buffer *buffer,
     quiesce_queue(&planning->plan->context->quiesce, &planning->work, run_first, on_first_run);
 }
 
+static void on_reclaimed(struct reclaim *reclaim) {
+    try_candidate(CONTAINER_OF(reclaim, struct planning, find.reclaim));
+}
+
+/* A plan that was just destroyed is refunded only once the driver has its memory back. */
+static void lack_quota(struct planning *planning, const struct error *error) {
+    if (!reclaim_start(&planning->find.reclaim, planning->find.session, SHORT_OF_QUOTA,
+                       planning->reclaims++, on_reclaimed))
+        give_up_candidate(planning, error);
+}
+
 static void try_candidate(struct planning *planning) {
     struct session *session = planning->find.session;
     const struct candidate *candidate = current_candidate(planning);
@@ -144,7 +155,7 @@ static void try_candidate(struct planning *planning) {
     if (session->closed)
         finish(planning, NULL);
     else if (!(planning->plan = plan_new(session, candidate->algorithm, &error)))
-        give_up_candidate(planning, &error);
+        lack_quota(planning, &error);
     else if (!plan_is_vendors(planning->plan))
         plan_builtin(planning);
     else

@@ -13,6 +13,7 @@ struct planning {
     struct algorithm wanted;
     struct find_request find;
     size_t current; /* among its candidates */
+    unsigned reclaims;
 
     struct rpc_call compile;
     struct quiesce_work work;

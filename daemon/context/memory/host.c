@@ -34,8 +34,9 @@ static long numa_node_of(const char *pci_address) {
                : -1;
 }
 
-void host_heap_init(struct host_heap *heap, struct reaper *reaper, const char *pci_address) {
-    *heap = (struct host_heap){reaper, numa_node_of(pci_address)};
+void host_heap_init(struct host_heap *heap, struct reaper *reaper, struct address_space *addresses,
+                    const char *pci_address) {
+    *heap = (struct host_heap){reaper, addresses, numa_node_of(pci_address)};
 }
 
 void host_memory_place_near_device(const struct host_memory *memory) {
@@ -50,8 +51,7 @@ void host_memory_place_near_device(const struct host_memory *memory) {
 
 static bool map(struct host_memory *memory, enum host_access access, struct error *error) {
     if (access != HOST_PRIVATE) {
-        memory->host =
-            shared_memory_create(memory->size, access == HOST_CLIENT_READS, &memory->fd, error);
+        memory->host = shared_memory_create(memory->size, &memory->fd, error);
         return memory->host != NULL;
     }
     void *host =
@@ -129,14 +129,19 @@ static bool map_file_at(struct host_memory *memory, uint64_t address, struct err
 
 static bool map_source(struct host_memory *memory, const struct host_source *source,
                        struct error *error) {
+    /* A page after it stays unmapped. */
+    size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    if (source->address < LOWEST_ADDRESS)
+        memory->place =
+            place_take(memory->heap->addresses, source->owner, memory->size + page, page);
+    uint64_t address = memory->place ? memory->place->start : source->address;
     if (!source->imported)
-        return map(memory, HOST_CLIENT_WRITES, error) &&
-               (!source->address || map_file_at(memory, source->address, error));
+        return map(memory, HOST_SHARED, error) && map_file_at(memory, address, error);
     memory->imported = true;
     memory->offset = source->offset;
     memory->fd = fcntl(source->fd, F_DUPFD_CLOEXEC, 0);
     return memory->fd < 0 ? fail_errno(error, "cannot keep the descriptor")
-                          : map_file_at(memory, source->address, error);
+                          : map_file_at(memory, address, error);
 }
 
 struct host_memory *host_memory_new_from(struct host_heap *heap, size_t size,
@@ -184,6 +189,7 @@ static void destroy(struct deferred_free *release) {
         munmap(memory->alias, memory->size);
     }
     memory->heap->size -= memory->size;
+    place_release(memory->place);
     free(memory);
 }
 
@@ -201,4 +207,31 @@ void host_memory_release(struct host_memory *memory) {
     }
     charge_release(&memory->release.charge);
     destroy(&memory->release);
+}
+
+void host_memory_snapshot(struct snapshot *snapshot, struct host_heap *heap,
+                          struct host_memory **pointer, bool keeps_address) {
+    SCOPED_ERROR(error);
+    size_t size = snapshot_number(snapshot, *pointer ? (*pointer)->size : 0);
+    if (size == 0)
+        return;
+    if (snapshot->is_restoring)
+        *pointer = snapshot_need(snapshot, account(heap, size, &error));
+    struct host_memory *memory = *pointer;
+    snapshot_fd(snapshot, &memory->fd);
+    SNAPSHOT(snapshot, memory->offset);
+    SNAPSHOT(snapshot, memory->imported);
+    place_snapshot(snapshot, &memory->place);
+    uint64_t host = snapshot_number(snapshot, keeps_address ? (uintptr_t)memory->host : 0);
+    uint64_t device = snapshot_number(snapshot, keeps_address ? (uintptr_t)memory->device : 0);
+    if (!snapshot->is_restoring)
+        return;
+    if (!map_file_at(memory, host, &error))
+        snapshot_fail(snapshot, error_text(&error));
+    if (!keeps_address)
+        return;
+    host_memory_try_pin(memory);
+    snapshot_note_move(snapshot, host, (uintptr_t)memory->host, size);
+    if (device && device != host)
+        snapshot_note_move(snapshot, device, (uintptr_t)memory->device, size);
 }

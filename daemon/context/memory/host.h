@@ -1,19 +1,20 @@
 /* Host memory that the device, and perhaps a client, maps too. */
 #pragma once
 
+#include "daemon/context/memory/address_space.h"
 #include "daemon/context/memory/reaper.h"
 
 #include <stdatomic.h>
 
 enum host_access {
     HOST_PRIVATE,
-    HOST_CLIENT_READS,
-    HOST_CLIENT_WRITES,
+    HOST_SHARED,
 };
 
 /* The worker's thread allocates from it too. */
 struct host_heap {
     struct reaper *reaper;
+    struct address_space *addresses;
     long numa_node; /* the device's; -1 if it is unknown, or the admin has set a memory policy */
     _Atomic size_t size;
     _Atomic bool has_warned;
@@ -27,12 +28,14 @@ struct host_memory {
     bool imported; /* the pages are a client's */
     size_t size;
     char *host;
-    char *device; /* NULL until it is pinned */
-    char *alias;  /* once it is released: a mapping that the driver has never seen */
+    char *device;        /* NULL until it is pinned */
+    struct place *place; /* NULL unless its addresses are in a client's range */
+    char *alias;         /* once it is released: a mapping that the driver has never seen */
 };
 
 /* `pci_address` is the device's, or NULL. */
-void host_heap_init(struct host_heap *heap, struct reaper *reaper, const char *pci_address);
+void host_heap_init(struct host_heap *heap, struct reaper *reaper, struct address_space *addresses,
+                    const char *pci_address);
 size_t host_memory_installed(void);
 
 /* It reads as zeros, and a client can never resize it. */
@@ -44,6 +47,7 @@ struct host_source {
     bool imported;
     int fd; /* if so: a memfd that `host_source_check` has passed; not owned */
     size_t offset;
+    uint64_t owner; /* of the range that it goes into, unless it asks for an address */
 };
 
 /* Whether a client's file can be mapped with no risk of a SIGBUS, and without our taking pages that
@@ -61,3 +65,8 @@ bool host_memory_pin(struct host_memory *memory, struct error *error);
 void host_memory_try_pin(struct host_memory *memory);
 /* Takes NULL. */
 void host_memory_release(struct host_memory *memory);
+
+/* For shared memory, or NULL. With `keeps_address` it is pinned, at its old address if
+ * that can be had. */
+void host_memory_snapshot(struct snapshot *snapshot, struct host_heap *heap,
+                          struct host_memory **memory, bool keeps_address);

@@ -11,7 +11,6 @@
 #define CEILING (112 * TIB)
 /* Each is larger than a card's memory, and all lie above AddressSanitizer's heap. */
 #define REGION_SIZE (512 * GIB)
-#define REGION_COUNT 20
 #define RANDOM_RANGE (64 * GIB)
 
 /* Takes no memory, and returns 0 if it fails. Sanitizers and emulators need not hear of it. */
@@ -44,17 +43,22 @@ static bool has_address_space_to_spare(void) {
 #endif
 }
 
-void layout_move_mappings(const struct device_spec *spec) {
-    uintptr_t next = has_address_space_to_spare() ? next_address() : 0;
-    if (next < REGION_COUNT * REGION_SIZE + 4 * TIB)
-        return;
-    size_t region = (size_t)spec->index, random = 0;
+size_t layout_region(const struct device_spec *spec) {
+    size_t region = (size_t)spec->index;
     for (const char *letter = spec->backend->kind; *letter; letter++)
         region += (size_t)*letter;
+    return region % LAYOUT_REGION_COUNT;
+}
+
+void layout_move_mappings(const struct device_spec *spec) {
+    uintptr_t next = has_address_space_to_spare() ? next_address() : 0;
+    if (next < LAYOUT_REGION_COUNT * REGION_SIZE + 4 * TIB)
+        return;
+    size_t random = 0;
     if (getrandom(&random, sizeof random, GRND_NONBLOCK) < 0)
         random = 0;
-    uintptr_t floor = MIN(CEILING, next / TIB * TIB - 2 * TIB) -
-                      region % REGION_COUNT * REGION_SIZE - random % RANDOM_RANGE;
+    uintptr_t floor = MIN(CEILING, next / TIB * TIB - 2 * TIB) - layout_region(spec) * REGION_SIZE -
+                      random % RANDOM_RANGE;
 
     /* Linux takes the highest gap that fits, so this fills every gap above the floor. */
     for (size_t size = TIB; size >= (size_t)sysconf(_SC_PAGESIZE); size /= 2) {

@@ -5,5 +5,9 @@
 
 #include "daemon/device/selector.h"
 
+#define LAYOUT_REGION_COUNT 20
+
+/* A number below that, which differs between a machine's devices. */
+size_t layout_region(const struct device_spec *spec);
 /* Call it before the runtime is loaded. Where it cannot be done, clients' retries have to serve. */
 void layout_move_mappings(const struct device_spec *spec);

@@ -49,7 +49,7 @@ bool backpressure_update(struct connection *connection) {
     connection->congested = is_over_quota(connection) ||
                             connection->session.sched.work.size > QUEUED_SIZE_LIMIT ||
                             channel_backlog(&connection->channel) > BACKLOG_LIMIT ||
-                            connection->slow_calls >= SLOW_CALL_LIMIT ||
+                            connection->slow_calls + connection->repeat_count >= SLOW_CALL_LIMIT ||
                             connection->channel.socket.descriptor_count >= DESCRIPTOR_LIMIT;
     return connection->congested;
 }

@@ -9,14 +9,18 @@
 #define SMALL_READ (4 * KIB)
 #define LARGE_READ (256 * KIB)
 
+static void find_rings(struct channel *channel) {
+    struct ring_pair *pair = (void *)channel->shared->host;
+    channel->ring = (struct ring){.in = &pair->requests, .out = &pair->replies};
+}
+
 bool channel_attach_ring(struct channel *channel, struct host_heap *heap, struct error *error) {
     if (channel->shared)
         return fail(error, STATUS_EXISTS, "this connection has its ring already");
-    channel->shared = host_memory_new(heap, sizeof(struct ring_pair), HOST_CLIENT_WRITES, error);
+    channel->shared = host_memory_new(heap, sizeof(struct ring_pair), HOST_SHARED, error);
     if (!channel->shared)
         return false;
-    struct ring_pair *pair = (void *)channel->shared->host;
-    channel->ring = (struct ring){.in = &pair->requests, .out = &pair->replies};
+    find_rings(channel);
     return true;
 }
 
@@ -126,4 +130,19 @@ bool channel_sleep(struct channel *channel, bool reading) {
     bytes_trim(&channel_reader(channel)->bytes);
     bytes_trim(channel_output(channel));
     return true;
+}
+
+void channel_snapshot(struct snapshot *snapshot, struct channel *channel, struct host_heap *heap) {
+    async_socket_snapshot(snapshot, &channel->socket);
+    snapshot_fd(snapshot, &channel->import_socket);
+    host_memory_snapshot(snapshot, heap, &channel->shared, false);
+    if (!channel->shared)
+        return;
+    if (snapshot->is_restoring)
+        find_rings(channel);
+    channel->ring.read = (uint32_t)snapshot_number(snapshot, channel->ring.read);
+    SNAPSHOT(snapshot, channel->ring.written);
+    SNAPSHOT(snapshot, channel->ring.peer_read);
+    snapshot_bytes(snapshot, &channel->requests.bytes);
+    snapshot_bytes(snapshot, &channel->replies);
 }

@@ -55,3 +55,6 @@ void channel_send_closing(struct channel *channel);
 /* Leaves the channel to the event loop. Returns false if there is something to do already, which
  * includes input only when `reading`. */
 bool channel_sleep(struct channel *channel, bool reading);
+
+/* To restore, open its socket first. */
+void channel_snapshot(struct snapshot *snapshot, struct channel *channel, struct host_heap *heap);

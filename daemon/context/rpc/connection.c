@@ -1,11 +1,15 @@
 #include "daemon/context/rpc/connection.h"
 
 #include "daemon/context/rpc/backpressure.h"
+#include "daemon/context/rpc/call.h"
 #include "daemon/context/rpc/fence.h"
 #include "daemon/context/rpc/wait.h"
+#include "util/clock.h"
 #include "util/file.h"
+#include "util/spin.h"
 
 #include <stdlib.h>
+#include <sys/socket.h>
 
 /* A handover that finds no free descriptor would end the context. */
 #define SPARE_DESCRIPTORS 64
@@ -51,6 +55,8 @@ static void on_socket(struct async_socket *socket) {
 
 static void on_progress(struct sched_client *sched) {
     struct connection *connection = CONTAINER_OF(sched, struct connection, session.sched);
+    if (sched->variable_writes > 0)
+        variable_copies_note_progress(&connection->session);
     if (connection->congested || connection->queued.amount > 0)
         connection_start_polling(connection);
 }
@@ -64,6 +70,10 @@ static void on_released(struct session *session) {
     list_remove(&connection->in_server);
     fences_free(connection->fences);
     channel_clear(&connection->channel);
+    bytes_clear(&connection->record);
+    for (struct repeat *repeat;
+         (repeat = list_pop(&connection->repeats, struct repeat, in_connection));)
+        repeat_free(repeat);
     charge_release(&connection->queued);
     rpc_notify(session->context->config.supervisor, method_client_released(),
                &(struct client_released_params){
@@ -84,29 +94,41 @@ static bool init(struct connection *connection, struct context *context, int fd,
     return false;
 }
 
-bool connection_open(struct server *server, int fd, const struct adopt_params *params,
-                     struct error *error) {
+void connection_update_settings(struct connection *connection,
+                                const wire_client_settings *settings) {
+    connection->settings = *settings;
+    connection->settings.name = connection->session.name;
+    session_update_settings(&connection->session, settings);
+}
+
+struct connection *connection_open(struct server *server, int fd, const struct adopt_params *params,
+                                   struct error *error) {
     struct connection *connection = calloc(1, sizeof *connection);
     if (!(connection || fail_no_memory(error)) ||
         !init(connection, server->context, fd, &params->settings, error)) {
         free(connection);
         close(fd);
-        return false;
+        return NULL;
     }
     session_retain(&connection->session); /* until the socket has closed */
     connection->server = server;
     connection->channel.import_socket = -1;
     connection->queued = (struct charge){connection->session.account, RESOURCE_QUEUED_WORK, 0};
     list_init(&connection->waits);
+    list_init(&connection->repeatable);
+    list_init(&connection->repeats);
+    connection_update_settings(connection, &params->settings);
+    connection->recorded_id = params->settings.client;
+    bytes_append(&connection->record, params->record.data, params->record.size);
     list_append(&server->connections, &connection->in_server);
     list_init(&connection->in_polled);
 
     struct bytes *input = &connection->channel.socket.reader.bytes;
     bytes_append(input, params->received.data, params->received.size);
-    if (input->failed)
+    if (input->failed || connection->record.failed)
         error_set_no_memory(&connection->channel.error);
     connection_start_polling(connection);
-    return true;
+    return connection;
 }
 
 static void on_socket_closed(struct async_socket *socket) {
@@ -124,8 +146,40 @@ void connection_close(struct connection *connection) {
         rpc_notify(supervisor, method_cancel_builds(),
                    &(struct cancel_builds_params){session->sched.id});
     list_remove(&connection->in_polled);
+    /* A predecessor may still have it open. */
+    shutdown(connection->channel.socket.fd, SHUT_RDWR);
     async_socket_close(&connection->channel.socket, on_socket_closed);
     session_close(session, connection->said_goodbye);
     backpressure_note_backlog(connection);
-    waits_cancel(connection);
+    waits_fail(connection, NULL);
+}
+
+void connection_send_last_output(struct connection *connection, uint64_t deadline) {
+    uint64_t start = clock_now();
+    connection_send_output(connection);
+    do {
+        channel_flush(&connection->channel);
+        spin_step(clock_now() - start);
+    } while (channel_backlog(&connection->channel) > 0 && clock_now() < deadline);
+}
+
+void connection_interrupt(struct connection *connection, const char *reason) {
+    struct session *session = &connection->session;
+    if (session->sched.interruption)
+        return;
+    if (!session->closed && connection->allows_recovery) {
+        connection_send_output(connection);
+        connection_note_output(connection,
+                               message_write_notification(channel_output(&connection->channel),
+                                                          method_interrupted(),
+                                                          &(struct interrupted_params){reason}));
+    } else if (!session->closed) {
+        connection_send_last_output(connection, clock_now() + LAST_OUTPUT_TIME);
+        connection->said_goodbye = false;
+        connection_fail(connection, STATUS_CONTEXT_LOST, reason);
+    }
+    session_retain(session);
+    session_interrupt(session, reason);
+    waits_fail(connection, &session->sched.interruption->error);
+    session_release(session);
 }

@@ -2,6 +2,7 @@
 
 #include "daemon/context/rpc/handlers.h"
 #include "daemon/context/sched/default_stream.h"
+#include "daemon/ipc/shared_memory.h"
 
 #include <stdlib.h>
 
@@ -42,6 +43,12 @@ static void on_pinned(struct work *work, const struct error *error) {
     session_release(&fences->connection->session);
 }
 
+static void start_pinning(struct fences *fences) {
+    struct session *session = &fences->connection->session;
+    session_retain(session);
+    worker_queue(&session->context->worker, &fences->pinning, pin, on_pinned);
+}
+
 HANDLER(map_fences) {
     (void)params;
     struct connection *connection = call->connection;
@@ -51,17 +58,15 @@ HANDLER(map_fences) {
     if (!fences)
         return fail_no_memory(error);
     fences->memory = host_memory_new(&call->session->context->host_heap, sizeof(struct fence_page),
-                                     HOST_CLIENT_READS, error);
-    if (!fences->memory ||
-        !call_reply_with_descriptor(call, &(wire_uint){FENCE_SLOTS}, fences->memory->fd, error)) {
+                                     HOST_SHARED, error);
+    SCOPED_FD fd = fences->memory ? shared_memory_open_read_only(fences->memory->fd, error) : -1;
+    if (fd < 0 || !call_reply_with_descriptor(call, &(wire_uint){FENCE_SLOTS}, fd, error)) {
         fences_free(fences);
         return false;
     }
-    fd_close(&fences->memory->fd);
     fences->connection = connection;
     connection->fences = fences;
-    session_retain(call->session);
-    worker_queue(&call->session->context->worker, &fences->pinning, pin, on_pinned);
+    start_pinning(fences);
     return true;
 }
 
@@ -102,15 +107,47 @@ static void finish_fence(struct op *op, struct queue *queue, struct failure *fai
     pass(fence->connection, fence->slot, fence->value, failure != NULL);
 }
 
+static void snapshot_fence(struct snapshot *snapshot, struct op *op, struct queue *queue) {
+    struct fence_op *fence = (struct fence_op *)op;
+    fence->connection = CONTAINER_OF(queue->client, struct connection, session.sched);
+    SNAPSHOT(snapshot, fence->slot);
+    SNAPSHOT(snapshot, fence->value);
+}
+
+static const struct op_type fence_type = {submit_fence, finish_fence, .awaited = true,
+                                          .snapshot = snapshot_fence};
+SNAPSHOT_CONSTANT(fence_type);
+
+void fences_pass_all(struct connection *connection) {
+    for (size_t slot = 0; connection->fences && slot < FENCE_SLOTS; slot++)
+        if (connection->fences->uses[slot])
+            pass(connection, slot, FENCE_VALUE(connection->fences->uses[slot]), true);
+}
+
+void fences_snapshot(struct snapshot *snapshot, struct connection *connection) {
+    if (!snapshot_number(snapshot, connection->fences != NULL))
+        return;
+    if (snapshot->is_restoring)
+        connection->fences = snapshot_allocate(snapshot, sizeof *connection->fences);
+    struct fences *fences = connection->fences;
+    snapshot_raw(snapshot, fences->uses, sizeof fences->uses);
+    host_memory_snapshot(snapshot, &connection->session.context->host_heap, &fences->memory, false);
+    if (!snapshot->is_restoring)
+        return;
+    fences->connection = connection;
+    start_pinning(fences);
+}
+
 HANDLER(fence) {
-    static const struct op_type type = {submit_fence, finish_fence, .awaited = true};
     struct connection *connection = call->connection;
     struct fences *fences = connection->fences;
     size_t slot = params->slot;
     if (!fences)
         return fail(error, STATUS_INVALID_ARGUMENT, "call map_fences first");
+    /* Work that was given up may yet write an earlier value. */
+    bool is_interrupted = call->session->sched.interruption != NULL;
     if (slot >= FENCE_SLOTS ||
-        !fence_passed(*word_of(fences, slot), FENCE_VALUE(fences->uses[slot])))
+        (!is_interrupted && !fence_passed(*word_of(fences, slot), FENCE_VALUE(fences->uses[slot]))))
         return fail(error, STATUS_INVALID_ARGUMENT, "slot %zu is in use or beyond the page", slot);
 
     /* Whatever goes wrong now, the slot must pass; `stream_wait` then tells the client what. */
@@ -120,8 +157,8 @@ HANDLER(fence) {
     bool may_be_refused = stream && (stream->capture || (stream == &call->session->default_stream &&
                                                          !list_empty(&call->session->captures)));
     struct fence_op *fence =
-        stream && !may_be_refused && queue_before_wait(stream->queue, &cause)
-            ? queue_new_op(stream->queue, &type, sizeof *fence, "a wait", &cause)
+        stream && !may_be_refused && !is_interrupted && queue_before_wait(stream->queue, &cause)
+            ? queue_new_op(stream->queue, &fence_type, sizeof *fence, "a wait", &cause)
             : NULL;
     if (!fence) {
         pass(connection, slot, value, true);

@@ -11,7 +11,6 @@
 /* With this many polled, the loop is too busy to leave its core to a client. */
 #define SATURATING_CONNECTIONS 6
 #define MESSAGES_PER_ROUND 64
-#define LAST_OUTPUT_TIME (100 * MILLISECOND)
 /* Time for a client to fetch the results of its last work. */
 #define IDLE_TIME SECOND
 #define IDLE_CHECK_MILLISECONDS 20
@@ -25,6 +24,7 @@ void server_init(struct server *server, struct context *context) {
     list_init(&server->polled);
     uv_timer_init(context->config.loop, &server->idle_timer);
     uv_timer_init(context->config.loop, &server->stall_timer);
+    uv_timer_init(context->config.loop, &server->suspects_timer);
 }
 
 /* The watchdog sees only work that is in the driver, and an event may never be recorded. */
@@ -65,7 +65,8 @@ static bool serve(struct connection *connection) {
         struct frame_reader *reader = channel_reader(channel);
         enum frame_state state = frame_reader_next(reader, &frame, &channel->error);
         if (state == FRAME_COMPLETE) {
-            dispatch(connection, &frame, reader->zone);
+            dispatch(connection, &frame, reader->zone,
+                     (wire_bytes){reader->frame, reader->frame_size}, -1);
             count++;
         } else if (received || !(received = channel_receive(channel))) {
             break;
@@ -109,6 +110,12 @@ bool server_serve(struct server *server, uint64_t now) {
     return worked;
 }
 
+void server_close_broken(struct server *server) {
+    list_for_each(connection, &server->connections, struct connection, in_server)
+        if (!connection->session.closed && channel_is_broken(&connection->channel))
+            close_connection(server, connection);
+}
+
 bool server_flush(struct server *server) {
     bool worked = false;
     list_for_each(connection, &server->polled, struct connection, in_polled) {
@@ -144,17 +151,10 @@ void server_close_when_idle(struct server *server, const char *reason) {
 }
 
 void server_send_last_output(struct server *server) {
-    uint64_t start = clock_now();
-    list_for_each(connection, &server->connections, struct connection, in_server) {
-        if (connection->session.closed)
-            continue;
-        connection_send_output(connection);
-        do {
-            channel_flush(&connection->channel);
-            spin_step(clock_now() - start);
-        } while (channel_backlog(&connection->channel) > 0 &&
-                 clock_now() - start < LAST_OUTPUT_TIME);
-    }
+    uint64_t deadline = clock_now() + LAST_OUTPUT_TIME;
+    list_for_each(connection, &server->connections, struct connection, in_server)
+        if (!connection->session.closed)
+            connection_send_last_output(connection, deadline);
 }
 
 void server_send_closing(struct server *server, enum status status, const char *reason) {

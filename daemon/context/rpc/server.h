@@ -14,6 +14,9 @@ struct server {
     uv_timer_t idle_timer;
     char closing_reason[80];
     uv_timer_t stall_timer;
+    uv_timer_t suspects_timer;
+    unsigned inheriting;   /* persistent buffers that are still being mapped */
+    uint32_t restore_call; /* the id of a `restore` that waits for those, or 0 */
 };
 
 void server_init(struct server *server, struct context *context);
@@ -22,6 +25,7 @@ void server_init(struct server *server, struct context *context);
  */
 bool server_serve(struct server *server, uint64_t now);
 bool server_flush(struct server *server);
+void server_close_broken(struct server *server);
 
 static inline bool server_is_polling(const struct server *server) {
     return !list_empty(&server->polled);
@@ -29,6 +33,6 @@ static inline bool server_is_polling(const struct server *server) {
 
 /* From now on, closes each connection once it is idle. */
 void server_close_when_idle(struct server *server, const char *reason);
-/* The context is about to end: a failed assert's text is the one clue to why. */
+/* The context is about to end. */
 void server_send_last_output(struct server *server);
 void server_send_closing(struct server *server, enum status status, const char *reason);

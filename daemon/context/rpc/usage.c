@@ -27,6 +27,8 @@ static const char *queue_waiting_for(const struct queue *queue) {
 static const char *waiting_for(const struct connection *connection) {
     const struct session *session = &connection->session;
     const struct sched_client *sched = &session->sched;
+    if (sched->interruption && !session->closed)
+        return "its own recovery";
     if (session->loads)
         return "running kernels, to load a module";
     if (session->compiles)
@@ -52,7 +54,7 @@ static const char *waiting_for(const struct connection *connection) {
 static void count_buffer(wire_usage *usage, const struct session *session,
                          const struct buffer *buffer) {
     const struct account *payer = buffer->charge.account;
-    if (payer && payer != session->account)
+    if (buffer->loan || (payer && payer != session->account))
         usage->shared_memory += buffer->size;
     else
         *(buffer->host ? &usage->pinned_memory : &usage->device_memory) += buffer->size;

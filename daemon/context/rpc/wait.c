@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 struct target {
     struct watcher watcher;
@@ -115,9 +116,50 @@ static void on_timeout(uv_timer_t *timer) {
     finish(wait, 0, &error);
 }
 
-void waits_cancel(struct connection *connection) {
+static void start_timer(struct wait *wait, uint64_t milliseconds) {
+    uv_loop_t *loop = wait->connection->session.context->config.loop;
+    uv_update_time(loop);
+    uv_timer_init(loop, &wait->timer);
+    uv_timer_start(&wait->timer, on_timeout, milliseconds, 0);
+}
+
+void waits_fail(struct connection *connection, const struct error *error) {
     for (struct wait *wait; (wait = list_pop(&connection->waits, struct wait, in_connection));)
-        finish(wait, 0, NULL);
+        finish(wait, 0, error);
+}
+
+static void wait_snapshot(struct snapshot *snapshot, struct connection *connection,
+                          struct wait *wait) {
+    SCOPED_ERROR(error);
+    size_t count = snapshot_number(snapshot, wait ? wait->count : 0);
+    if (!wait) {
+        wait = snapshot_need(snapshot, wait_new(connection, count, WAIT_ANY, &error));
+        wait->count = count;
+        wait->call = (struct call){0};
+        memset(wait->targets, 0, count * sizeof *wait->targets);
+        list_append(&connection->waits, &wait->in_connection);
+    }
+    call_snapshot(snapshot, &wait->call);
+    SNAPSHOT(snapshot, wait->until);
+    SNAPSHOT(snapshot, wait->done);
+    SNAPSHOT(snapshot, wait->timeout_us);
+    failure_snapshot(snapshot, &wait->failure);
+    for (struct target *target = wait->targets; target < wait->targets + count; target++) {
+        target->wait = wait;
+        watcher_snapshot(snapshot, &target->watcher, on_done);
+        /* Once its marker is done, the queue may be gone. */
+        if (!target->watcher.marker->done)
+            queue_snapshot(snapshot, &connection->session.sched, &target->queue);
+    }
+    bool has_timer = wait->timeout_us && !snapshot->is_restoring;
+    uint64_t left = snapshot_number(snapshot, has_timer ? uv_timer_get_due_in(&wait->timer) : 0);
+    if (wait->timeout_us && snapshot->is_restoring)
+        start_timer(wait, left);
+}
+
+void waits_snapshot(struct snapshot *snapshot, struct connection *connection) {
+    snapshot_for_each(snapshot, wait, &connection->waits, struct wait, in_connection)
+        wait_snapshot(snapshot, connection, wait);
 }
 
 bool wait_start(struct wait *wait, struct call *call, uint64_t timeout_us) {
@@ -131,12 +173,8 @@ bool wait_start(struct wait *wait, struct call *call, uint64_t timeout_us) {
         if (wait->targets[i].watcher.marker->done && take_outcome(&wait->targets[i]))
             return true;
     wait->timeout_us = timeout_us;
-    if (timeout_us) {
-        /* libuv counts whole milliseconds, of which the current one is partly gone. */
-        uv_loop_t *loop = call->session->context->config.loop;
-        uv_update_time(loop);
-        uv_timer_init(loop, &wait->timer);
-        uv_timer_start(&wait->timer, on_timeout, timeout_us / 1000 + 2, 0);
-    }
+    /* libuv counts whole milliseconds, of which the current one is partly gone. */
+    if (timeout_us)
+        start_timer(wait, timeout_us / 1000 + 2);
     return true;
 }

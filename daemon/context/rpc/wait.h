@@ -24,5 +24,6 @@ void wait_add_marker(struct wait *wait, struct marker *marker);
 /* Takes the wait. The reply is the position of what ended it, if the method has a result. */
 bool wait_start(struct wait *wait, struct call *call, uint64_t timeout_us);
 
-/* For a client that has gone: another process's event might keep its waits for ever. */
-void waits_cancel(struct connection *connection);
+/* Ends them all, even those for another process's event. `error` is NULL if the client has gone. */
+void waits_fail(struct connection *connection, const struct error *error);
+void waits_snapshot(struct snapshot *snapshot, struct connection *connection);

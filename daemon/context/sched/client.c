@@ -20,6 +20,9 @@ void sched_client_init(struct sched_client *client, struct scheduler *scheduler,
 void sched_client_clear(struct sched_client *client) {
     queue_close(client->queues.default_queue);
     list_remove(&client->bindings.in_scheduler);
+    sched_client_set_apart(client, false);
+    failure_release(client->interruption);
+    client->interruption = NULL;
     fairness_forget(&client->scheduler->fairness, &client->fair);
 }
 
@@ -32,6 +35,13 @@ void sched_client_defer(struct sched_client *client, struct deferred *deferred,
         run(deferred);
     else
         list_append(&client->work.deferred, &deferred->in_client);
+}
+
+void sched_client_restore_deferred(struct sched_client *client, struct deferred *deferred,
+                                   void (*run)(struct deferred *deferred)) {
+    if (!list_linked(&client->work.in_progressed))
+        list_append(&client->scheduler->progressed, &client->work.in_progressed);
+    sched_client_defer(client, deferred, run);
 }
 
 void sched_client_settle(struct sched_client *client) {
@@ -89,4 +99,70 @@ bool sched_client_is_blocked(const struct sched_client *client) {
         if (!queue_is_idle(queue) && !(list_empty(&queue->inflight) && marker_awaited_by(queue)))
             return false;
     return client->work.count > 0;
+}
+
+static void abort_queues(struct sched_client *client) {
+    list_for_each(hw, &client->scheduler->bound, struct hw_stream, in_scheduler)
+        if (hw->queue->client == client && !hw_stream_is_drained(hw))
+            hw_stream_abandon(hw);
+    /* A wait that ends may take other queues off the list. */
+    struct list done = LIST_INITIALIZER(done);
+    for (struct queue *queue;
+         (queue = list_pop(&client->queues.active, struct queue, in_active));) {
+        list_append(&done, &queue->in_active);
+        queue_abort(queue, client->interruption);
+    }
+    list_splice(&client->queues.active, &done);
+}
+
+void sched_client_interrupt(struct sched_client *client, struct failure *failure) {
+    if (!client->interruption)
+        client->interruption = failure_retain(failure);
+    abort_queues(client);
+}
+
+void sched_client_recover(struct sched_client *client) {
+    client->dropped = 0;
+    list_for_each(queue, &client->queues.active, struct queue, in_active)
+        queue_forgive(queue);
+    /* So that no stream passes it on. */
+    client->interruption->reported = true;
+    failure_release(client->interruption);
+    client->interruption = NULL;
+}
+
+bool sched_client_is_within_group(const struct sched_client *client) {
+    list_for_each(queue, &client->queues.active, struct queue, in_active) {
+        const struct op *next = list_first(&queue->pending, struct op, in_queue);
+        if (next && next->follows)
+            return true;
+    }
+    return false;
+}
+
+void sched_client_set_apart(struct sched_client *client, bool is_apart) {
+    client->scheduler->exclusion.apart_count += (unsigned)is_apart - client->is_apart;
+    client->is_apart = is_apart;
+}
+
+void sched_client_snapshot(struct snapshot *snapshot, struct sched_client *client) {
+    if (snapshot->is_restoring)
+        queue_close(client->queues.default_queue);
+    queue_snapshot(snapshot, client, &client->queues.default_queue);
+    snapshot_for_each(snapshot, queue, &client->queues.active, struct queue, in_active)
+        queue_snapshot(snapshot, client, &queue);
+    /* The queues have added them one queue after the other. */
+    snapshot_for_each(snapshot, op, &client->work.ops, struct op, in_client) {
+        struct op *pending = op && op_is_aborted(op) ? NULL : op;
+        op_snapshot(snapshot, &client->scheduler->ops, NULL, &pending);
+        if (snapshot->is_restoring && pending) {
+            list_remove(&pending->in_client);
+            list_append(&client->work.ops, &pending->in_client);
+        }
+    }
+    SNAPSHOT(snapshot, client->work.last_sequence);
+    SNAPSHOT(snapshot, client->bindings.busy_time);
+    SNAPSHOT(snapshot, client->pid);
+    SNAPSHOT(snapshot, client->dropped);
+    failure_snapshot(snapshot, &client->interruption);
 }

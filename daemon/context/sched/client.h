@@ -3,6 +3,7 @@
 #pragma once
 
 #include "daemon/context/sched/fairness.h"
+#include "daemon/ipc/snapshot.h"
 #include "daemon/ipc/stats.h"
 
 #include <sys/types.h>
@@ -36,7 +37,8 @@ struct client_work {
 /* In nanoseconds, with 0 for none. */
 struct client_deadlines {
     uint64_t kernel;
-    uint64_t grace; /* for its work, from `gone_at` */
+    uint64_t grace;         /* for its work, from `gone_at` */
+    uint64_t default_grace; /* the same if that is 0 and its work was cancelled */
     uint64_t gone_at;
 };
 
@@ -63,7 +65,11 @@ struct sched_client {
     struct stats *stats;                   /* its user's; never NULL */
     const struct reservation *reservation; /* NULL for none */
     bool cancelled;
-    bool backlogged; /* it has many unread replies */
+    bool is_apart;                /* see exclusion.h */
+    struct failure *interruption; /* NULL unless all its work fails with this */
+    uint64_t dropped;             /* the launches, copies and fills that this has cancelled */
+    uint64_t variable_writes;     /* how many ops that may write variables it has submitted */
+    bool backlogged;              /* it has many unread replies */
 
     struct client_queues queues;
     struct client_work work;
@@ -80,6 +86,9 @@ void sched_client_clear(struct sched_client *client);
 /* Calls `run` when all the work queued so far has finished, which may be at once. */
 void sched_client_defer(struct sched_client *client, struct deferred *deferred,
                         void (*run)(struct deferred *deferred));
+/* The same during a restore. Nothing runs before the scheduler does. */
+void sched_client_restore_deferred(struct sched_client *client, struct deferred *deferred,
+                                   void (*run)(struct deferred *deferred));
 /* Runs what has become due. The last of those may free the client. */
 void sched_client_settle(struct sched_client *client);
 
@@ -94,3 +103,15 @@ void sched_client_cancel(struct sched_client *client);
 uint64_t sched_client_busy_time(const struct sched_client *client);
 /* Whether it has work, and none of that can go on before an event. */
 bool sched_client_is_blocked(const struct sched_client *client);
+
+/* Fails all its work with `failure`, now and until `sched_client_recover`. What is in the driver
+ * may go on until this process ends. */
+void sched_client_interrupt(struct sched_client *client, struct failure *failure);
+/* It has no work left. */
+void sched_client_recover(struct sched_client *client);
+void sched_client_set_apart(struct sched_client *client, bool is_apart);
+/* Whether it has begun a group of ops, and not ended it. */
+bool sched_client_is_within_group(const struct sched_client *client);
+
+/* For a client that is initialised, and has only an idle default queue. */
+void sched_client_snapshot(struct snapshot *snapshot, struct sched_client *client);

@@ -26,3 +26,18 @@ void failure_release(struct failure *failure) {
     error_clear(&failure->error);
     free(failure);
 }
+
+static void release(void *failure) {
+    failure_release(failure);
+}
+
+void failure_snapshot(struct snapshot *snapshot, struct failure **failure) {
+    if (snapshot_ref(snapshot, failure)) {
+        if (snapshot->is_restoring)
+            *failure = failure_retain(snapshot_add(snapshot, calloc(1, sizeof **failure), release));
+        SNAPSHOT(snapshot, (*failure)->reported);
+        snapshot_error(snapshot, &(*failure)->error);
+    }
+    if (snapshot->is_restoring)
+        failure_retain(*failure);
+}

@@ -48,10 +48,21 @@ bool op_is_hold(const struct op *op) {
     return op->type->submit == submit_hold;
 }
 
+static void snapshot_hold(struct snapshot *snapshot, struct op *op, struct queue *queue) {
+    struct hold_op *hold = (struct hold_op *)op;
+    hold->queue = queue;
+    snapshot_address(snapshot, &hold->word);
+    SNAPSHOT(snapshot, hold->value);
+    if (snapshot->is_restoring)
+        list_init(&hold->in_holds);
+}
+
+static const struct op_type hold_type = {submit_hold, finish_hold, .snapshot = snapshot_hold};
+SNAPSHOT_CONSTANT(hold_type);
+
 bool hold_push(struct queue *queue, const _Atomic uint64_t *word, uint64_t value,
                struct error *error) {
-    static const struct op_type type = {.submit = submit_hold, .finish = finish_hold};
-    struct hold_op *hold = queue_new_op(queue, &type, sizeof *hold, "a hold", error);
+    struct hold_op *hold = queue_new_op(queue, &hold_type, sizeof *hold, "a hold", error);
     if (!hold)
         return false;
     *hold = (struct hold_op){hold->op, queue, word, value};

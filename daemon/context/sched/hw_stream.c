@@ -83,6 +83,7 @@ void hw_stream_unbind(struct hw_stream *hw) {
     hw->queue->former_hw = hw_stream_ends_in_fence_kernel(hw) ? hw : NULL;
     hw->queue->left_at = hw->submitted;
     hw->queue = NULL;
+    hw->is_abandoned = false;
     driver_stream_return(hw->driver_stream);
     atomic_store_explicit(&hw->breadcrumbs->deadline, 0, memory_order_relaxed);
 }
@@ -93,14 +94,14 @@ void hw_stream_set_deadline(struct hw_stream *hw) {
         client->deadlines.kernel ? hw->last_progress + client->deadlines.kernel : UINT64_MAX;
     /* After an orderly goodbye each of the remaining kernels has the whole grace. */
     uint64_t since = MAX(client->deadlines.gone_at, client->cancelled ? 0 : hw->last_progress);
-    uint64_t orphaned = client->deadlines.gone_at && client->deadlines.grace
-                            ? since + client->deadlines.grace
-                            : UINT64_MAX;
-    if (running == UINT64_MAX && orphaned == UINT64_MAX)
+    uint64_t grace = client->deadlines.grace || !client->cancelled
+                         ? client->deadlines.grace
+                         : client->deadlines.default_grace;
+    uint64_t orphaned = client->deadlines.gone_at && grace ? since + grace : UINT64_MAX;
+    if ((running == UINT64_MAX && orphaned == UINT64_MAX) || hw->is_abandoned)
         return;
     hw->breadcrumbs->orphaned = orphaned < running;
-    hw->breadcrumbs->allowance =
-        orphaned < running ? client->deadlines.grace : client->deadlines.kernel;
+    hw->breadcrumbs->allowance = orphaned < running ? grace : client->deadlines.kernel;
     hw->breadcrumbs->deadline = MIN(running, orphaned);
     watchdog_arm(hw->watchdog);
 }
@@ -169,6 +170,8 @@ hipError_t hw_stream_emit_fence(struct hw_stream *hw, uint64_t through) {
 
 uint64_t hw_stream_collect(struct hw_stream *hw, bool idle) {
     uint64_t through = 0;
+    if (hw->is_abandoned && !idle)
+        return 0;
     for (; hw->fences_passed != hw->fences_written; hw->fences_passed++) {
         unsigned at = hw->fences_passed % HW_STREAM_FENCE_LIMIT;
         const struct fence *fence = &hw->fences[at];
@@ -180,4 +183,9 @@ uint64_t hw_stream_collect(struct hw_stream *hw, bool idle) {
         atomic_store_explicit(&hw->breadcrumbs->finished, hw->finished, memory_order_relaxed);
     }
     return through;
+}
+
+void hw_stream_abandon(struct hw_stream *hw) {
+    hw->is_abandoned = true;
+    hw->breadcrumbs->deadline = 0;
 }

@@ -32,6 +32,7 @@ struct hw_stream {
     struct driver_stream *driver_stream;
     hipStream_t handle; /* that stream's */
     struct queue *queue;
+    bool is_abandoned; /* its work is given up, and its fences no longer count */
 
     struct fence own;    /* the last one on its own word */
     bool fence_in_graph; /* the last call writes the next one; `hw_stream_emit_fence` must follow */
@@ -107,3 +108,9 @@ hipError_t hw_stream_write_fence(struct hw_stream *hw, struct fence fence);
 hipError_t hw_stream_emit_fence(struct hw_stream *hw, uint64_t through);
 /* Returns the last op that newly passed fences cover, or 0. With `idle` they have all passed. */
 uint64_t hw_stream_collect(struct hw_stream *hw, bool idle);
+void hw_stream_abandon(struct hw_stream *hw);
+/* Whether its deadline has passed. */
+static inline bool hw_stream_is_late(const struct hw_stream *hw, uint64_t now) {
+    uint64_t deadline = atomic_load_explicit(&hw->breadcrumbs->deadline, memory_order_relaxed);
+    return deadline && now > deadline;
+}

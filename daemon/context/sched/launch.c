@@ -44,18 +44,48 @@ static void collect_output(struct op *op, struct queue *queue, struct failure *f
         queue->client->ops->on_output(queue->client);
 }
 
-static const struct op_type silent = {.submit = submit, .uses_hw_stream = true};
-static const struct op_type printing = {submit, collect_output, .uses_hw_stream = true,
-                                        .sends_output = true};
+void launch_arguments_snapshot(struct snapshot *snapshot, const struct function *function,
+                               char *arguments) {
+    const wire_signature *signature = &function->info.signature;
+    snapshot_raw(snapshot, arguments, function->arguments_size);
+    for (size_t i = 0; i < signature->params.count; i++) {
+        const wire_param *param = &signature->params.items[i];
+        for (size_t at = 0;
+             function->classes[i].scalar == SCALAR_NONE && at + sizeof(void *) <= param->size;
+             at += sizeof(void *))
+            snapshot_note_address(snapshot, arguments + param->offset + at);
+    }
+}
+
+static void snapshot_launch(struct snapshot *snapshot, struct op *op, struct queue *queue) {
+    (void)queue;
+    struct launch_op *launch = (struct launch_op *)op;
+    CONTAINER_OF(op->pool, struct scheduler, ops)
+        ->config.snapshot_function(snapshot, &launch->function);
+    op->label = launch->function->label;
+    op->cost.model = launch->function->cost;
+    snapshot_raw(snapshot, &launch->dims, sizeof launch->dims);
+    SNAPSHOT(snapshot, launch->is_in_graph);
+    launch_arguments_snapshot(snapshot, launch->function, launch->arguments);
+}
+
+static const struct op_type silent_launch_type = {submit, .uses_hw_stream = true,
+                                                  .snapshot = snapshot_launch};
+static const struct op_type printing_launch_type = {submit, collect_output, .uses_hw_stream = true,
+                                                    .sends_output = true,
+                                                    .snapshot = snapshot_launch};
+SNAPSHOT_CONSTANT(silent_launch_type);
+SNAPSHOT_CONSTANT(printing_launch_type);
 
 void launch_collect_output(struct launch_op *launch) {
-    launch->op.type = &printing;
+    launch->op.type = &printing_launch_type;
 }
 
 struct launch_op *launch_op_new(struct scheduler *scheduler, const struct function *function,
                                 const struct launch_dims *dims, struct error *error) {
     struct launch_op *launch =
-        op_new(&scheduler->ops, function->printing == PRINTS_TO_RING ? &printing : &silent,
+        op_new(&scheduler->ops,
+               function->printing == PRINTS_TO_RING ? &printing_launch_type : &silent_launch_type,
                sizeof *launch + function->arguments_size, function->label, error);
     if (launch) {
         launch->function = function;
@@ -87,8 +117,10 @@ static enum op_step submit_flush(struct op *op, struct queue *queue) {
     return result == hipSuccess ? OP_PASSED : queue_submitted(queue, op, result);
 }
 
+static const struct op_type flush_type = {submit_flush, collect_output, .uses_hw_stream = true};
+SNAPSHOT_CONSTANT(flush_type);
+
 bool launch_push_printf_flush(struct queue *queue, struct error *error) {
-    static const struct op_type type = {submit_flush, collect_output, .uses_hw_stream = true};
-    struct op *op = queue_new_op(queue, &type, sizeof *op, "printing", error);
+    struct op *op = queue_new_op(queue, &flush_type, sizeof *op, "printing", error);
     return op && queue_push_work(queue, op, error);
 }

@@ -32,3 +32,6 @@ void launch_point_at_arguments(struct launch_op *launch, void **pointers);
 
 /* Queues an op that makes the vendor's runtime print what earlier kernels have given its printf. */
 bool launch_push_printf_flush(struct queue *queue, struct error *error);
+
+void launch_arguments_snapshot(struct snapshot *snapshot, const struct function *function,
+                               char *arguments);

@@ -1,6 +1,7 @@
 #include "daemon/context/sched/marker.h"
 
 #include "daemon/context/sched/scheduler.h"
+#include "util/clock.h"
 
 #include <stdlib.h>
 
@@ -43,6 +44,8 @@ void marker_release(struct marker *marker) {
 
 void marker_complete(struct marker *marker, struct failure *failure) {
     marker->done = true;
+    if (marker->kind == MARKER_TIMED)
+        marker->done_at = clock_now();
     if (failure && !(failure->reported && marker->kind == MARKER_IMPLICIT))
         marker->failure = failure_retain(failure);
     for (struct watcher *watcher;
@@ -81,18 +84,32 @@ static void finish_signal(struct op *op, struct queue *queue, struct failure *fa
 }
 
 void marker_withdraw(struct marker *marker) {
-    if (marker->signal)
+    /* The ops of an aborted queue are being walked. */
+    if (marker->signal && !(marker->signal->queue->client->interruption))
         scheduler_withdraw(marker->signal->queue, &marker->signal->op);
 }
 
+static void snapshot_signal(struct snapshot *snapshot, struct op *op, struct queue *queue) {
+    struct signal_op *signal = (struct signal_op *)op;
+    marker_snapshot(snapshot, &signal->marker);
+    signal->queue = queue;
+    signal->marker->signal = signal;
+}
+
+static const struct op_type signal_type = {submit_signal, finish_signal, .awaited = true,
+                                           .snapshot = snapshot_signal};
+static const struct op_type timed_signal_type = {submit_signal, finish_signal, .awaited = true,
+                                                 .uses_hw_stream = true,
+                                                 .snapshot = snapshot_signal};
+SNAPSHOT_CONSTANT(signal_type);
+SNAPSHOT_CONSTANT(timed_signal_type);
+
 struct marker *marker_push(struct queue *queue, enum marker_kind kind, struct error *error) {
-    static const struct op_type plain = {submit_signal, finish_signal, .awaited = true};
-    static const struct op_type timed = {submit_signal, finish_signal, .awaited = true,
-                                         .uses_hw_stream = true};
     struct marker *marker = marker_new(kind, error);
-    struct signal_op *op = marker ? queue_new_op(queue, kind == MARKER_TIMED ? &timed : &plain,
-                                                 sizeof *op, "an event", error)
-                                  : NULL;
+    struct signal_op *op =
+        marker ? queue_new_op(queue, kind == MARKER_TIMED ? &timed_signal_type : &signal_type,
+                              sizeof *op, "an event", error)
+               : NULL;
     if (!op) {
         marker_release(marker);
         return NULL;
@@ -127,13 +144,48 @@ const struct marker *marker_awaited_by(const struct queue *queue) {
                                                   : NULL;
 }
 
+static void snapshot_await(struct snapshot *snapshot, struct op *op, struct queue *queue) {
+    struct await_op *await = (struct await_op *)op;
+    await->queue = queue;
+    watcher_snapshot(snapshot, &await->watcher, wake_awaiting);
+}
+
+static const struct op_type await_type = {submit_await, finish_await, .snapshot = snapshot_await};
+SNAPSHOT_CONSTANT(await_type);
+
 bool marker_push_await(struct queue *queue, struct marker *marker, struct error *error) {
-    static const struct op_type type = {.submit = submit_await, .finish = finish_await};
-    struct await_op *op = queue_new_op(queue, &type, sizeof *op, "a wait", error);
+    struct await_op *op = queue_new_op(queue, &await_type, sizeof *op, "a wait", error);
     if (!op)
         return false;
     op->queue = queue;
     watcher_start(&op->watcher, marker, wake_awaiting);
     queue_push(queue, &op->op);
     return true;
+}
+
+static void release(void *marker) {
+    marker_release(marker);
+}
+
+void marker_snapshot(struct snapshot *snapshot, struct marker **marker) {
+    SCOPED_ERROR(error);
+    if (snapshot_ref(snapshot, marker)) {
+        if (snapshot->is_restoring)
+            *marker = snapshot_add(snapshot, marker_new(MARKER_PLAIN, &error), release);
+        SNAPSHOT(snapshot, (*marker)->kind);
+        SNAPSHOT(snapshot, (*marker)->done);
+        SNAPSHOT(snapshot, (*marker)->done_at);
+        failure_snapshot(snapshot, &(*marker)->failure);
+    }
+    if (snapshot->is_restoring && *marker)
+        marker_retain(*marker);
+}
+
+void watcher_snapshot(struct snapshot *snapshot, struct watcher *watcher,
+                      void (*on_done)(struct watcher *watcher)) {
+    marker_snapshot(snapshot, &watcher->marker);
+    if (!snapshot->is_restoring)
+        return;
+    watcher->on_done = on_done;
+    list_append(&watcher->marker->watchers, &watcher->in_marker);
 }

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "daemon/context/sched/queue.h"
+#include "daemon/ipc/snapshot.h"
 
 enum marker_kind {
     MARKER_PLAIN,
@@ -16,7 +17,8 @@ struct marker {
     enum marker_kind kind;
     bool done;
     struct failure *failure;
-    hipEvent_t stamp;
+    hipEvent_t stamp; /* NULL if an earlier process had it */
+    uint64_t done_at; /* for a timed one: when the host saw it done */
     struct list watchers;
     struct signal_op *signal; /* while it is in a queue */
 };
@@ -54,3 +56,9 @@ const struct marker *marker_awaited_by(const struct queue *queue);
 void watcher_start(struct watcher *watcher, struct marker *marker,
                    void (*on_done)(struct watcher *watcher));
 void watcher_stop(struct watcher *watcher);
+
+/* It may be NULL. A restored one holds a reference. */
+void marker_snapshot(struct snapshot *snapshot, struct marker **marker);
+/* For one that has been started. */
+void watcher_snapshot(struct snapshot *snapshot, struct watcher *watcher,
+                      void (*on_done)(struct watcher *watcher));

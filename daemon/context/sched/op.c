@@ -8,8 +8,8 @@
 #define SPARE_LIMIT 4096
 
 void op_pool_init(struct op_pool *pool) {
+    *pool = (struct op_pool){0};
     list_init(&pool->spares);
-    pool->count = 0;
 }
 
 void *op_new(struct op_pool *pool, const struct op_type *type, size_t size, const char *label,
@@ -42,4 +42,43 @@ struct op *op_clone(const struct op *op, struct error *error) {
     if (clone)
         memcpy(clone, op, op->size);
     return clone;
+}
+
+static void label_snapshot(struct snapshot *snapshot, struct op *op) {
+    if (!snapshot_ref(snapshot, &op->label))
+        return;
+    wire_bytes text = snapshot_span(snapshot, op->label, op->label ? strlen(op->label) : 0);
+    if (!snapshot->is_restoring)
+        return;
+    struct strv *labels = &op->pool->labels;
+    strv_printf(labels, "%.*s", (int)text.size, (const char *)text.data);
+    op->label = snapshot_add(
+        snapshot, labels->failed ? NULL : (void *)labels->items[labels->count - 1], NULL);
+}
+
+void op_snapshot(struct snapshot *snapshot, struct op_pool *pool, struct queue *queue,
+                 void *pointer) {
+    if (!snapshot_ref(snapshot, pointer))
+        return;
+    SCOPED_ERROR(error);
+    struct op *op;
+    memcpy(&op, pointer, sizeof(void *));
+    size_t size = snapshot_number(snapshot, op ? op->size : 0);
+    if (!op) {
+        op = snapshot_add(snapshot, op_new(pool, NULL, size, NULL, &error), NULL);
+        memset(op + 1, 0, size - sizeof *op);
+        memcpy(pointer, &op, sizeof(void *));
+    }
+    snapshot_constant(snapshot, &op->type);
+    label_snapshot(snapshot, op);
+    SNAPSHOT(snapshot, op->charge);
+    SNAPSHOT(snapshot, op->is_work);
+    SNAPSHOT(snapshot, op->changes_memory);
+    SNAPSHOT(snapshot, op->follows);
+    SNAPSHOT(snapshot, op->writes_variables);
+    SNAPSHOT(snapshot, op->cost.fills_device);
+    SNAPSHOT(snapshot, op->cost.nanoseconds);
+    snapshot_raw(snapshot, &op->cost.rounds, sizeof op->cost.rounds);
+    if (op->type->snapshot)
+        op->type->snapshot(snapshot, op, queue);
 }

@@ -4,7 +4,9 @@
 
 #include "daemon/context/base/cost.h"
 #include "daemon/context/sched/failure.h"
+#include "daemon/ipc/snapshot.h"
 #include "util/list.h"
+#include "util/strv.h"
 
 #include <stdint.h>
 
@@ -28,12 +30,16 @@ struct op_type {
     bool awaited;      /* somebody waits for `finish`, so a fence follows at once */
     bool replies;      /* with data, so it waits while the client has much unread */
     bool sends_output; /* in `finish`, and that must reach the client before a later fence */
+    /* Goes through the fields of its own kind, for an op that was never submitted. A restored one
+     * starts as zeros. `queue` is NULL in a graph. Optional. */
+    void (*snapshot)(struct snapshot *snapshot, struct op *op, struct queue *queue);
 };
 
 /* Recycles ops of the common size, so that a launch does not allocate. */
 struct op_pool {
     struct list spares;
     size_t count;
+    struct strv labels; /* those of restored ops */
 };
 
 struct op {
@@ -41,8 +47,11 @@ struct op {
     struct op_pool *pool;
     const char *label; /* names it in errors */
     size_t size;
-    size_t charge; /* memory that it keeps until it finishes */
-    bool is_work;  /* not just a wait */
+    size_t charge;         /* memory that it keeps until it finishes */
+    bool is_work;          /* not just a wait */
+    bool changes_memory;   /* a launch, a copy or a fill, of which its client would want to know */
+    bool follows;          /* it cannot be saved apart from the op before it */
+    bool writes_variables; /* it may change a module's */
     struct cost cost;
     uint64_t sequence, queued_at;
     struct list in_queue, in_client;
@@ -55,3 +64,7 @@ void *op_new(struct op_pool *pool, const struct op_type *type, size_t size, cons
 void op_free(struct op *op);
 /* For an op that owns nothing: a launch, a copy or a fill. */
 struct op *op_clone(const struct op *op, struct error *error);
+
+/* For a pointer to an op, or to NULL. Its type is a SNAPSHOT_CONSTANT. */
+void op_snapshot(struct snapshot *snapshot, struct op_pool *pool, struct queue *queue,
+                 void *pointer);

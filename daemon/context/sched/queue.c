@@ -90,6 +90,8 @@ static void renew_failure(struct queue *queue) {
 void queue_finish(struct queue *queue, struct op *op, bool cancelled) {
     if (cancelled && op->is_work && queue->failure->reported)
         renew_failure(queue);
+    if (cancelled && queue->client->interruption)
+        queue->client->dropped += op->changes_memory;
     list_remove(&op->in_queue);
     list_remove(&op->in_client);
     queue->client->work.size -= op->charge;
@@ -125,10 +127,18 @@ void queue_fail_now(struct queue *queue, struct failure *failure) {
     scheduler_wake(queue);
 }
 
+static void snapshot_failure(struct snapshot *snapshot, struct op *op, struct queue *queue) {
+    (void)queue;
+    failure_snapshot(snapshot, &((struct failure_op *)op)->failure);
+}
+
+static const struct op_type failure_op_type = {submit_failure, finish_failure,
+                                               .snapshot = snapshot_failure};
+SNAPSHOT_CONSTANT(failure_op_type);
+
 void queue_push_failure(struct queue *queue, struct failure *failure) {
-    static const struct op_type type = {.submit = submit_failure, .finish = finish_failure};
     SCOPED_ERROR(error);
-    struct failure_op *op = queue_new_op(queue, &type, sizeof *op, "an error", &error);
+    struct failure_op *op = queue_new_op(queue, &failure_op_type, sizeof *op, "an error", &error);
     if (!op) {
         /* Cancelling too much is better than losing the error. */
         queue_fail_now(queue, failure);
@@ -162,11 +172,80 @@ void queue_report(struct queue *queue, struct failure *failure) {
 }
 
 enum op_step queue_submitted(struct queue *queue, const struct op *op, hipError_t result) {
-    if (result == hipSuccess)
+    /* The fault that the call reports may be its own work's, so that must not run again. */
+    if (result == hipSuccess || !scheduler_check_device(queue))
         return OP_SUBMITTED;
-    scheduler_check_device(queue);
     SCOPED_ERROR(error);
     hip_check(result, op->label, &error);
     queue->failure = failure_new(&error);
     return OP_FAILED;
+}
+
+void queue_group(struct queue *queue, uint64_t after) {
+    struct op *later = NULL;
+    for (struct list *at = queue->pending.previous; at != &queue->pending; at = at->previous) {
+        struct op *op = CONTAINER_OF(at, struct op, in_queue);
+        if (op->sequence <= after)
+            break;
+        if (later)
+            later->follows = true;
+        later = op;
+    }
+}
+
+static const struct op_type aborted_op_type;
+
+bool op_is_aborted(const struct op *op) {
+    return op->type == &aborted_op_type;
+}
+
+void queue_abort(struct queue *queue, struct failure *failure) {
+    list_for_each(op, &queue->inflight, struct op, in_queue) {
+        const struct op_type *type = op->type;
+        op->type = &aborted_op_type;
+        op->cost.model = NULL;
+        queue->output_senders -= type->sends_output;
+        if (type->finish)
+            type->finish(op, queue, failure);
+    }
+    for (struct op *op; (op = list_first(&queue->pending, struct op, in_queue));) {
+        failure_release(queue->failure);
+        queue->failure = failure_retain(failure);
+        scheduler_cancel(queue, op);
+    }
+}
+
+void queue_forgive(struct queue *queue) {
+    if (queue->failure)
+        clear_failure(queue, queue->failure);
+}
+
+void queue_snapshot(struct snapshot *snapshot, struct sched_client *client,
+                    struct queue **pointer) {
+    if (!snapshot_ref(snapshot, pointer))
+        return;
+    SCOPED_ERROR(error);
+    if (snapshot->is_restoring)
+        *pointer = snapshot_add(snapshot, queue_new(client, PRIORITY_NORMAL, false, &error), NULL);
+    struct queue *queue = *pointer;
+    SNAPSHOT(snapshot, queue->stream);
+    SNAPSHOT(snapshot, queue->priority);
+    SNAPSHOT(snapshot, queue->blocking);
+    SNAPSHOT(snapshot, queue->closed);
+    SNAPSHOT(snapshot, queue->last_work);
+    SNAPSHOT(snapshot, queue->seen_default_work);
+    SNAPSHOT(snapshot, queue->seen_by_default);
+    failure_snapshot(snapshot, &queue->failure);
+    if (snapshot_number(snapshot, list_linked(&queue->in_unordered)) && snapshot->is_restoring)
+        list_append(&client->queues.unordered, &queue->in_unordered);
+    snapshot_for_each(snapshot, op, &queue->pending, struct op, in_queue) {
+        op_snapshot(snapshot, &client->scheduler->ops, queue, &op);
+        if (snapshot->is_restoring)
+            queue_push(queue, op);
+        SNAPSHOT(snapshot, op->sequence);
+    }
+    if (snapshot->is_restoring) {
+        update_active(queue);
+        note_end(queue);
+    }
 }

@@ -18,6 +18,7 @@ enum priority {
 
 struct queue {
     struct sched_client *client;
+    uint64_t stream; /* its id */
     enum priority priority;
     bool blocking; /* ordered against the default stream */
     bool closed;   /* it lives until its work has ended */
@@ -63,3 +64,15 @@ void queue_finish(struct queue *queue, struct op *op, bool cancelled);
 void queue_report(struct queue *queue, struct failure *failure);
 /* For an op's `submit`: turns a driver's result into a step. */
 enum op_step queue_submitted(struct queue *queue, const struct op *op, hipError_t result);
+
+/* The pending ops that came after sequence number `after` can only be saved all together. */
+void queue_group(struct queue *queue, uint64_t after);
+/* Fails all its ops now. Those in the driver leave an op behind that does nothing, so that what
+ * they use is not freed. */
+void queue_abort(struct queue *queue, struct failure *failure);
+/* Clears its error, without a wait. */
+void queue_forgive(struct queue *queue);
+bool op_is_aborted(const struct op *op);
+
+/* For one of the client's queues, or NULL. What it has in the driver is left out. */
+void queue_snapshot(struct snapshot *snapshot, struct sched_client *client, struct queue **queue);

@@ -23,7 +23,7 @@
 
 bool scheduler_init(struct scheduler *scheduler, const struct scheduler_config *config,
                     struct error *error) {
-    *scheduler = (struct scheduler){.config = *config};
+    *scheduler = (struct scheduler){.config = *config, .admission = UINT64_MAX};
     list_init(&scheduler->ready);
     list_init(&scheduler->held);
     list_init(&scheduler->waiting_for_hw);
@@ -50,15 +50,22 @@ void scheduler_wake_held(struct scheduler *scheduler) {
     list_splice(&scheduler->ready, &scheduler->held);
 }
 
-static void must_succeed(const struct scheduler *scheduler, hipError_t result) {
-    if (result != hipSuccess)
-        scheduler->config.on_fault(scheduler->config.owner, result == hipErrorIllegalAddress
-                                                                ? LOSS_ILLEGAL_ADDRESS_CAUSE
-                                                                : hip.hipGetErrorString(result));
+static void must_succeed(struct scheduler *scheduler, hipError_t result) {
+    if (result != hipSuccess && !scheduler->fault)
+        scheduler->fault = result == hipErrorIllegalAddress ? LOSS_ILLEGAL_ADDRESS_CAUSE
+                                                            : hip.hipGetErrorString(result);
+}
+
+void scheduler_set_admission(struct scheduler *scheduler, uint64_t admission) {
+    if (admission > scheduler->admission)
+        scheduler_wake_held(scheduler);
+    scheduler->admission = admission;
 }
 
 /* Returns whether the driver has finished all the hardware stream's work. */
-static bool query(const struct scheduler *scheduler, struct hw_stream *hw) {
+static bool query(struct scheduler *scheduler, struct hw_stream *hw) {
+    if (scheduler->fault)
+        return false;
     hipError_t result = hip.hipStreamQuery(hw->handle);
     if (result != hipErrorNotReady)
         must_succeed(scheduler, result);
@@ -67,17 +74,25 @@ static bool query(const struct scheduler *scheduler, struct hw_stream *hw) {
     return result == hipSuccess;
 }
 
-void scheduler_check_device(const struct queue *queue) {
+bool scheduler_check_device(const struct queue *queue) {
     if (queue->hw)
         query(scheduler_of(queue), queue->hw);
+    return !scheduler_of(queue)->fault;
+}
+
+bool scheduler_device_works(struct scheduler *scheduler) {
+    hipError_t result =
+        scheduler->fault ? hipSuccess : hip.hipStreamQuery(scheduler->config.idle_stream);
+    must_succeed(scheduler, result == hipErrorNotReady ? hipSuccess : result);
+    return !scheduler->fault;
 }
 
 static bool is_drained(const struct queue *queue) {
     return !queue->hw || hw_stream_is_drained(queue->hw);
 }
 
-static void emit_fence(const struct scheduler *scheduler, struct queue *queue) {
-    if (is_drained(queue))
+static void emit_fence(struct scheduler *scheduler, struct queue *queue) {
+    if (is_drained(queue) || scheduler->fault)
         return;
     const struct op *last = list_last(&queue->inflight, struct op, in_queue);
     must_succeed(scheduler, hw_stream_emit_fence(queue->hw, last->sequence));
@@ -97,6 +112,11 @@ void scheduler_withdraw(struct queue *queue, struct op *op) {
     finish(scheduler_of(queue), queue, op, false);
     if (!list_empty(&queue->pending))
         scheduler_wake(queue);
+}
+
+void scheduler_cancel(struct queue *queue, struct op *op) {
+    finish(scheduler_of(queue), queue, op, true);
+    scheduler_wake(queue);
 }
 
 static void unbind_if_drained(struct scheduler *scheduler, struct queue *queue) {
@@ -133,7 +153,7 @@ static bool bind_hw_stream(struct scheduler *scheduler, struct queue *queue, boo
         scheduler->bound_count++;
         if (bindings->count++ == 0)
             bindings->busy_since = scheduler->now;
-    } else if (error.status != STATUS_OK) {
+    } else if (error.status != STATUS_OK && scheduler_device_works(scheduler)) {
         queue->failure = failure_new(&error);
     }
     return queue->hw || queue->failure;
@@ -162,11 +182,26 @@ static bool must_drain(struct scheduler *scheduler, const struct queue *queue,
                                             !list_empty(&scheduler->waiting_for_hw)));
 }
 
+/* Whether the op may reach the driver at all just now. */
+static bool is_admitted(struct scheduler *scheduler, const struct queue *queue, const struct op *op,
+                        const struct cost *cost) {
+    const struct sched_client *client = queue->client;
+    if (!op->type->uses_hw_stream)
+        return true;
+    if (scheduler->fault || (cost->nanoseconds >= scheduler->admission && !op->follows))
+        return false;
+    return scheduler->exclusion.apart_count == 0 ||
+           exclusion_admits(&scheduler->exclusion, client->is_apart ? client->id : 0, cost,
+                            scheduler->now);
+}
+
 /* `op` is the first in the queue. Sets `length` if others have gone with it. */
 static enum op_step submit(struct scheduler *scheduler, struct queue *queue, struct op *op,
                            unsigned *length) {
     const struct scheduler_config *config = &scheduler->config;
     struct sched_client *client = queue->client;
+    if (client->interruption && !queue->failure)
+        queue->failure = failure_retain(client->interruption);
     if (queue->failure)
         return OP_FAILED;
     if (op->type->replies && client->backlogged)
@@ -178,6 +213,7 @@ static enum op_step submit(struct scheduler *scheduler, struct queue *queue, str
     if (must_drain(scheduler, queue, &batch))
         return OP_NEEDS_DRAIN;
     if (!quiesce_admits(config->quiesce, &batch.cost) ||
+        !is_admitted(scheduler, queue, op, &batch.cost) ||
         !fairness_admits(&scheduler->fairness, &client->fair, &batch.cost, scheduler->now))
         return park(queue, &scheduler->held);
     struct client_bindings *bindings = &client->bindings;
@@ -225,6 +261,7 @@ static bool move_to_inflight(struct scheduler *scheduler, struct queue *queue, b
     const struct hw_stream *hw = queue->hw;
     if (in_driver)
         account_submit(scheduler, queue, &op->cost);
+    queue->client->variable_writes += op->writes_variables;
     if (op->cost.model)
         histogram_note(&queue->client->stats->queue, scheduler->now - op->queued_at);
     if (is_drained(queue)) {
@@ -309,8 +346,10 @@ static bool collect(struct scheduler *scheduler, struct hw_stream *hw) {
     if (through)
         learn_costs(queue, through, now);
     hw->last_look = now;
-    if (through == 0)
+    if (through == 0) {
+        scheduler->has_late |= hw_stream_is_late(hw, now);
         return false;
+    }
 
     hw->last_progress = now;
     hw_stream_set_deadline(hw);
@@ -357,15 +396,33 @@ static bool serve_ready(struct scheduler *scheduler) {
 }
 
 /* Work that was thought short, or was not known, counts once it has run that long. */
-static struct device_load device_load(const struct scheduler *scheduler) {
+static struct device_load device_load(const struct scheduler *scheduler, bool counts_abandoned) {
     struct device_load load = {0};
     list_for_each(hw, &scheduler->bound, struct hw_stream, in_scheduler) {
+        if (hw->is_abandoned && !counts_abandoned)
+            continue;
         uint64_t age = scheduler->now - hw->last_progress;
         load.is_busy |= hw->work_in_flight > 0;
         load.oldest = MAX(load.oldest, age);
         load.longest = MAX(load.longest, MAX(age, hw->long_in_flight ? hw->work_in_flight : 0));
     }
     return load;
+}
+
+struct device_load scheduler_load(const struct scheduler *scheduler) {
+    return device_load(scheduler, false);
+}
+
+/* Returns whether those that were refused may ask again. */
+static bool update_exclusion(struct scheduler *scheduler) {
+    struct exclusion *exclusion = &scheduler->exclusion;
+    if (scheduler->bound_count > 0)
+        return exclusion_wait(exclusion, device_load(scheduler, true));
+    exclusion->admission = 0;
+    if (exclusion->next && !scheduler->config.prepare_for_fault(scheduler->config.owner))
+        return false;
+    exclusion_pass_turn(exclusion, scheduler->now);
+    return true;
 }
 
 bool scheduler_run(struct scheduler *scheduler, uint64_t now) {
@@ -376,7 +433,8 @@ bool scheduler_run(struct scheduler *scheduler, uint64_t now) {
         worked |= collect(scheduler, hw);
     bool reopened = fairness_update(&scheduler->fairness, scheduler->now);
     reopened |= quiesce_is_pending(quiesce) &&
-                quiesce_update(quiesce, device_load(scheduler), scheduler->now);
+                quiesce_update(quiesce, device_load(scheduler, true), scheduler->now);
+    reopened |= scheduler->exclusion.has_next && update_exclusion(scheduler);
     if (reopened)
         scheduler_wake_held(scheduler);
     holds_poll(&scheduler->holds);
@@ -407,5 +465,6 @@ bool scheduler_prepare_sleep(struct scheduler *scheduler) {
     list_for_each(hw, &scheduler->bound, struct hw_stream, in_scheduler)
         emit_fence(scheduler, hw->queue);
     return scheduler_is_busy(scheduler) || fairness_is_pending(&scheduler->fairness) ||
-           quiesce_is_pending(scheduler->config.quiesce) || !list_empty(&scheduler->holds);
+           quiesce_is_pending(scheduler->config.quiesce) || scheduler->exclusion.has_next ||
+           !list_empty(&scheduler->holds);
 }

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "daemon/context/base/quiesce.h"
+#include "daemon/context/sched/exclusion.h"
 #include "daemon/context/sched/hw_stream.h"
 #include "proto/limits.h"
 
@@ -18,6 +19,7 @@ struct batch {
 };
 
 struct batcher;
+struct function;
 
 struct batcher_ops {
     /* The queue's first op, whose cost is estimated, and those that could go with it. */
@@ -31,13 +33,16 @@ struct scheduler_config {
     struct context_page *page;
     struct quiesce *quiesce;
     struct host_heap *host_heap;
+    hipStream_t idle_stream; /* for asking whether the device has faulted */
     unsigned compute_units, reservation_step;
     const struct batcher_ops *batcher_ops; /* NULL to submit every op alone */
     struct batcher *batcher;
 
     void *owner;
-    /* The device is beyond use. This must not return. */
-    void (*on_fault)(void *owner, const char *cause);
+    /* The device is idle, and a suspect is next. Returns whether its fault would harm nobody. */
+    bool (*prepare_for_fault)(void *owner);
+    /* For the kernel of a launch. */
+    void (*snapshot_function)(struct snapshot *snapshot, const struct function **function);
     /* The context's need of a time slice has changed. */
     void (*on_demand)(void *owner, const struct demand *demand);
 };
@@ -47,6 +52,11 @@ struct scheduler {
     /* The time of the loop's present round, which spares each op a look at the clock. */
     uint64_t now;
     uint64_t saturated_until;
+    const char *fault; /* NULL until the device is beyond use. Nothing is submitted after that. */
+    bool has_late;     /* some hardware stream may have outlasted its deadline */
+    /* While the context drains, only work with a lower estimate goes, and with 0 none. */
+    uint64_t admission;
+    struct exclusion exclusion;
 
     struct list ready; /* queues whose first op may go */
     struct list held;  /* queues that wait for a time slice, an idle window's end or their client */
@@ -87,8 +97,16 @@ void scheduler_wake_held(struct scheduler *scheduler);
 void scheduler_wake(struct queue *queue);
 /* Finishes an op that has nothing for the driver, ahead of its turn. */
 void scheduler_withdraw(struct queue *queue, struct op *op);
-/* After a failed driver call: ends the context if the device has faulted. */
-void scheduler_check_device(const struct queue *queue);
+/* Finishes the queue's first pending op with the queue's failure. */
+void scheduler_cancel(struct queue *queue, struct op *op);
+/* After a failed driver call: returns false if the device has faulted.
+ */
+bool scheduler_check_device(const struct queue *queue);
+/* The same for a call outside any queue. */
+bool scheduler_device_works(struct scheduler *scheduler);
+void scheduler_set_admission(struct scheduler *scheduler, uint64_t admission);
+/* Without what is abandoned. */
+struct device_load scheduler_load(const struct scheduler *scheduler);
 
 static inline struct scheduler *scheduler_of(const struct queue *queue) {
     return queue->client->scheduler;

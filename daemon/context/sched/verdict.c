@@ -17,9 +17,12 @@ static void finish(struct op *op, struct queue *queue, struct failure *failure) 
     error_clear(&((struct verdict_op *)op)->finding);
 }
 
+static const struct op_type verdict_type = {submit, finish};
+SNAPSHOT_CONSTANT(verdict_type);
+
 struct verdict_op *verdict_op_new(const struct queue *queue, struct error *error) {
-    static const struct op_type type = {submit, finish};
-    struct verdict_op *verdict = queue_new_op(queue, &type, sizeof *verdict, "a check", error);
+    struct verdict_op *verdict =
+        queue_new_op(queue, &verdict_type, sizeof *verdict, "a check", error);
     if (verdict)
         verdict->finding = (struct error){STATUS_OK};
     return verdict;

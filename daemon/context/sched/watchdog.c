@@ -11,12 +11,17 @@
 #include <unistd.h>
 
 #define TICK (20 * MILLISECOND)
+#define LOOP_TIME (2 * SECOND)
 
-_Noreturn static void expire(struct context_page *page, const struct breadcrumbs *late) {
-    snprintf(page->cause, sizeof page->cause,
+void watchdog_describe(const struct breadcrumbs *late, char *cause, size_t size) {
+    snprintf(cause, size,
              late->orphaned ? LOSS_GRACE "%d was still running %g s after that process had gone"
                             : LOSS_DEADLINE "%d outlasted its deadline of %g s",
              (int)late->pid, (double)late->allowance / SECOND);
+}
+
+_Noreturn static void expire(struct context_page *page, const struct breadcrumbs *late) {
+    watchdog_describe(late, page->cause, sizeof page->cause);
     context_page_finish();
     _exit(EXIT_FAILURE);
 }
@@ -27,7 +32,7 @@ static bool inspect(struct context_page *page) {
     uint64_t now = clock_now();
     for (size_t i = 0; i < HW_STREAM_COUNT; i++) {
         uint64_t deadline = page->streams[i].deadline;
-        if (deadline && now > deadline)
+        if (deadline && now > deadline + LOOP_TIME)
             expire(page, &page->streams[i]);
         any = any || deadline;
     }

@@ -1,6 +1,9 @@
 #include "daemon/context/session/address_set.h"
 
+#include "daemon/context/session/session.h"
+
 #include <stdlib.h>
+#include <string.h>
 
 struct address_set {
     struct object object;
@@ -39,7 +42,11 @@ static void destroy(struct object *object) {
     free(set);
 }
 
-static const struct object_type address_set_type = {"address set", destroy};
+static void *snapshot_set(struct snapshot *snapshot, void *object);
+
+static const struct object_type address_set_type = {"address set", destroy,
+                                                    .snapshot = snapshot_set};
+SNAPSHOT_CONSTANT(address_set_type);
 
 void address_note_taken(struct handle_table *table, uint64_t buffer_id) {
     struct handle *handle = handle_table_lookup(table, buffer_id);
@@ -67,4 +74,46 @@ bool address_sets_take(struct handle_table *table, struct handle *handle) {
         return false;
     newest->freed = merge(newest->freed, handle);
     return true;
+}
+
+static void *snapshot_set(struct snapshot *snapshot, void *object) {
+    struct address_set *set = object;
+    if (!set) {
+        set = object_restored(snapshot, calloc(1, sizeof *set));
+        set->object = object_new(&address_set_type);
+    }
+    SNAPSHOT(snapshot, set->last_address);
+    return set;
+}
+
+static void save_freed(struct snapshot *snapshot, struct handle *top) {
+    SCOPED_BYTES(stack);
+    bytes_append(&stack, &top, sizeof(void *));
+    for (struct handle *handle; bytes_size(&stack) > 0;) {
+        memcpy(&handle, bytes_data(&stack), sizeof(void *));
+        bytes_consume(&stack, sizeof(void *));
+        if (handle) {
+            bytes_append(&stack, handle->heap, sizeof handle->heap);
+            handle_snapshot(snapshot, &handle);
+        }
+        snapshot_need(snapshot, stack.failed ? NULL : &stack);
+    }
+    handle_snapshot(snapshot, &(struct handle *){NULL});
+}
+
+void address_sets_snapshot(struct snapshot *snapshot, struct session *session) {
+    struct handle_table *table = &session->handles;
+    snapshot_for_each(snapshot, set, &table->address_sets, struct address_set, in_table) {
+        object_snapshot_unowned(snapshot, &set);
+        if (!snapshot->is_restoring) {
+            save_freed(snapshot, set->freed);
+            continue;
+        }
+        set->table = table;
+        list_append(&table->address_sets, &set->in_table);
+        for (struct handle *handle; handle_snapshot(snapshot, &handle), handle;) {
+            handle->waits++;
+            set->freed = merge(set->freed, handle);
+        }
+    }
 }

@@ -12,3 +12,6 @@ void address_note_taken(struct handle_table *table, uint64_t buffer_id);
 bool address_set_hold(struct handle_table *table, struct ref_set *refs, struct error *error);
 /* For a handle whose id has ended. If this is true, `handle_release` is called later. */
 bool address_sets_take(struct handle_table *table, struct handle *handle);
+
+struct session;
+void address_sets_snapshot(struct snapshot *snapshot, struct session *session);

@@ -1,5 +1,6 @@
 #include "daemon/context/session/buffer.h"
 
+#include "daemon/context/session/loan.h"
 #include "util/file.h"
 
 #include <inttypes.h>
@@ -22,6 +23,8 @@ static void destroy(struct object *object) {
     charge_release(&buffer->charge);
     host_memory_release(buffer->host);
     object_release(buffer->module);
+    object_release(buffer->former ? &buffer->former->object : NULL);
+    loan_end(buffer->loan);
     free(buffer);
 }
 
@@ -35,7 +38,9 @@ static void on_id_ended(struct object *object, const struct handle *handle) {
     buffer_map_end_id(&buffer->context->buffer_map, buffer, handle->id);
 }
 
-const struct object_type buffer_type = {"buffer", destroy, on_id_ended, is_untouched};
+const struct object_type buffer_type = {"buffer", destroy, on_id_ended, is_untouched,
+                                        buffer_snapshot};
+SNAPSHOT_CONSTANT(buffer_type);
 
 static void attempt(struct buffer_request *request);
 
@@ -51,6 +56,13 @@ static enum shortage shortage_of(const struct buffer_request *request, const str
                : SHORT_OF_SOMETHING_ELSE;
 }
 
+void buffer_place(struct buffer *buffer, char *address) {
+    buffer->address = address;
+    if (!buffer->module)
+        buffer->context->buffers_size += buffer->size;
+    buffer_map_add(&buffer->context->buffer_map, buffer);
+}
+
 static void complete(struct buffer_request *request, const struct error *error) {
     struct buffer *buffer = request->buffer;
     if (error) {
@@ -60,9 +72,7 @@ static void complete(struct buffer_request *request, const struct error *error) 
             request->done(request, NULL, error);
         return;
     }
-    buffer->address = request->start + buffer->guard;
-    buffer->context->buffers_size += buffer->size;
-    buffer_map_add(&buffer->context->buffer_map, buffer);
+    buffer_place(buffer, request->start + buffer->guard);
     request->done(request, buffer, NULL);
 }
 
@@ -135,6 +145,7 @@ static bool pin(struct work *work, struct error *error) {
     struct buffer_request *request = CONTAINER_OF(work, struct buffer_request, work);
     struct buffer *buffer = request->buffer;
     struct host_source source = request->source;
+    source.owner = request->session->pool->number;
     source.address -= MIN(source.address, buffer->guard);
     buffer->host =
         host_memory_new_from(&buffer->context->host_heap, size_with_guards(buffer), &source, error);
@@ -150,7 +161,7 @@ static bool pin(struct work *work, struct error *error) {
     return true;
 }
 
-static struct buffer *buffer_new(struct context *context, size_t size) {
+struct buffer *buffer_new(struct context *context, size_t size) {
     struct buffer *buffer = malloc(sizeof *buffer);
     if (buffer)
         *buffer =
@@ -167,18 +178,18 @@ static void attempt(struct buffer_request *request) {
     buffer->guard = request->flags & BUFFER_GUARDED ? GUARD_SIZE : 0;
     if (buffer->guard)
         buffer->guard_word = next_guard_word(buffer->context);
-    bool host = request->flags & BUFFER_HOST;
     size_t size = size_with_guards(buffer), page = (size_t)sysconf(_SC_PAGESIZE);
-    enum heap_reuse reuse = buffer->guard ? HEAP_REUSE_LATE : HEAP_REUSE_AT_ONCE;
     SCOPED_ERROR(error);
-    if (!charge_take(&buffer->charge, request->session->account,
-                     host ? RESOURCE_PINNED_MEMORY : RESOURCE_DEVICE_MEMORY,
-                     host ? ROUND_UP(MAX(size, 1), page) : size, &error))
-        complete(request, &error);
-    else if (host)
+    if (!(request->flags & BUFFER_HOST)) {
+        request->heap = (struct heap_request){on_block, size, &buffer->charge,
+                                              request->flags & BUFFER_WHOLE_CHUNK};
+        heap_acquire(request->session->pool, &request->heap);
+    } else if (charge_take(&buffer->charge, request->session->account, RESOURCE_PINNED_MEMORY,
+                           ROUND_UP(MAX(size, 1), page), &error)) {
         worker_queue(&request->session->context->worker, &request->work, pin, on_work_done);
-    else
-        heap_acquire(&buffer->context->heap, &request->heap, size, reuse, on_block);
+    } else {
+        complete(request, &error);
+    }
 }
 
 void buffer_create(struct buffer_request *request, struct session *session, size_t size,
@@ -210,29 +221,47 @@ void buffer_create_from(struct buffer_request *request, struct session *session,
     done(request, NULL, &error);
 }
 
-struct buffer *buffer_new_global(struct context *context, struct object *module, void *address,
-                                 size_t size, struct error *error) {
-    struct buffer *buffer = buffer_new(context, size);
+struct buffer *buffer_new_global(struct context *context, struct object *module,
+                                 const struct variable *variable, struct error *error) {
+    struct buffer *buffer = buffer_new(context, variable->size);
     if (!buffer) {
         error_set_no_memory(error);
         return NULL;
     }
-    buffer->address = address;
-    buffer_map_add(&context->buffer_map, buffer);
     buffer->module = module;
+    buffer->variable = variable;
+    buffer_place(buffer, variable->address);
     object_retain(module);
     return buffer;
 }
 
 wire_buffer buffer_describe(const struct buffer *buffer) {
     const struct share *share = buffer->object.share;
-    return (wire_buffer){buffer->size, buffer->host != NULL, share ? share->label : NULL};
+    const char *label = buffer->loan ? loan_label(buffer->loan) : NULL;
+    return (wire_buffer){buffer->size, buffer->host != NULL, share ? share->label : label,
+                         buffer->is_read_only, buffer->loan != NULL};
+}
+
+int buffer_storage(const struct buffer *buffer, wire_storage *storage) {
+    const struct chunk *chunk = buffer->block ? &buffer->block->slab->chunk : NULL;
+    *storage = (wire_storage){buffer_describe(buffer)};
+    if (buffer->host) {
+        storage->offset = buffer->host->offset + buffer_host_offset(buffer);
+        return buffer->host->fd;
+    }
+    if (!chunk)
+        return -1;
+    storage->offset = (uint64_t)(buffer->address - chunk->address);
+    storage->chunk_size = chunk->size;
+    buffer->block->slab->is_exported = true;
+    return chunk->fd;
 }
 
 struct buffer_range buffer_range_at(struct buffer *buffer, size_t offset) {
     buffer->used = true;
-    return (struct buffer_range){buffer, buffer->address + offset,
-                                 buffer->host ? buffer->host->host + buffer->guard + offset : NULL};
+    return (struct buffer_range){
+        buffer, buffer->address + offset,
+        buffer->host ? buffer->host->host + buffer_host_offset(buffer) + offset : NULL};
 }
 
 bool buffer_range_find(struct lookup lookup, wire_ref ref, uint64_t size,
@@ -251,6 +280,12 @@ bool buffer_range_find(struct lookup lookup, wire_ref ref, uint64_t size,
                     size, ref.offset, ref.buffer, buffer->size);
     *range = buffer_range_at(buffer, ref.offset);
     return true;
+}
+
+bool buffer_range_check_writable(const struct buffer_range *range, struct error *error) {
+    return !range->buffer->is_read_only ||
+           fail(error, STATUS_DENIED,
+                "the destination was published read-only; write to a copy of it");
 }
 
 bool buffer_range_check_reachable(const struct buffer_range *range, struct error *error) {

@@ -114,3 +114,13 @@ bool buffer_map_find(const struct buffer_map *map, uint64_t version, uint64_t ad
         consider(map->freed[(map->freed_count - age) % FREED_BUFFER_COUNT], address, &limit, found);
     return limit <= distance;
 }
+
+void buffer_map_snapshot(struct snapshot *snapshot, struct buffer_map *map) {
+    SNAPSHOT(snapshot, map->version);
+    SNAPSHOT(snapshot, map->freed_count);
+    for (size_t i = 0; i < MIN(map->freed_count, FREED_BUFFER_COUNT); i++) {
+        SNAPSHOT(snapshot, map->freed[i].start);
+        SNAPSHOT(snapshot, map->freed[i].size);
+        SNAPSHOT(snapshot, map->freed[i].freed_id);
+    }
+}

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "daemon/device/abi/check_abi.h"
+#include "daemon/ipc/snapshot.h"
 #include "util/bytes.h"
 #include "util/list.h"
 
@@ -45,3 +46,6 @@ struct gpud_check_range buffer_map_bounds(const struct buffer_map *map, uint64_t
  */
 bool buffer_map_find(const struct buffer_map *map, uint64_t version, uint64_t address,
                      uint64_t distance, struct buffer_extent *found);
+
+/* Before its buffers, which add themselves. */
+void buffer_map_snapshot(struct snapshot *snapshot, struct buffer_map *map);

@@ -201,3 +201,38 @@ bool capture_wait(struct stream *stream, const struct event *event, struct error
     return (stream->capture || join(capture, stream, error)) &&
            add_point(stream->capture, event->captured_node, false, error);
 }
+
+void captures_invalidate(struct session *session, const struct error *error) {
+    list_for_each(capture, &session->captures, struct capture, in_session)
+        capture_invalidate(list_first(&capture->members, struct capture_member, in_capture)->stream,
+                           error);
+}
+
+static void member_snapshot(struct snapshot *snapshot, struct session *session,
+                            struct capture *capture, const struct capture_member *member) {
+    SCOPED_ERROR(error);
+    struct stream *stream =
+        member && member->stream != &session->default_stream ? member->stream : NULL;
+    object_snapshot_unowned(snapshot, &stream);
+    stream = stream ? stream : &session->default_stream;
+    if (!member && !join(capture, stream, &error))
+        snapshot_fail(snapshot, error_text(&error));
+    SNAPSHOT(snapshot, stream->capture->last_point);
+}
+
+void captures_snapshot(struct snapshot *snapshot, struct session *session) {
+    snapshot_for_each(snapshot, capture, &session->captures, struct capture, in_session) {
+        if (!capture) {
+            capture = snapshot_allocate(snapshot, sizeof *capture);
+            list_init(&capture->members);
+            list_append(&session->captures, &capture->in_session);
+        }
+        SNAPSHOT(snapshot, capture->serial);
+        object_snapshot(snapshot, &capture->graph);
+        ref_set_snapshot(snapshot, &capture->next_refs);
+        snapshot_bytes(snapshot, &capture->points);
+        snapshot_error(snapshot, &capture->invalidated_by);
+        snapshot_for_each(snapshot, member, &capture->members, struct capture_member, in_capture)
+            member_snapshot(snapshot, session, capture, member);
+    }
+}

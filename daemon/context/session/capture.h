@@ -10,6 +10,8 @@ bool capture_begin(struct stream *stream, struct error *error);
 /* If `stream` began a capture, that ends, whether or not a graph comes of it. */
 struct graph *capture_end(struct stream *stream, struct error *error);
 void captures_clear(struct session *session);
+void captures_invalidate(struct session *session, const struct error *error);
+void captures_snapshot(struct snapshot *snapshot, struct session *session);
 /* Fails, and invalidates them, if the session has any; or any with a blocking stream. */
 bool captures_forbid(const struct session *session, bool only_blocking, const char *what,
                      struct error *error);

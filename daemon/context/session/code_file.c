@@ -2,6 +2,7 @@
 
 #include "proto/limits.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -13,6 +14,7 @@ struct code_file {
     struct session *session;
     int fd;
     struct charge charge;
+    bool is_loading;
 };
 
 static void destroy(struct object *object) {
@@ -28,7 +30,22 @@ static bool needs_no_wait(const struct object *object) {
     return true;
 }
 
-const struct object_type code_file_type = {"code file", destroy, .needs_no_wait = needs_no_wait};
+static void *snapshot_file(struct snapshot *snapshot, void *object) {
+    struct code_file *file = object;
+    if (!file) {
+        file = object_restored(snapshot, calloc(1, sizeof *file));
+        file->object = object_new(&code_file_type);
+    }
+    session_ref(snapshot, &file->session);
+    snapshot_fd(snapshot, &file->fd);
+    charge_snapshot(snapshot, &file->session->context->accounts, &file->charge);
+    file->session->code_files += snapshot->is_restoring;
+    return file;
+}
+
+const struct object_type code_file_type = {"code file", destroy, .needs_no_wait = needs_no_wait,
+                                           .snapshot = snapshot_file};
+SNAPSHOT_CONSTANT(code_file_type);
 
 static bool check_limits(const struct session *session, uint64_t size, struct error *error) {
     if (size == 0)
@@ -62,14 +79,21 @@ int code_file_add(struct session *session, uint64_t id, uint64_t size, struct er
     return handle_table_add(&session->handles, id, &file->object, error) ? file->fd : -1;
 }
 
-bool code_file_take(struct session *session, uint64_t id, struct module *module,
+bool code_file_open(struct session *session, uint64_t id, struct module *module,
                     struct error *error) {
-    struct handle *handle = handle_table_find(&session->handles, id, &code_file_type, error);
-    if (!handle)
+    struct code_file *file = handle_table_get(&session->handles, id, &code_file_type, error);
+    if (!file)
         return false;
-    struct code_file *file = (struct code_file *)handle->object;
-    bool ok = sealed_file_open(&module->file, fd_take(&file->fd), error);
-    module->file_charge = charge_move(&file->charge);
-    handle_table_remove(&session->handles, handle);
-    return ok;
+    if (file->is_loading)
+        return fail(error, STATUS_INVALID_ID, "code file %" PRIu64 " is being loaded already", id);
+    file->is_loading = true;
+    int copy = fcntl(file->fd, F_DUPFD_CLOEXEC, 0);
+    return (copy >= 0 || fail_errno(error, "cannot keep the code file")) &&
+           sealed_file_open(&module->file, copy, error);
+}
+
+void code_file_end(struct session *session, uint64_t id) {
+    struct handle *handle = session->closed ? NULL : handle_table_lookup(&session->handles, id);
+    if (handle && handle->object && handle->object->type == &code_file_type)
+        handle_table_remove(&session->handles, handle);
 }

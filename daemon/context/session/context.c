@@ -1,5 +1,8 @@
 #include "daemon/context/session/context.h"
 
+#include "daemon/context/memory/heap_snapshot.h"
+#include "daemon/context/memory/layout.h"
+#include "daemon/context/session/module.h"
 #include "daemon/ipc/automatic_graphs.h"
 #include "proto/codec.h"
 
@@ -16,9 +19,15 @@ static bool compile_for_batcher(void *context, struct rpc_call *call, const wire
     return context_compile(context, call, source, client, error);
 }
 
-static void on_fault(void *owner, const char *cause) {
+static bool prepare_for_fault(void *owner) {
     const struct context *context = owner;
-    context->config.on_fault(context->config.owner, cause);
+    bool is_ready = true;
+    list_for_each(session, &context->sessions, struct session, in_context) {
+        if (!session->variables.has_failed)
+            variable_copies_hurry(session);
+        is_ready &= !session->variables.is_copying;
+    }
+    return is_ready;
 }
 
 static void on_demand(void *owner, const struct demand *demand) {
@@ -41,12 +50,14 @@ static bool init_scheduler(struct context *context, enum automatic_graphs graphs
         .page = context->config.page,
         .quiesce = &context->quiesce,
         .host_heap = &context->host_heap,
+        .idle_stream = context->heap.worker_stream,
         .compute_units = (unsigned)context->device.compute_units,
         .reservation_step = (unsigned)context->device.reservation_step,
         .batcher_ops = batches ? &batcher_ops : NULL,
         .batcher = &context->batcher,
         .owner = context,
-        .on_fault = on_fault,
+        .prepare_for_fault = prepare_for_fault,
+        .snapshot_function = function_snapshot,
         .on_demand = on_demand,
     };
     return scheduler_init(&context->scheduler, &config, error);
@@ -56,17 +67,20 @@ static bool init_heap(struct context *context, struct error *error) {
     struct heap_config config = {
         .worker = &context->worker,
         .reaper = &context->reaper,
+        .addresses = &context->addresses,
+        .exports = context->device.protects,
         .device_size = context->device.total_memory,
         .uncharged = &context->config.page->freed_memory,
         .zero = zeroer_zero,
         .zeroer = &context->zeroer,
     };
-    return zeroer_init(&context->zeroer, &context->scheduler, error) &&
-           heap_init(&context->heap, &config, error);
+    return heap_init(&context->heap, &config, error);
 }
 
 void context_assign(struct context *context, const struct assign_params *params) {
     snprintf(context->name, sizeof context->name, "%s", params->name);
+    context->token = params->token;
+    context->suspects = (struct suspects){0};
     context->isolated = params->isolated;
     context->has_many_users = params->has_many_users;
     runtime_output_forget(&context->runtime_output);
@@ -76,10 +90,13 @@ bool context_init(struct context *context, const struct context_config *config,
                   const struct device_spec *spec, const struct start_params *params,
                   struct error *error) {
     context->config = *config;
-    context->token = params->token;
     if (!msgpack_zone_init(&context->zone, KIB))
         return fail_no_memory(error);
     list_init(&context->accounts);
+    list_init(&context->sessions);
+    list_init(&context->loans);
+    uv_timer_init(config->loop, &context->variables_timer);
+    address_space_init(&context->addresses, layout_region(spec));
     buffer_map_init(&context->buffer_map);
     share_table_init(&context->shares, config->supervisor);
     worker_init(&context->worker, config->loop, spec->index);
@@ -92,7 +109,19 @@ bool context_init(struct context *context, const struct context_config *config,
         !device_describe(spec, &context->device, &context->zone, error) ||
         !device_target(spec, context->target, error))
         return false;
-    host_heap_init(&context->host_heap, &context->reaper, context->device.pci_address);
-    return init_scheduler(context, (enum automatic_graphs)params->automatic_graphs, error) &&
-           init_heap(context, error);
+    context->device.protects = params->protects;
+    host_heap_init(&context->host_heap, &context->reaper, &context->addresses,
+                   context->device.pci_address);
+    return init_heap(context, error) &&
+           init_scheduler(context, (enum automatic_graphs)params->automatic_graphs, error) &&
+           zeroer_init(&context->zeroer, &context->scheduler, error);
+}
+
+void context_snapshot(struct snapshot *snapshot, struct context *context) {
+    heap_snapshot(snapshot, &context->heap);
+    buffer_map_snapshot(snapshot, &context->buffer_map);
+    suspects_snapshot(snapshot, &context->suspects);
+    SNAPSHOT(snapshot, context->checked_launches);
+    SNAPSHOT(snapshot, context->guard_words);
+    SNAPSHOT(snapshot, context->capture_serial);
 }

@@ -6,6 +6,7 @@
 #include "daemon/context/sched/zeroer.h"
 #include "daemon/context/session/buffer_map.h"
 #include "daemon/context/session/share.h"
+#include "daemon/context/session/suspects.h"
 #include "daemon/device/device.h"
 #include "proto/limits.h"
 
@@ -13,9 +14,6 @@ struct context_config {
     uv_loop_t *loop;
     struct rpc_peer *supervisor;
     struct context_page *page;
-    /* The device is beyond use. This must not return. */
-    void (*on_fault)(void *owner, const char *cause);
-    void *owner;
 };
 
 struct context {
@@ -32,6 +30,7 @@ struct context {
     struct worker worker;
     struct quiesce quiesce;
     struct reaper reaper;
+    struct address_space addresses;
     struct heap heap;
     struct host_heap host_heap;
     struct code_cache code_cache;
@@ -41,7 +40,11 @@ struct context {
     struct batcher batcher;
 
     struct list accounts;
+    struct list sessions; /* oldest first */
     struct share_table shares;
+    struct list loans; /* of its buffers to other contexts */
+    struct suspects suspects;
+    uv_timer_t variables_timer;
     struct buffer_map buffer_map;
     uint64_t checked_launches;
     size_t buffers_size;     /* the bytes in all buffers */
@@ -61,3 +64,7 @@ void context_assign(struct context *context, const struct assign_params *params)
 /* Has the supervisor compile a source for a client. If this returns true, `call` gets a reply. */
 bool context_compile(struct context *context, struct rpc_call *call, const wire_source *source,
                      uint64_t client, struct error *error);
+
+/* What its sessions have in common. It comes before them, and the snapshot's owner is the context.
+ */
+void context_snapshot(struct snapshot *snapshot, struct context *context);

@@ -53,17 +53,31 @@ static enum op_step submit_host_copy(struct op *op, struct queue *queue) {
     return OP_NEEDS_WAKE;
 }
 
+static void snapshot_copy(struct snapshot *snapshot, struct op *op, struct queue *queue) {
+    (void)queue;
+    struct copy_op *copy = (struct copy_op *)op;
+    snapshot_address(snapshot, &copy->to);
+    snapshot_address(snapshot, &copy->from);
+    snapshot_raw(snapshot, &copy->extent, sizeof copy->extent);
+    SNAPSHOT(snapshot, copy->copied);
+}
+
+static const struct op_type copy_type = {submit_copy, .uses_hw_stream = true,
+                                         .snapshot = snapshot_copy};
+static const struct op_type host_copy_type = {submit_host_copy, .snapshot = snapshot_copy};
+SNAPSHOT_CONSTANT(copy_type);
+SNAPSHOT_CONSTANT(host_copy_type);
+
 struct op *copy_op_new(const struct buffer_range *to, const struct buffer_range *from,
                        struct copy_extent extent, struct error *error) {
-    static const struct op_type by_device = {.submit = submit_copy, .uses_hw_stream = true};
-    static const struct op_type by_host = {.submit = submit_host_copy};
-    struct copy_op *copy =
-        op_new(&to->buffer->context->scheduler.ops, to->host && from->host ? &by_host : &by_device,
-               sizeof *copy, "a copy", error);
+    struct copy_op *copy = op_new(&to->buffer->context->scheduler.ops,
+                                  to->host && from->host ? &host_copy_type : &copy_type,
+                                  sizeof *copy, "a copy", error);
     if (!copy)
         return NULL;
     *copy = (struct copy_op){copy->op, buffer_range_copy_address(to),
                              buffer_range_copy_address(from), extent, 0};
+    copy->op.writes_variables = to->buffer->module != NULL;
     if (!to->host || !from->host)
         copy->op.cost = cost_of_transfer(extent.size * extent.rows, to->host || from->host);
     return &copy->op;
@@ -99,15 +113,30 @@ static enum op_step submit_host_fill(struct op *op, struct queue *queue) {
     return OP_NEEDS_WAKE;
 }
 
+static void snapshot_fill(struct snapshot *snapshot, struct op *op, struct queue *queue) {
+    (void)queue;
+    struct fill_op *fill = (struct fill_op *)op;
+    snapshot_address(snapshot, &fill->to);
+    SNAPSHOT(snapshot, fill->value);
+    SNAPSHOT(snapshot, fill->width);
+    SNAPSHOT(snapshot, fill->count);
+}
+
+static const struct op_type fill_type = {submit_fill, .uses_hw_stream = true,
+                                         .snapshot = snapshot_fill};
+static const struct op_type host_fill_type = {submit_host_fill, .snapshot = snapshot_fill};
+SNAPSHOT_CONSTANT(fill_type);
+SNAPSHOT_CONSTANT(host_fill_type);
+
 struct op *fill_op_new(const struct buffer_range *to, uint32_t value, size_t width, size_t count,
                        struct error *error) {
-    static const struct op_type by_device = {.submit = submit_fill, .uses_hw_stream = true};
-    static const struct op_type by_host = {.submit = submit_host_fill};
-    struct fill_op *fill = op_new(&to->buffer->context->scheduler.ops,
-                                  to->host ? &by_host : &by_device, sizeof *fill, "a fill", error);
+    struct fill_op *fill =
+        op_new(&to->buffer->context->scheduler.ops, to->host ? &host_fill_type : &fill_type,
+               sizeof *fill, "a fill", error);
     if (!fill)
         return NULL;
     *fill = (struct fill_op){fill->op, buffer_range_copy_address(to), value, width, count};
+    fill->op.writes_variables = to->buffer->module != NULL;
     if (!to->host)
         fill->op.cost = cost_of_transfer(width * count, false);
     return &fill->op;

@@ -5,6 +5,7 @@
 #include "daemon/context/session/capture.h"
 #include "daemon/context/session/guard_check.h"
 #include "daemon/context/session/launch_dims.h"
+#include "daemon/context/session/module.h"
 
 struct lookup stream_lookup(struct stream *stream) {
     return (struct lookup){&stream->session->handles,
@@ -25,6 +26,7 @@ static bool push_checked(struct session *session, struct queue *queue, struct la
 static bool push_launch(struct stream *stream, struct launch_op *launch, struct error *error) {
     struct session *session = stream->session;
     bool prints = launch->function->printing == PRINTS_TO_RUNTIME && session->takes_runtime_output;
+    ((struct module *)launch->function->module)->has_run = true;
     bool needs_flush = prints && hip.prints_at_synchronize;
     if (prints)
         printf_buffer_add_runtime(&session->output, &session->context->runtime_output);
@@ -38,8 +40,10 @@ static bool push_launch(struct stream *stream, struct launch_op *launch, struct 
 bool stream_enqueue(struct stream *stream, struct op *op, struct error *error) {
     if (!op)
         return false;
+    op->changes_memory = true;
     if (stream->capture)
         return capture_add(stream, op, error);
+    op->writes_variables |= stream->session->variables.kernels_write;
     struct launch_op *launch = launch_op_from(op);
     return launch ? push_launch(stream, launch, error) : queue_push_work(stream->queue, op, error);
 }

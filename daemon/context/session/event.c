@@ -1,6 +1,8 @@
 #include "daemon/context/session/event.h"
 
 #include "daemon/context/sched/default_stream.h"
+#include "daemon/context/session/handle_table.h"
+#include "util/clock.h"
 
 #include <inttypes.h>
 #include <search.h>
@@ -78,8 +80,11 @@ static bool is_unpublished(const struct object *object) {
     return !((const struct event *)object)->counts;
 }
 
-const struct object_type event_type = {"event", destroy, on_id_ended,
-                                       .needs_no_wait = is_unpublished};
+static void *snapshot_event(struct snapshot *snapshot, void *object);
+
+const struct object_type event_type = {"event", destroy, on_id_ended, is_unpublished,
+                                       snapshot_event};
+SNAPSHOT_CONSTANT(event_type);
 
 struct event *event_new(bool timed, struct error *error) {
     struct event *event = malloc(sizeof *event);
@@ -238,15 +243,50 @@ bool event_check_time(const struct event *event, struct error *error) {
         return fail(error, STATUS_CANCELLED, "was cancelled by an error: %s",
                     error_text(&event->latest->failure->error));
     /* The work is done, so this only lets the runtime catch up with the fence. */
-    return hip_check(hip.hipEventSynchronize(event->latest->stamp), "cannot be read", error);
+    return !event->latest->stamp ||
+           hip_check(hip.hipEventSynchronize(event->latest->stamp), "cannot be read", error);
 }
 
 bool events_elapsed(const struct event *start, const struct event *stop, double *milliseconds,
                     struct error *error) {
+    if (!start->latest->stamp || !stop->latest->stamp) {
+        *milliseconds =
+            (double)(int64_t)(stop->latest->done_at - start->latest->done_at) / MILLISECOND;
+        return true;
+    }
     float elapsed;
     if (!hip_check(hip.hipEventElapsedTime(&elapsed, start->latest->stamp, stop->latest->stamp),
                    "cannot read the events", error))
         return false;
     *milliseconds = elapsed;
     return true;
+}
+
+static void count_snapshot(struct snapshot *snapshot, struct event *event, struct count *count) {
+    SCOPED_ERROR(error);
+    uint64_t value = snapshot_number(snapshot, count ? count->value : 0);
+    if (!count) {
+        count = snapshot_need(snapshot, count_open(event, value, &error));
+        marker_release(count->reached);
+    }
+    marker_snapshot(snapshot, &count->reached);
+    if (value <= event->records)
+        watcher_snapshot(snapshot, &count->record, on_record_done);
+}
+
+static void *snapshot_event(struct snapshot *snapshot, void *object) {
+    SCOPED_ERROR(error);
+    struct event *event = object ? object : object_restored(snapshot, event_new(false, &error));
+    SNAPSHOT(snapshot, event->timed);
+    SNAPSHOT(snapshot, event->capture);
+    SNAPSHOT(snapshot, event->captured_node);
+    SNAPSHOT(snapshot, event->counts);
+    SNAPSHOT(snapshot, event->records);
+    marker_snapshot(snapshot, &event->latest);
+    handle_snapshot(snapshot, (struct handle **)&event->publisher);
+    snapshot_bytes(snapshot, &event->failed);
+    failure_snapshot(snapshot, &event->failure);
+    snapshot_for_each(snapshot, count, &event->open_counts, struct count, in_event)
+        count_snapshot(snapshot, event, count);
+    return event;
 }

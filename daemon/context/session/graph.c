@@ -1,6 +1,7 @@
 #include "daemon/context/session/graph.h"
 
 #include "daemon/context/sched/launch.h"
+#include "daemon/context/session/context.h"
 
 #include <stdlib.h>
 
@@ -35,7 +36,30 @@ static void destroy(struct object *object) {
     free(graph);
 }
 
-const struct object_type graph_type = {"graph", destroy};
+static void node_snapshot(struct snapshot *snapshot, struct node *node) {
+    struct context *context = snapshot->owner;
+    ref_set_snapshot(snapshot, &node->refs);
+    charge_snapshot(snapshot, &context->accounts, &node->charge);
+    op_snapshot(snapshot, &context->scheduler.ops, NULL, &node->op);
+}
+
+static void *snapshot_graph(struct snapshot *snapshot, void *object) {
+    SCOPED_ERROR(error);
+    struct graph *graph = object ? object : object_restored(snapshot, graph_new(NULL, &error));
+    account_snapshot(snapshot, &((struct context *)snapshot->owner)->accounts, &graph->account);
+    ref_set_snapshot(snapshot, &graph->addressed);
+    SNAPSHOT(snapshot, graph->count);
+    if (snapshot->is_restoring) {
+        graph->capacity = graph->count;
+        graph->nodes = snapshot_allocate(snapshot, graph->count * sizeof *graph->nodes);
+    }
+    for (size_t i = 0; i < graph->count; i++)
+        node_snapshot(snapshot, &graph->nodes[i]);
+    return graph;
+}
+
+const struct object_type graph_type = {"graph", destroy, .snapshot = snapshot_graph};
+SNAPSHOT_CONSTANT(graph_type);
 
 struct graph *graph_new(struct account *account, struct error *error) {
     struct graph *graph = malloc(sizeof *graph);
@@ -106,4 +130,18 @@ bool graph_replace(struct graph *graph, size_t index, struct op *op, struct ref_
     graph->nodes[index] = node;
     sched_client_defer(client, &retired->deferred, release_retired);
     return true;
+}
+
+void graphs_snapshot_retired(struct snapshot *snapshot, struct sched_client *client) {
+    if (!snapshot->is_restoring) {
+        list_for_each(deferred, &client->work.deferred, struct deferred, in_client)
+            if (deferred->run == release_retired && snapshot_number(snapshot, true))
+                node_snapshot(snapshot,
+                              &CONTAINER_OF(deferred, struct retired_node, deferred)->node);
+    }
+    while (snapshot_number(snapshot, false)) {
+        struct retired_node *retired = snapshot_allocate(snapshot, sizeof *retired);
+        node_snapshot(snapshot, &retired->node);
+        sched_client_restore_deferred(client, &retired->deferred, release_retired);
+    }
 }

@@ -30,3 +30,5 @@ bool graph_append(struct graph *graph, struct op *op, struct ref_set *refs, stru
 /* Takes the op and the refs. What the node held lives until the client's queued work is done. */
 bool graph_replace(struct graph *graph, size_t index, struct op *op, struct ref_set *refs,
                    struct sched_client *client, struct error *error);
+/* The nodes that `graph_replace` still keeps. */
+void graphs_snapshot_retired(struct snapshot *snapshot, struct sched_client *client);

@@ -4,6 +4,7 @@
 #include "daemon/context/sched/verdict.h"
 #include "daemon/context/session/arguments.h"
 #include "daemon/context/session/buffer.h"
+#include "daemon/context/session/module.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -114,18 +115,53 @@ static enum op_step submit_host_inspect(struct op *op, struct queue *queue) {
     return list_empty(&queue->inflight) ? OP_PASSED : OP_NEEDS_DRAIN;
 }
 
+/* The parameter is saved as its positions in the signature, from 1. */
+static void argument_snapshot(struct snapshot *snapshot, struct pointer_argument *argument,
+                              const struct function *function) {
+    const wire_param *params = function->info.signature.params.items;
+    size_t param =
+        snapshot_number(snapshot, argument->param ? (size_t)(argument->param - params) + 1 : 0);
+    size_t field = snapshot_number(
+        snapshot,
+        argument->field ? (size_t)(argument->field - argument->param->fields.items) + 1 : 0);
+    argument->param = param ? &params[param - 1] : NULL;
+    argument->field = param && field ? &params[param - 1].fields.items[field - 1] : NULL;
+    SNAPSHOT(snapshot, argument->position);
+    SNAPSHOT(snapshot, argument->matches);
+}
+
+static void snapshot_inspect(struct snapshot *snapshot, struct op *op, struct queue *queue) {
+    struct inspect_op *inspect = (struct inspect_op *)op;
+    op_snapshot(snapshot, op->pool, queue, &inspect->verdict);
+    function_snapshot(snapshot, &inspect->function);
+    object_snapshot(snapshot, &inspect->buffer);
+    SNAPSHOT(snapshot, inspect->id);
+    argument_snapshot(snapshot, &inspect->argument, inspect->function);
+}
+
+static void snapshot_reset(struct snapshot *snapshot, struct op *op, struct queue *queue) {
+    op_snapshot(snapshot, op->pool, queue, &((struct reset_op *)op)->inspect);
+}
+
+static const struct op_type inspect_type = {submit_inspect, finish_inspect, .uses_hw_stream = true,
+                                            .awaited = true, .snapshot = snapshot_inspect};
+static const struct op_type host_inspect_type = {submit_host_inspect, finish_inspect,
+                                                 .snapshot = snapshot_inspect};
+static const struct op_type reset_type = {submit_reset, .uses_hw_stream = true,
+                                          .snapshot = snapshot_reset};
+SNAPSHOT_CONSTANT(inspect_type);
+SNAPSHOT_CONSTANT(host_inspect_type);
+SNAPSHOT_CONSTANT(reset_type);
+
 /* Queues the buffer's reset, and returns its inspection. */
 static struct inspect_op *begin_inspection(struct queue *queue, const struct handle *handle,
                                            struct verdict_op *verdict, struct error *error) {
-    static const struct op_type on_device = {submit_inspect, finish_inspect, .uses_hw_stream = true,
-                                             .awaited = true};
-    static const struct op_type on_host = {submit_host_inspect, finish_inspect};
-    static const struct op_type reset_type = {submit_reset, .uses_hw_stream = true};
     struct buffer *buffer = (struct buffer *)handle->object;
     struct reset_op *reset = queue_new_op(queue, &reset_type, sizeof *reset, "a check", error);
-    struct inspect_op *inspect = reset ? queue_new_op(queue, buffer->host ? &on_host : &on_device,
-                                                      sizeof *inspect, "a check", error)
-                                       : NULL;
+    struct inspect_op *inspect =
+        reset ? queue_new_op(queue, buffer->host ? &host_inspect_type : &inspect_type,
+                             sizeof *inspect, "a check", error)
+              : NULL;
     if (!inspect) {
         op_free(reset ? &reset->op : NULL);
         return NULL;
@@ -144,10 +180,11 @@ bool guard_check_begin(struct guard_check *check, struct queue *queue,
     list_init(&check->inspections);
     if (!queue_before_work(queue, error) || !(check->verdict = verdict_op_new(queue, error)))
         return false;
-
+    check->before = queue->client->work.last_sequence;
     for (const struct handle *handle = NULL;
          (handle = handle_table_next(handles, handle, &buffer_type));) {
-        if (!((struct buffer *)handle->object)->guard)
+        const struct buffer *buffer = (struct buffer *)handle->object;
+        if (!buffer->guard || buffer->is_read_only)
             continue;
         struct inspect_op *inspect = begin_inspection(queue, handle, check->verdict, error);
         if (!inspect)
@@ -168,6 +205,7 @@ void guard_check_end(struct guard_check *check) {
         queue_push(check->queue, op);
     queue_push(check->queue, &check->verdict->op);
     queue_after_work(check->queue);
+    queue_group(check->queue, check->before);
 }
 
 bool guard_check_push(struct queue *queue, struct launch_op *launch,

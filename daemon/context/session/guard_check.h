@@ -9,6 +9,7 @@ struct guard_check {
     struct queue *queue;
     struct verdict_op *verdict;
     struct list inspections;
+    uint64_t before; /* the sequence number before its first op */
 };
 
 /* Queues what precedes the launch. Every buffer is looked at, since a kernel can reach those that

@@ -1,6 +1,7 @@
 #include "daemon/context/session/handle_table.h"
 
 #include "daemon/context/session/address_set.h"
+#include "daemon/context/session/context.h"
 #include "daemon/context/session/share.h"
 
 #include <inttypes.h>
@@ -226,4 +227,62 @@ void handle_table_clear(struct handle_table *table) {
             remove_at(table, &table->buckets[i], false);
     free(table->buckets);
     table->buckets = NULL;
+}
+
+void handle_snapshot(struct snapshot *snapshot, struct handle **pointer) {
+    if (!snapshot_ref(snapshot, pointer))
+        return;
+    if (snapshot->is_restoring)
+        *pointer = snapshot_add(snapshot, calloc(1, sizeof **pointer), NULL);
+    struct handle *handle = *pointer;
+    SNAPSHOT(snapshot, handle->id);
+    SNAPSHOT(snapshot, handle->addressed_at);
+    charge_snapshot(snapshot, &((struct context *)snapshot->owner)->accounts, &handle->charge);
+    object_snapshot(snapshot, &handle->object);
+}
+
+void handle_table_restore(struct snapshot *snapshot, struct handle_table *table,
+                          struct handle *handle) {
+    if (!snapshot->is_restoring)
+        return;
+    snapshot_need(snapshot, table->count < bucket_count(table) || grow(table) ? table : NULL);
+    insert(table, handle);
+    table->count++;
+    handle->object->ids++;
+}
+
+static void save_handle(struct snapshot *snapshot, struct handle *handle) {
+    snapshot_number(snapshot, true);
+    handle_snapshot(snapshot, &handle);
+}
+
+static void save_table(struct snapshot *snapshot, const struct handle_table *table) {
+    for (size_t i = 0; i < bucket_count(table); i++)
+        for (struct handle *handle = table->buckets[i]; handle; handle = handle->next_in_bucket)
+            if (handle->id && handle->object)
+                save_handle(snapshot, handle);
+    snapshot_number(snapshot, false);
+    list_for_each(deferred, &table->client->work.deferred, struct deferred, in_client)
+        if (deferred->run == release_handle)
+            save_handle(snapshot, CONTAINER_OF(deferred, struct handle, release));
+    snapshot_number(snapshot, false);
+}
+
+void handle_table_snapshot(struct snapshot *snapshot, struct handle_table *table) {
+    SNAPSHOT(snapshot, table->last_id);
+    SNAPSHOT(snapshot, table->addresses_taken);
+    if (!snapshot->is_restoring) {
+        save_table(snapshot, table);
+        return;
+    }
+    struct handle *handle;
+    while (snapshot_number(snapshot, false)) {
+        handle_snapshot(snapshot, &handle);
+        handle_table_restore(snapshot, table, handle);
+    }
+    while (snapshot_number(snapshot, false)) {
+        handle_snapshot(snapshot, &handle);
+        handle->waits++;
+        sched_client_restore_deferred(table->client, &handle->release, release_handle);
+    }
 }

@@ -4,6 +4,7 @@
 #include "daemon/context/sched/verdict.h"
 #include "daemon/context/session/check_report.h"
 #include "daemon/context/session/guard_check.h"
+#include "daemon/context/session/module.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -91,7 +92,8 @@ static bool take_record(struct fetch_op *fetch, struct queue *queue, size_t size
     release_block(record);
     record->is_requested = true;
     session_retain(session);
-    heap_acquire(&session->context->heap, &record->request, 2 * size, HEAP_REUSE_AT_ONCE, on_block);
+    record->request = (struct heap_request){on_block, 2 * size};
+    heap_acquire(session->pool, &record->request);
     return true;
 }
 
@@ -129,6 +131,8 @@ static enum op_step submit_send(struct op *op, struct queue *queue) {
         return OP_PASSED;
     if (!buffer_map_sort(map, fetch->launch.version, &error) ||
         !take_record(fetch, queue, sizeof *head + bytes_size(&map->ranges), &error)) {
+        if (!scheduler_check_device(queue))
+            return OP_NEEDS_WAKE;
         queue->failure = failure_new(&error);
         return OP_FAILED;
     }
@@ -175,12 +179,34 @@ static void finish_fetch(struct op *op, struct queue *queue, struct failure *fai
     }
 }
 
+static void snapshot_fetch(struct snapshot *snapshot, struct op *op, struct queue *queue) {
+    struct fetch_op *fetch = (struct fetch_op *)op;
+    op_snapshot(snapshot, op->pool, queue, &fetch->verdict);
+    session_ref(snapshot, &fetch->launch.session);
+    function_snapshot(snapshot, &fetch->launch.function);
+    SNAPSHOT(snapshot, fetch->launch.version);
+    fetch->launch.arguments = fetch->arguments;
+    launch_arguments_snapshot(snapshot, fetch->launch.function, fetch->arguments);
+}
+
+static void snapshot_record(struct snapshot *snapshot, struct op *op, struct queue *queue) {
+    struct send_op *send = (struct send_op *)op;
+    op_snapshot(snapshot, op->pool, queue, &send->fetch);
+    op_snapshot(snapshot, op->pool, queue, &send->launch);
+}
+
+static const struct op_type fetch_type = {submit_fetch, finish_fetch, .uses_hw_stream = true,
+                                          .awaited = true, .snapshot = snapshot_fetch};
+static const struct op_type send_type = {submit_send, .uses_hw_stream = true,
+                                         .snapshot = snapshot_record};
+SNAPSHOT_CONSTANT(fetch_type);
+SNAPSHOT_CONSTANT(send_type);
+
 static struct fetch_op *fetch_new(struct session *session, const struct queue *queue,
                                   const struct launch_op *launch, struct error *error) {
-    static const struct op_type type = {submit_fetch, finish_fetch, .uses_hw_stream = true,
-                                        .awaited = true};
     size_t size = launch->function->arguments_size;
-    struct fetch_op *fetch = queue_new_op(queue, &type, sizeof *fetch + size, "a check", error);
+    struct fetch_op *fetch =
+        queue_new_op(queue, &fetch_type, sizeof *fetch + size, "a check", error);
     if (!fetch)
         return NULL;
     *fetch = (struct fetch_op){fetch->op};
@@ -194,7 +220,6 @@ static struct fetch_op *fetch_new(struct session *session, const struct queue *q
 
 bool launch_check_push(struct session *session, struct queue *queue, struct launch_op *launch,
                        struct error *error) {
-    static const struct op_type send_type = {submit_send, .uses_hw_stream = true};
     struct fetch_op *fetch =
         queue_before_work(queue, error) ? fetch_new(session, queue, launch, error) : NULL;
     struct send_op *send =
@@ -206,6 +231,7 @@ bool launch_check_push(struct session *session, struct queue *queue, struct laun
         return false;
     }
     *send = (struct send_op){send->op, fetch};
+    uint64_t before = session->sched.work.last_sequence;
     queue_push(queue, &send->op);
     bool ok = launch->function->image->program.is_partly_checked
                   ? guard_check_push(queue, launch, &session->handles, error)
@@ -214,5 +240,6 @@ bool launch_check_push(struct session *session, struct queue *queue, struct laun
     queue_push(queue, &fetch->op);
     queue_push(queue, &fetch->verdict->op);
     queue_after_work(queue);
+    queue_group(queue, before);
     return ok;
 }

@@ -6,17 +6,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-void module_close_file(struct module *module) {
-    sealed_file_close(&module->file);
-    charge_release(&module->file_charge);
-}
-
 static void destroy_module(struct object *object) {
     struct module *module = (struct module *)object;
+    list_remove(&module->in_session);
     graph_cache_forget(&module->context->batcher.cache, object);
     for (struct image *image; (image = list_pop(&module->images, struct image, in_module));)
         image_release(image);
-    module_close_file(module);
+    sealed_file_close(&module->file);
     bytes_clear(&module->dependents);
     msgpack_zone_free(module->zone);
     free(module);
@@ -28,10 +24,13 @@ static void destroy_kernel(struct object *object) {
     free(kernel);
 }
 
-const struct object_type module_type = {"module", destroy_module};
-const struct object_type kernel_type = {"kernel", destroy_kernel};
+const struct object_type module_type = {"module", destroy_module, .snapshot = module_snapshot};
+const struct object_type kernel_type = {"kernel", destroy_kernel, .snapshot = kernel_snapshot};
+SNAPSHOT_CONSTANT(module_type);
+SNAPSHOT_CONSTANT(kernel_type);
 
-struct module *module_new(struct context *context, const wire_source *source, struct error *error) {
+struct module *module_new_in(struct context *context, const wire_source *source,
+                             struct error *error) {
     struct module *module = malloc(sizeof *module);
     if (!module) {
         error_set_no_memory(error);
@@ -42,12 +41,43 @@ struct module *module_new(struct context *context, const wire_source *source, st
                               .zone = msgpack_zone_new(KIB),
                               .file = SEALED_FILE_CLOSED};
     list_init(&module->images);
+    list_init(&module->in_session);
     if (!module->zone)
         error_set_no_memory(error);
     else if (wire_clone(wire_source_type(), source, &module->source, module->zone, error))
         return module;
     object_release(&module->object);
     return NULL;
+}
+
+void module_join(struct module *module, struct session *session) {
+    module->session = session;
+    list_append(&session->modules, &module->in_session);
+}
+
+struct module *module_new(struct session *session, const wire_source *source, struct error *error) {
+    struct module *module = module_new_in(session->context, source, error);
+    if (module)
+        module_join(module, session);
+    return module;
+}
+
+void modules_disown(struct session *session) {
+    for (struct module *module; (module = list_pop(&session->modules, struct module, in_session));)
+        module->session = NULL;
+}
+
+/* Only the first image can have variables. */
+void module_add_image(struct module *module, struct image *image) {
+    const wire_program *program = &image->program;
+    bool is_first = list_empty(&module->images);
+    list_append(&module->images, &image->in_module);
+    for (size_t i = 0; is_first && i < program->variables.count; i++) {
+        module->variables = image;
+        module->variables_size += image->variables[i].size;
+        if (module->session)
+            module->session->variables.kernels_write |= !program->variables.items[i].is_constant;
+    }
 }
 
 void module_unload(struct handle_table *table, struct handle *handle) {
@@ -124,9 +154,8 @@ bool module_list_symbols(const struct module *module, wire_symbol_list *list, ms
 struct buffer *module_add_global(struct handle_table *table, uint64_t id, struct module *module,
                                  const char *name, struct error *error) {
     const struct variable *variable = module_find_variable(module, name, error);
-    struct buffer *buffer = variable ? buffer_new_global(module->context, &module->object,
-                                                         variable->address, variable->size, error)
-                                     : NULL;
+    struct buffer *buffer =
+        variable ? buffer_new_global(module->context, &module->object, variable, error) : NULL;
     if (!buffer || !handle_table_add(table, id, &buffer->object, error))
         return NULL;
     if (add_dependent(module, id, error))

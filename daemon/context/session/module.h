@@ -8,13 +8,17 @@
 struct module {
     struct object object;
     struct context *context;
+    struct session *session; /* NULL once that has gone, and only a published variable is left */
+    struct list in_session;
     msgpack_zone *zone;
     wire_source source;
     struct sealed_file file; /* in place of the source's text, until it is loaded */
-    struct charge file_charge;
     struct list images;
     struct bytes dependents; /* the ids of its kernels and variables */
     bool unloaded;
+    bool has_run;            /* one of its kernels has been queued in this process */
+    struct image *variables; /* the first image, once that is loaded, if it has any */
+    size_t variables_size;
 };
 
 struct kernel {
@@ -24,8 +28,10 @@ struct kernel {
 
 extern const struct object_type module_type, kernel_type;
 
-struct module *module_new(struct context *context, const wire_source *source, struct error *error);
-void module_close_file(struct module *module);
+struct module *module_new(struct session *session, const wire_source *source, struct error *error);
+void module_add_image(struct module *module, struct image *image);
+/* The session is about to be freed. */
+void modules_disown(struct session *session);
 /* Ends the ids of the module and of its dependents. */
 void module_unload(struct handle_table *table, struct handle *handle);
 bool module_describe(const struct module *module, wire_module *info, msgpack_zone *zone,
@@ -49,3 +55,13 @@ bool kernel_bind(struct handle *handle, struct module *module, const struct func
 /* Makes `id` a buffer for a variable. */
 struct buffer *module_add_global(struct handle_table *table, uint64_t id, struct module *module,
                                  const char *name, struct error *error);
+
+/* For a pointer that holds no reference. */
+void function_snapshot(struct snapshot *snapshot, const struct function **function);
+/* These are in module_snapshot.c, for the types. */
+void *module_snapshot(struct snapshot *snapshot, void *object);
+void *kernel_snapshot(struct snapshot *snapshot, void *object);
+/* For a restore. */
+struct module *module_new_in(struct context *context, const wire_source *source,
+                             struct error *error);
+void module_join(struct module *module, struct session *session);

@@ -33,12 +33,12 @@ static bool bind_id(struct module_build *build, struct error *error) {
 static void finish(struct module_build *build, const struct error *failure) {
     struct module *module = build->module;
     SCOPED_ERROR(error);
-    module_close_file(module);
+    sealed_file_close(&module->file);
     if (failure) {
         error_copy(&error, failure);
         image_release(build->image);
     } else if (build->image) {
-        list_append(&module->images, &build->image->in_module);
+        module_add_image(module, build->image);
     }
     bool ok = !failure && bind_id(build, &error);
     if (!ok && !build->session->closed)

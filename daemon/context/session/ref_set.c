@@ -28,3 +28,13 @@ void ref_set_clear(struct ref_set *refs) {
         object_release(objects_of(refs)[i]);
     bytes_clear(&refs->objects);
 }
+
+void ref_set_snapshot(struct snapshot *snapshot, struct ref_set *refs) {
+    size_t count = snapshot_number(snapshot, count_of(refs));
+    if (snapshot->is_restoring && count > 0) {
+        snapshot_need(snapshot, bytes_reserve(&refs->objects, count * sizeof(struct object *)));
+        bytes_commit(&refs->objects, count * sizeof(struct object *));
+    }
+    for (size_t i = 0; i < count; i++)
+        object_snapshot(snapshot, &objects_of(refs)[i]);
+}

@@ -11,3 +11,4 @@ struct ref_set {
 bool ref_set_add(struct ref_set *refs, struct object *object, struct error *error);
 bool ref_set_add_all(struct ref_set *refs, const struct ref_set *others, struct error *error);
 void ref_set_clear(struct ref_set *refs);
+void ref_set_snapshot(struct snapshot *snapshot, struct ref_set *refs);

@@ -1,8 +1,16 @@
 #include "daemon/context/session/session.h"
 
+#include "daemon/context/memory/heap_snapshot.h"
+#include "daemon/context/session/address_set.h"
 #include "daemon/context/session/capture.h"
+#include "daemon/context/session/graph.h"
+#include "daemon/context/session/module.h"
 
+#include <stdio.h>
 #include <stdlib.h>
+
+/* For the kernel of a client that has died, where stopping it costs the others only a pause. */
+#define DEFAULT_GRACE (3 * SECOND)
 
 static void destroy_stream(struct object *object) {
     queue_close(((struct stream *)object)->queue);
@@ -15,7 +23,20 @@ static bool needs_no_wait(const struct object *object) {
     return true;
 }
 
-const struct object_type stream_type = {"stream", destroy_stream, .needs_no_wait = needs_no_wait};
+static void *snapshot_stream(struct snapshot *snapshot, void *object) {
+    struct stream *stream = object;
+    if (!stream) {
+        stream = object_restored(snapshot, calloc(1, sizeof *stream));
+        stream->object = object_new(&stream_type);
+    }
+    session_ref(snapshot, &stream->session);
+    queue_snapshot(snapshot, &stream->session->sched, &stream->queue);
+    return stream;
+}
+
+const struct object_type stream_type = {"stream", destroy_stream, .needs_no_wait = needs_no_wait,
+                                        .snapshot = snapshot_stream};
+SNAPSHOT_CONSTANT(stream_type);
 
 static enum priority queue_priority(const struct session *session, int64_t priority) {
     int64_t sum = session->sched.fair.priority + (priority < 0 ? -1 : priority > 0);
@@ -33,8 +54,10 @@ bool session_add_stream(struct session *session, uint64_t id, int64_t priority, 
     *stream = (struct stream){
         object_new(&stream_type), session,
         queue_new(&session->sched, queue_priority(session, priority), blocking, error)};
-    if (stream->queue)
+    if (stream->queue) {
+        stream->queue->stream = id;
         return handle_table_add(&session->handles, id, &stream->object, error);
+    }
     free(stream);
     return false;
 }
@@ -56,7 +79,7 @@ void session_update_settings(struct session *session, const wire_client_settings
     sched_client_update_deadlines(sched);
 }
 
-static bool reserve_units(struct session *session, uint64_t count, struct error *error) {
+bool session_reserve_units(struct session *session, uint64_t count, struct error *error) {
     if (count == 0)
         return true;
     session->sched.reservation = &session->reservation;
@@ -68,8 +91,14 @@ static bool reserve_units(struct session *session, uint64_t count, struct error 
 bool session_init(struct session *session, struct context *context, const struct session_ops *ops,
                   const wire_client_settings *settings, struct error *error) {
     session->account = account_for_client(&context->accounts, (uid_t)settings->uid);
-    if (!session->account)
+    session->pool = session->account ? pool_new(&context->heap, session->account) : NULL;
+    if (!session->pool) {
+        account_leave(session->account);
         return fail_no_memory(error);
+    }
+    snprintf(session->name, sizeof session->name, "%s", settings->name ? settings->name : "");
+    list_append(&context->sessions, &session->in_context);
+    list_init(&session->modules);
     session->context = context;
     session->ops = ops;
     session->references = 1;
@@ -82,17 +111,20 @@ bool session_init(struct session *session, struct context *context, const struct
                       account_stats(session->account));
     sched->id = settings->client;
     sched->deadlines.grace = settings->grace_us * MICROSECOND;
+    sched->deadlines.default_grace = context->device.protects ? DEFAULT_GRACE : 0;
     sched->fair.entity.user = settings->uid;
     sched->fair.entity.weight = (double)settings->weight;
     handle_table_init(&session->handles, sched, session->account);
 
     sched->queues.default_queue = queue_new(sched, PRIORITY_NORMAL, false, error);
     session->default_stream = (struct stream){.session = session, sched->queues.default_queue};
-    if (!sched->queues.default_queue || !reserve_units(session, settings->reserve_units, error)) {
+    if (!sched->queues.default_queue ||
+        !session_reserve_units(session, settings->reserve_units, error)) {
         session_discard(session);
         return false;
     }
     session_update_settings(session, settings);
+    suspects_judge(session, true);
     return true;
 }
 
@@ -101,9 +133,18 @@ static void leave_scheduler(struct session *session) {
     reservation_release(&session->reservation);
 }
 
+static void leave_context(struct session *session) {
+    list_remove(&session->in_context);
+    modules_disown(session);
+    interruption_clear(&session->interruption);
+    error_clear(&session->restore_error);
+    pool_close(session->pool);
+    account_leave(session->account);
+}
+
 void session_discard(struct session *session) {
     leave_scheduler(session);
-    account_leave(session->account);
+    leave_context(session);
 }
 
 void session_retain(struct session *session) {
@@ -115,8 +156,7 @@ void session_release(struct session *session) {
         return;
     printf_buffer_clear(&session->output);
     launch_checks_clear(&session->checks);
-    session->context->heap.checked_clients -= session->checked;
-    account_leave(session->account);
+    leave_context(session);
     session->ops->on_released(session);
 }
 
@@ -150,4 +190,53 @@ bool session_describe_device(struct session *session, wire_device *device, struc
     device->free_memory =
         MIN(MIN(available, device->total_memory), account_memory_left(session->account));
     return true;
+}
+
+bool session_is_in_device(const struct session *session) {
+    list_for_each(queue, &session->sched.queues.active, struct queue, in_active)
+        if (!list_empty(&queue->inflight))
+            return true;
+    return false;
+}
+
+void session_ref(struct snapshot *snapshot, struct session **session) {
+    if (snapshot_ref(snapshot, session))
+        snapshot_fail(snapshot, "an object has no session");
+}
+
+/* The session gives up those that it has been initialised with. */
+static void adopt_pool(struct snapshot *snapshot, struct session *session) {
+    struct context *context = session->context;
+    if (snapshot->is_restoring) {
+        pool_close(session->pool);
+        account_leave(session->account);
+    }
+    pool_snapshot(snapshot, &context->heap, &context->accounts, &session->pool);
+    if (!snapshot->is_restoring)
+        return;
+    session->pool->references++;
+    session->pool->is_closed = false;
+    session->handles.account = session->account = session->pool->account;
+    account_join(session->account);
+}
+
+void session_snapshot(struct snapshot *snapshot, struct session *session) {
+    adopt_pool(snapshot, session);
+    SNAPSHOT(snapshot, session->checked);
+    SNAPSHOT(snapshot, session->takes_runtime_output);
+    SNAPSHOT(snapshot, session->checks.has_heap);
+    SNAPSHOT(snapshot, session->strikes);
+    SNAPSHOT(snapshot, session->is_convicted);
+    if (snapshot_number(snapshot, session->output.runtime != NULL) && snapshot->is_restoring)
+        printf_buffer_add_runtime(&session->output, &session->context->runtime_output);
+    interruption_snapshot(snapshot, &session->interruption);
+    variable_copies_snapshot(snapshot, &session->variables);
+    sched_client_snapshot(snapshot, &session->sched);
+    session->default_stream.queue = session->sched.queues.default_queue;
+    handle_table_snapshot(snapshot, &session->handles);
+    address_sets_snapshot(snapshot, session);
+    graphs_snapshot_retired(snapshot, &session->sched);
+    captures_snapshot(snapshot, session);
+    if (snapshot->is_restoring)
+        suspects_judge(session, false);
 }

@@ -8,7 +8,9 @@
 
 #include "daemon/context/session/context.h"
 #include "daemon/context/session/handle_table.h"
+#include "daemon/context/session/interruption.h"
 #include "daemon/context/session/launch_check.h"
+#include "daemon/context/session/variables.h"
 
 /* The object behind a stream's id. Its queue may outlive it, until the work in that has ended. */
 struct stream {
@@ -29,6 +31,8 @@ struct session_ops {
 struct session {
     struct context *context;
     const struct session_ops *ops;
+    struct list in_context;
+    char name[CONTEXT_NAME_LIMIT + 1];
     unsigned references;
     bool closed;
     bool checked;              /* its buffers have guards, and its code reports its mistakes */
@@ -36,7 +40,10 @@ struct session {
     bool may_use_high_priority;
 
     struct account *account;
+    struct pool *pool;
     struct handle_table handles;
+    struct list modules;
+    struct variable_copies variables;
     struct stream default_stream;
     struct list captures; /* those under way */
     struct printf_buffer output;
@@ -47,6 +54,12 @@ struct session {
     struct sched_client sched;
     struct reservation reservation;
     struct deferred drained;
+
+    unsigned strikes; /* see suspects.h */
+    bool is_convicted;
+    bool is_saved; /* it is in the snapshot that is being written */
+    struct interruption interruption;
+    struct error restore_error; /* why it cannot go on at all in this process */
 };
 
 /* `session` is zeroed. It starts with one reference, which `session_close` takes. */
@@ -59,6 +72,8 @@ void session_close(struct session *session, bool finish_work);
 void session_retain(struct session *session);
 void session_release(struct session *session);
 
+/* For a session that was initialised without a reservation. */
+bool session_reserve_units(struct session *session, uint64_t count, struct error *error);
 /* Applies those settings that a reload can change. */
 void session_update_settings(struct session *session, const wire_client_settings *settings);
 /* The device, with the free memory that this client can get. */
@@ -74,3 +89,11 @@ struct stream *session_stream(struct session *session, uint64_t id, struct error
 static inline struct lookup session_lookup(const struct session *session) {
     return (struct lookup){&session->handles};
 }
+
+/* Whether it has work that the driver has not finished. */
+bool session_is_in_device(const struct session *session);
+
+/* For a pointer to a session, or to NULL. Each is added to the snapshot before any's content. */
+void session_ref(struct snapshot *snapshot, struct session **session);
+/* All that it holds. To restore, initialise it first. */
+void session_snapshot(struct snapshot *snapshot, struct session *session);

@@ -1,5 +1,8 @@
 #include "daemon/context/session/share.h"
 
+#include "daemon/context/session/buffer.h"
+#include "daemon/context/session/context.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,8 +12,8 @@ void share_table_init(struct share_table *table, struct rpc_peer *supervisor) {
     list_init(&table->shares);
 }
 
-static bool check(const struct share_table *table, const struct object *object,
-                  const wire_share *info, struct error *error) {
+bool share_check(const struct share_table *table, const struct object *object,
+                 const wire_share *info, struct error *error) {
     if (!*info->name || strlen(info->name) > SHARE_TEXT_LIMIT ||
         strlen(info->label) > SHARE_TEXT_LIMIT)
         return fail(error, STATUS_INVALID_ARGUMENT,
@@ -26,7 +29,7 @@ static bool check(const struct share_table *table, const struct object *object,
 
 bool share_add(struct share_table *table, struct object *object, const wire_share *info,
                struct error *error) {
-    if (!check(table, object, info, error))
+    if (!share_check(table, object, info, error))
         return false;
     struct share *share = malloc(sizeof *share);
     if (!share)
@@ -36,11 +39,19 @@ bool share_add(struct share_table *table, struct object *object, const wire_shar
     snprintf(share->label, sizeof share->label, "%s", info->label);
     share->info.name = share->name;
     share->info.label = share->label;
+    share->info.device = share->info.context = "";
     list_append(&table->shares, &share->in_table);
     table->count++;
     object->share = share;
     object_retain(object);
-    rpc_notify(table->supervisor, method_published(), &(struct published_params){share->info});
+    /* The supervisor holds a persistent buffer's memory too, in case this process dies. */
+    struct published_params params = {share->info};
+    int fd = info->persistent ? buffer_storage((struct buffer *)object, &params.storage) : -1;
+    params.has_storage = fd >= 0;
+    if (fd >= 0)
+        rpc_notify_with(table->supervisor, method_published(), &params, fd);
+    else
+        rpc_notify(table->supervisor, method_published(), &params);
     return true;
 }
 
@@ -59,4 +70,16 @@ void share_remove(struct share *share) {
     share->object->share = NULL;
     object_release(share->object);
     free(share);
+}
+
+void share_table_snapshot(struct snapshot *snapshot, struct share_table *table) {
+    snapshot_for_each(snapshot, share, &table->shares, struct share, in_table) {
+        SCOPED_ERROR(error);
+        struct object *object = share ? share->object : NULL;
+        wire_share info = share ? share->info : (wire_share){0};
+        object_snapshot_unowned(snapshot, &object);
+        snapshot_wire(snapshot, wire_share_type(), &info);
+        if (!share && !share_add(table, object, &info, &error))
+            snapshot_fail(snapshot, error_text(&error));
+    }
 }

@@ -21,8 +21,12 @@ struct share {
 };
 
 void share_table_init(struct share_table *table, struct rpc_peer *supervisor);
-/* Takes `name`, `label`, `size`, `host`, `event` and `persistent` from `info`. */
+/* Whether `share_add` would take it. */
+bool share_check(const struct share_table *table, const struct object *object,
+                 const wire_share *info, struct error *error);
+/* Ignores the device, the context and the id in `info`. */
 bool share_add(struct share_table *table, struct object *object, const wire_share *info,
                struct error *error);
 struct share *share_find(const struct share_table *table, const char *name);
 void share_remove(struct share *share);
+void share_table_snapshot(struct snapshot *snapshot, struct share_table *table);

@@ -18,9 +18,10 @@ struct download_op {
     struct op op;
     const char *from;
     size_t offset, size;
-    const char *landed;  /* in the bounce buffer, or in the host buffer itself */
-    char *whole;         /* where several pieces are joined; the last one frees it */
-    download_done *done; /* set in the last piece */
+    const char *landed; /* in the bounce buffer, or in the host buffer itself */
+    char *whole;        /* where several pieces are joined; the last one frees it */
+    size_t whole_size;
+    const struct download_ops *ops; /* set in the last piece */
     void *owner;
 };
 
@@ -43,18 +44,32 @@ static enum op_step submit_host_upload(struct op *op, struct queue *queue) {
     return OP_PASSED;
 }
 
+static void snapshot_upload(struct snapshot *snapshot, struct op *op, struct queue *queue) {
+    (void)queue;
+    struct upload_op *upload = (struct upload_op *)op;
+    snapshot_address(snapshot, &upload->to);
+    upload->size = op->size - sizeof *upload;
+    snapshot_raw(snapshot, upload->data, upload->size);
+}
+
+static const struct op_type upload_type = {submit_upload, .uses_hw_stream = true,
+                                           .snapshot = snapshot_upload};
+static const struct op_type host_upload_type = {submit_host_upload, .snapshot = snapshot_upload};
+SNAPSHOT_CONSTANT(upload_type);
+SNAPSHOT_CONSTANT(host_upload_type);
+
 bool upload_push(struct queue *queue, const struct buffer_range *to, const void *data, size_t size,
                  struct error *error) {
-    static const struct op_type to_device = {.submit = submit_upload, .uses_hw_stream = true};
-    static const struct op_type to_host = {.submit = submit_host_upload};
     for (size_t offset = 0; offset < size; offset += PIECE_SIZE) {
         size_t piece = MIN(size - offset, PIECE_SIZE);
-        struct upload_op *upload = queue_new_op(queue, to->host ? &to_host : &to_device,
+        struct upload_op *upload = queue_new_op(queue, to->host ? &host_upload_type : &upload_type,
                                                 sizeof *upload + piece, "a write", error);
         if (!upload)
             return false;
         upload->to = buffer_range_copy_address(to) + offset;
         upload->size = piece;
+        upload->op.changes_memory = true;
+        upload->op.writes_variables = to->buffer->module != NULL;
         if (!to->host)
             upload->op.cost = cost_of_transfer(piece, true);
         memcpy(upload->data, (const char *)data + offset, piece);
@@ -86,31 +101,54 @@ static void finish_download(struct op *op, struct queue *queue, struct failure *
     struct download_op *download = (struct download_op *)op;
     if (download->whole && !failure)
         memcpy(download->whole + download->offset, download->landed, download->size);
-    if (!download->done)
+    if (!download->ops)
         return;
-    download->done(download->owner, queue, download->whole ? download->whole : download->landed,
-                   download->offset + download->size, failure);
+    download->ops->done(download->owner, queue,
+                        download->whole ? download->whole : download->landed,
+                        download->offset + download->size, failure);
     free(download->whole);
 }
+
+/* The pieces before the first that is left have arrived in `whole`. */
+static void snapshot_download(struct snapshot *snapshot, struct op *op, struct queue *queue) {
+    (void)queue;
+    struct download_op *download = (struct download_op *)op;
+    snapshot_address(snapshot, &download->from);
+    SNAPSHOT(snapshot, download->offset);
+    SNAPSHOT(snapshot, download->size);
+    SNAPSHOT(snapshot, download->whole_size);
+    if (snapshot_ref(snapshot, &download->whole)) {
+        if (snapshot->is_restoring)
+            download->whole = snapshot_add(snapshot, malloc(download->whole_size), NULL);
+        snapshot_raw(snapshot, download->whole, download->offset);
+    }
+    snapshot_constant(snapshot, &download->ops);
+    if (download->ops)
+        download->ops->snapshot(snapshot, &download->owner);
+}
+
+static const struct op_type download_type = {
+    submit_download, finish_download,      .uses_hw_stream = true,       .awaited = true,
+    .replies = true, .sends_output = true, .snapshot = snapshot_download};
+static const struct op_type host_download_type = {submit_host_download, finish_download,
+                                                  .replies = true, .snapshot = snapshot_download};
+SNAPSHOT_CONSTANT(download_type);
+SNAPSHOT_CONSTANT(host_download_type);
 
 static bool make_pieces(const struct queue *queue, struct list *pieces,
                         const struct buffer_range *from, size_t size, char *whole,
                         struct error *error) {
-    static const struct op_type from_device = {submit_download,        finish_download,
-                                               .uses_hw_stream = true, .awaited = true,
-                                               .replies = true,        .sends_output = true};
-    static const struct op_type from_host = {submit_host_download, finish_download,
-                                             .replies = true};
     size_t offset = 0;
     do {
         struct download_op *piece =
-            queue_new_op(queue, from->host || size == 0 ? &from_host : &from_device, sizeof *piece,
-                         "a read", error);
+            queue_new_op(queue, from->host || size == 0 ? &host_download_type : &download_type,
+                         sizeof *piece, "a read", error);
         if (!piece)
             return false;
         *piece = (struct download_op){piece->op, buffer_range_copy_address(from) + offset, offset,
                                       MIN(size - offset, PIECE_SIZE)};
         piece->whole = whole;
+        piece->whole_size = size;
         piece->op.charge += whole ? piece->size : 0;
         list_append(pieces, &piece->op.in_queue);
         offset += piece->size;
@@ -119,7 +157,7 @@ static bool make_pieces(const struct queue *queue, struct list *pieces,
 }
 
 bool download_push(struct queue *queue, const struct buffer_range *from, size_t size,
-                   download_done *done, void *owner, struct error *error) {
+                   const struct download_ops *ops, void *owner, struct error *error) {
     char *whole = size > PIECE_SIZE ? malloc(size) : NULL;
     if (size > PIECE_SIZE && !whole)
         return fail_no_memory(error);
@@ -128,7 +166,7 @@ bool download_push(struct queue *queue, const struct buffer_range *from, size_t 
         make_pieces(queue, &pieces, from, size, whole, error) && queue_before_work(queue, error);
     for (struct op *op; (op = list_pop(&pieces, struct op, in_queue));) {
         if (list_empty(&pieces)) {
-            ((struct download_op *)op)->done = done;
+            ((struct download_op *)op)->ops = ops;
             ((struct download_op *)op)->owner = owner;
         }
         if (ok)

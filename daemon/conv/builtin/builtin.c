@@ -83,6 +83,10 @@ bool builtin_is_loaded(void) {
     return builtin.loaded;
 }
 
+const wire_program *builtin_program(void) {
+    return &builtin.program;
+}
+
 static struct strides strides_of(const struct tensor *tensor) {
     struct strides strides = {(int64_t)tensor->strides[0], (int64_t)tensor->strides[1],
                               .vector_shift = __builtin_ctzll(tensor->vector_length)};

@@ -18,3 +18,5 @@ bool builtin_keep(const wire_program *program, struct error *error);
 /* Loads that copy for the life of the process, unless it has. This stalls the device. */
 bool builtin_load(struct error *error);
 bool builtin_is_loaded(void);
+/* The copy, once it is loaded. */
+const wire_program *builtin_program(void);

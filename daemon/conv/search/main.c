@@ -20,7 +20,7 @@ static bool equip(struct search *search, const struct equip_params *params, stru
     struct device_spec spec;
     uid_t uid = (uid_t)params->uid;
     return account_open(&search->accounts, uid, fd_queue_take(&search->handed_over), params->row,
-                        error) &&
+                        (wire_bytes){0}, error) &&
            device_spec_parse(params->device, &spec, error) && device_open(&spec, error) &&
            builtin_keep(&params->program, error) && builtin_load(error) &&
            benchmark_init(&search->device, spec.backend->kind, account_find(&search->accounts, uid),

@@ -1,31 +1,18 @@
 #include "daemon/device/cpu/cpu.h"
 
+#include "daemon/device/exportable.h"
+#include "util/descriptor.h"
+
+#include <fcntl.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
-/* A guard splits a mapping in two, and Linux allows a process about 65,000. */
-#define GUARDED_BLOCKS 4096
 #define HUGE_PAGE (2 * MIB)
-/* Nothing is mapped this far on each side of a block, so that a wild write faults instead of
- * landing in another. So many blocks with gaps fit well into the context's region of addresses. */
-#define GAP GIB
-#ifdef __SANITIZE_THREAD__
-#define SPACED_BLOCKS 16 /* it leaves a program little address space */
-#else
-#define SPACED_BLOCKS 128
-#endif
 
-/* In a page in front of the block. Read-only, that also catches writes before the start. */
-struct header {
-    size_t size, gap;
-};
-
-static _Atomic size_t allocated, blocks;
+static _Atomic size_t allocated;
 
 static size_t page_size(void) {
     return (size_t)sysconf(_SC_PAGESIZE);
@@ -46,56 +33,66 @@ static hipError_t get_info(size_t *free, size_t *total) {
     return hipSuccess;
 }
 
-/* Returns where `size` bytes lie between two gaps, or NULL. Sanitizers need not hear of gaps. */
-static char *reserve_with_gaps(size_t size) {
-    struct rlimit limit;
-    if (blocks >= SPACED_BLOCKS || getrlimit(RLIMIT_AS, &limit) < 0 ||
-        limit.rlim_cur != RLIM_INFINITY)
-        return NULL;
-    long start = syscall(SYS_mmap, 0L, size + 2 * GAP, (long)PROT_NONE,
-                         (long)(MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE), -1L, 0L);
-    return start == -1 ? NULL : (char *)start + GAP;
-}
-
-static bool unmap(char *mapping, struct header header) {
-    size_t length = ROUND_UP(page_size() + header.size, page_size());
-    if (header.gap) {
-        syscall(SYS_munmap, mapping - header.gap, header.gap);
-        syscall(SYS_munmap, mapping + length, header.gap);
-    }
-    return munmap(mapping, length) == 0;
-}
-
-static hipError_t allocate(void **address, size_t size) {
-    /* The kernel would promise any amount, and kill a process when it is used. */
+/* The kernel would promise any amount, and kill a process when it is used. */
+static char *map(char *address, size_t size, int protection, int flags, int fd) {
     if (size > total_memory() - MIN(allocated, total_memory()))
-        return hipErrorOutOfMemory;
-    char *place = reserve_with_gaps(page_size() + size);
-    struct header header = {size, place ? GAP : 0};
-    char *mapping = mmap(place, page_size() + size, PROT_READ | PROT_WRITE,
-                         MAP_PRIVATE | MAP_ANONYMOUS | (place ? MAP_FIXED : 0), -1, 0);
-    if (mapping == MAP_FAILED) {
-        if (place)
-            unmap(place, header);
-        return hipErrorOutOfMemory;
-    }
-    memcpy(mapping, &header, sizeof header);
-    if (size >= HUGE_PAGE)
-        madvise(mapping, page_size() + size, MADV_HUGEPAGE);
-    if (blocks++ < GUARDED_BLOCKS)
-        mprotect(mapping, page_size(), PROT_READ);
+        return NULL;
+    char *mapping = mmap(address, size, protection, flags, fd, 0);
+    if (mapping == MAP_FAILED)
+        return NULL;
     allocated += size;
+    if (size > HUGE_PAGE)
+        madvise(mapping, size, MADV_HUGEPAGE);
+    return mapping;
+}
+
+static void unmap(char *address, size_t size) {
+    allocated -= size;
+    munmap(address, size);
+}
+
+/* A page in front holds the size. Read-only, it also catches writes before the start. */
+static hipError_t allocate(void **address, size_t size) {
+    size += page_size();
+    char *mapping = map(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+    if (!mapping)
+        return hipErrorOutOfMemory;
+    memcpy(mapping, &size, sizeof size);
+    mprotect(mapping, page_size(), PROT_READ);
     *address = mapping + page_size();
     return hipSuccess;
 }
 
 static hipError_t release(void *address) {
     char *mapping = (char *)address - page_size();
-    struct header header;
-    memcpy(&header, mapping, sizeof header);
-    allocated -= header.size;
-    blocks--;
-    return unmap(mapping, header) ? hipSuccess : hipErrorInvalidValue;
+    size_t size;
+    memcpy(&size, mapping, sizeof size);
+    unmap(mapping, size);
+    return hipSuccess;
+}
+
+static hipError_t import(char *address, size_t size, int fd, bool read_only) {
+    char *mapping =
+        map(address, size, read_only ? PROT_READ : PROT_READ | PROT_WRITE, MAP_SHARED, fd);
+    if (mapping && mapping != address)
+        unmap(mapping, size);
+    return mapping == address ? hipSuccess : mapping ? hipErrorInvalidValue : hipErrorOutOfMemory;
+}
+
+/* Whoever gets the descriptor must not be able to take pages from under a mapping. */
+static hipError_t create(char *address, size_t size, int *fd) {
+    SCOPED_FD file = memfd_create("gpud-device", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    if (file < 0 || ftruncate(file, (off_t)size) < 0 ||
+        fcntl(file, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) < 0)
+        return hipErrorOutOfMemory;
+    hipError_t result = import(address, size, file, false);
+    if (result == hipSuccess)
+        *fd = fd_take(&file);
+    return result;
+}
+
+static hipError_t protect(char *address, size_t size) {
+    return mprotect(address, size, PROT_READ) == 0 ? hipSuccess : hipErrorOutOfMemory;
 }
 
 /* Kernels reach all of the process's memory as it is. */
@@ -118,6 +115,9 @@ static hipError_t host_address(void **address, void *host, unsigned flags) {
 }
 
 void cpu_memory_install(void) {
+    static const struct exportable_ops exportable = {create, import, protect, unmap, true};
+    /* Lets tests stand in for a driver that cannot export memory. */
+    hip.exportable = getenv("GPUD_CPU_NO_EXPORT") ? NULL : &exportable;
     hip.hipMemGetInfo = get_info;
     hip.hipMalloc = allocate;
     hip.hipFree = release;

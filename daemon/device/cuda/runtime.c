@@ -1,6 +1,7 @@
 /* Fills the HIP table from the CUDA driver API. Most calls are the same but for their names. */
 #include "daemon/device/cuda/driver.h"
 
+#include "daemon/device/exportable.h"
 #include "util/library.h"
 
 #include <stdio.h>
@@ -209,7 +210,9 @@ bool cuda_load(unsigned wave_size, struct error *error) {
         .loads_functions_lazily = true,
         .updates_graphs_in_place = true,
         .prints_at_synchronize = true,
+        .fault_stops_all_work = true,
     };
+    exportable_install(library, "cu");
     cuda_green_install(library, &cuda);
     return true;
 }

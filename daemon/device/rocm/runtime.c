@@ -1,6 +1,7 @@
 /* ROCm fills the HIP table straight from libamdhip64. */
 #include "daemon/device/rocm/rocm.h"
 
+#include "daemon/device/exportable.h"
 #include "daemon/device/selector.h"
 #include "util/library.h"
 #include "util/run.h"
@@ -80,6 +81,7 @@ static bool load(unsigned wave_size, struct error *error) {
     if (library_find(library, "hipGetLastError", &take_last_error))
         hip.hipDeviceGetAttribute = try_attribute;
 
+    exportable_install(library, "hip");
     /* Before 6.0 it has only its C++ name. */
     if (!library_find(library, "hipExtModuleLaunchKernel", &hip.hipExtModuleLaunchKernel))
         library_find(library,

@@ -30,6 +30,7 @@ void probe_start(struct probe *probe, uv_loop_t *loop, const struct backend *bac
     msgpack_zone_free(probe->zone);
     error_clear(&probe->error);
     *probe = (struct probe){.owner = probe->owner,
+                            .skips_trial = probe->skips_trial,
                             .running = true,
                             .done = done,
                             .backend = backend,
@@ -37,7 +38,7 @@ void probe_start(struct probe *probe, uv_loop_t *loop, const struct backend *bac
     child_spawn(&probe->child, loop, "probe", STDERR_FILENO, &handlers);
     child_set_deadline(&probe->child, PROBE_MILLISECONDS, "hung in the driver");
     child_request(&probe->child, &probe->call, method_probe(),
-                  &(struct probe_params){backend->kind, device}, -1);
+                  &(struct probe_params){backend->kind, device, probe->skips_trial}, -1);
 }
 
 void probe_stop(struct probe *probe) {

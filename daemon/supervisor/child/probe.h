@@ -6,7 +6,8 @@
 
 /* Zeroed, it is idle. The outcome stays until its next start. */
 struct probe {
-    void *owner; /* the caller's own */
+    void *owner;      /* the caller's own */
+    bool skips_trial; /* the caller's too; as in the method */
     bool running;
     wire_probe result;
     struct error error;

@@ -45,6 +45,16 @@ static const struct shared_context *keep(struct supervisor *supervisor,
     return &definition->shared;
 }
 
+const struct shared_context *admission_find_group(struct supervisor *supervisor, const char *name,
+                                                  gid_t group, struct error *error) {
+    const struct shared_context *shared =
+        look_up(supervisor, &(struct shared_context){name, group});
+    if (shared)
+        return keep(supervisor, shared, error);
+    error_set(error, STATUS_DENIED, "context '%s' is no longer for group %u", name, group);
+    return NULL;
+}
+
 void admission_reload(struct supervisor *supervisor) {
     list_for_each(definition, &supervisor->group_definitions, struct group_definition, in_all) {
         const struct shared_context *now = look_up(supervisor, &definition->shared);
@@ -185,6 +195,7 @@ bool admission_decide(const struct identity *identity, struct user *user,
         (struct requested_settings){hello->priority < 0 ? -1 : hello->priority > 0,
                                     hello->kernel_timeout_us, hello->memory_limit};
     handover->settings = (wire_client_settings){
+        .name = handover->name,
         .uid = identity->uid,
         .pid = (uint64_t)identity->pid,
         .weight = hello->weight ? hello->weight : DEFAULT_WEIGHT,

@@ -14,5 +14,8 @@ bool admission_check(struct supervisor *supervisor, const struct context_key *ke
 /* Sets those of the settings that follow from the policy. */
 void admission_update_settings(const struct context_key *key, const struct user *user,
                                struct requested_settings requested, wire_client_settings *settings);
+/* The definition for a group's context that exists already. */
+const struct shared_context *admission_find_group(struct supervisor *supervisor, const char *name,
+                                                  gid_t group, struct error *error);
 /* The policy is new. */
 void admission_reload(struct supervisor *supervisor);

@@ -2,6 +2,7 @@
 
 #include "daemon/ipc/log.h"
 #include "daemon/supervisor/core/admission.h"
+#include "daemon/supervisor/core/context_user.h"
 #include "daemon/supervisor/core/handover.h"
 #include "daemon/supervisor/core/shutdown.h"
 #include "daemon/supervisor/core/supervisor.h"
@@ -16,6 +17,15 @@
 #include <sys/socket.h>
 
 #define EVICTION_GRACE_US 2000000
+
+static void enlist(struct client *client) {
+    client->settings.name = client->name;
+    client->context->clients++;
+    client->context->connections++;
+    list_append(&client->context->supervisor->clients, &client->in_all);
+    client->user->clients++;
+    client->user->reserved_units += client->settings.reserve_units;
+}
 
 struct client *client_add(struct context *context, struct handover *handover, struct error *error) {
     struct supervisor *supervisor = context->supervisor;
@@ -34,11 +44,8 @@ struct client *client_add(struct context *context, struct handover *handover, st
                               .socket = -1};
     memcpy(client->name, handover->name, sizeof client->name);
     memcpy(client->slurm_job, handover->slurm_job.id, sizeof client->slurm_job);
-    context->clients++;
-    context->connections++;
-    list_append(&supervisor->clients, &client->in_all);
-    client->user->clients++;
-    client->user->reserved_units += client->settings.reserve_units;
+    client->recorded_id = client->settings.client;
+    enlist(client);
     return client;
 }
 
@@ -75,10 +82,19 @@ void client_remove(struct client *client) {
     client->user->clients--;
     client->user->reserved_units -= client->settings.reserve_units;
     list_remove(&client->in_all);
+    free(client->eviction);
     free(client);
 }
 
-void client_evict(const struct client *client, const char *reason, bool may_end_context) {
+static void send_eviction(const struct client *client, const char *reason) {
+    rpc_notify(&client->context->child.peer, method_evict_client(),
+               &(struct evict_client_params){client->settings.client, reason,
+                                             client->may_end_context ? EVICTION_GRACE_US : 0});
+    if (client->may_end_context)
+        context_require_sync(client->context);
+}
+
+void client_evict(struct client *client, const char *reason, bool may_end_context) {
     const struct context_key *key = &client->context->key;
     SCOPED_STRV(fields);
     strv_printf(&fields, "GPUD_DEVICE=%s", key->device->id);
@@ -90,11 +106,11 @@ void client_evict(const struct client *client, const char *reason, bool may_end_
     log_event(LOG_NOTICE, &fields, "client %" PRIu64 ", '%s' (process %" PRIu64 " of %s): %s",
               client->settings.client, client->name, client->settings.pid, client->user->title,
               reason);
-    rpc_notify(&client->context->child.peer, method_evict_client(),
-               &(struct evict_client_params){client->settings.client, reason,
-                                             may_end_context ? EVICTION_GRACE_US : 0});
-    if (may_end_context)
-        context_require_sync(client->context);
+    free(client->eviction);
+    client->eviction = strdup(reason);
+    client->may_end_context = may_end_context;
+    if (!client->context->succession)
+        send_eviction(client, reason);
 }
 
 void client_update_settings(struct client *client) {
@@ -128,4 +144,58 @@ void clients_remove_all(struct context *context) {
     list_for_each(client, &context->supervisor->clients, struct client, in_all)
         if (client->context == context)
             client_remove(client);
+}
+
+void clients_move(struct context *from, struct context *to) {
+    list_for_each(client, &from->supervisor->clients, struct client, in_all)
+        if (client->context == from)
+            client->context = to;
+    to->clients += from->clients;
+    to->connections += from->connections;
+    from->clients = from->connections = 0;
+}
+
+void client_add_recorded(struct context *context, const wire_client_record *record) {
+    struct supervisor *supervisor = context->supervisor;
+    struct user *user = context_find_user(context, (uid_t)record->settings.uid);
+    struct client *client = user ? malloc(sizeof *client) : NULL;
+    if (!client)
+        return;
+    uint64_t id = record->settings.client;
+    *client =
+        (struct client){.context = context,
+                        .user = user,
+                        .container = record_to_container(&record->container),
+                        .requested = {record->priority, record->timeout_us, record->memory_limit},
+                        .settings = record->settings,
+                        .recorded_id = id,
+                        .connected = true,
+                        .is_adopted = true,
+                        .socket = -1};
+    client->settings.client = clients_find(supervisor, id) ? supervisor->last_client_id + 1 : id;
+    supervisor->last_client_id = MAX(supervisor->last_client_id, client->settings.client);
+    snprintf(client->name, sizeof client->name, "%s",
+             record->settings.name ? record->settings.name : "");
+    snprintf(client->slurm_job, sizeof client->slurm_job, "%s", record->job);
+    enlist(client);
+    context_count_uses(context, 1);
+}
+
+void clients_list_renumbered(const struct context *context, struct bytes *list) {
+    list_for_each(client, &context->supervisor->clients, struct client, in_all)
+        if (client->context == context && client->recorded_id != client->settings.client)
+            bytes_append(list, &(wire_renumbering){client->recorded_id, client->settings.client},
+                         sizeof(wire_renumbering));
+}
+
+void clients_catch_up(struct context *context) {
+    context_publish_container_limit(context);
+    list_for_each(client, &context->supervisor->clients, struct client, in_all) {
+        if (client->context != context || !client->is_adopted)
+            continue;
+        if (client->eviction)
+            send_eviction(client, client->eviction);
+        else
+            client_update_settings(client);
+    }
 }

@@ -10,6 +10,7 @@
 #include "daemon/supervisor/core/queue_budget.h"
 #include "daemon/supervisor/core/shares.h"
 #include "daemon/supervisor/core/shutdown.h"
+#include "daemon/supervisor/core/succession.h"
 #include "daemon/supervisor/core/supervisor.h"
 #include "daemon/supervisor/core/timeslice.h"
 #include "daemon/supervisor/core/usage.h"
@@ -55,7 +56,8 @@ void contexts_forget_user(const struct user *user) {
 }
 
 bool context_takes_clients(const struct context *context) {
-    return (context->state == CONTEXT_STARTING || context->state == CONTEXT_RUNNING) &&
+    return (context->state == CONTEXT_STARTING || context->state == CONTEXT_RESTORING ||
+            context->state == CONTEXT_RUNNING) &&
            !child_is_ending(&context->child);
 }
 
@@ -90,6 +92,7 @@ void context_list_fields(const struct context *context, struct strv *fields) {
 
 void context_stop(struct context *context) {
     context->state = context_has_started(context) ? CONTEXT_STOPPING : CONTEXT_CANCELLED;
+    succession_clear(context);
     child_stop(&context->child);
 }
 
@@ -103,11 +106,12 @@ void context_count_uses(struct context *context, int change) {
     shutdown_review(context);
 }
 
-static void begin_service(struct context *context) {
+void context_begin_service(struct context *context) {
     backoff_reset(backoff_of(&context->key));
     device_note_start(context->key.device, &context->child, NULL);
     if (context->state == CONTEXT_STOPPING)
         return;
+    lifeline_store(context);
     shutdown_watch(context);
     handovers_send_all(context);
 }
@@ -121,11 +125,15 @@ static void on_started(struct rpc_call *call, const void *result, const struct e
         child_stop(&context->child);
         return;
     }
-    context->state = context->state == CONTEXT_STARTING ? CONTEXT_RUNNING : CONTEXT_STOPPING;
+    if (context->state != CONTEXT_STARTING)
+        context->state = context->state == CONTEXT_ENDED ? CONTEXT_ENDED : CONTEXT_STOPPING;
+    else
+        context->state = context->succession ? CONTEXT_RESTORING : CONTEXT_RUNNING;
     if (context->state == CONTEXT_RUNNING)
         child_clear_deadline(&context->child);
-    if (!context_is_standby(context))
-        begin_service(context);
+    if (!context_is_standby(context) && context_has_started(context))
+        context_begin_service(context);
+    succession_note_start(context);
 }
 
 static void describe(const struct child *child, struct bytes *name, struct strv *fields) {
@@ -143,7 +151,7 @@ static void describe(const struct child *child, struct bytes *name, struct strv 
     context_list_fields(context, fields);
 }
 
-static void report_loss(const struct context *context) {
+static void report_loss(const struct context *context, const char *what, const char *cause) {
     struct supervisor *supervisor = context->supervisor;
     const struct context_key *key = &context->key;
     key->device->faults++;
@@ -154,7 +162,7 @@ static void report_loss(const struct context *context) {
     SCOPED_BYTES(name);
     describe(&context->child, &name, &fields);
     context_page_list_fields(context->page, &fields);
-    log_event(LOG_ERR, &fields, "%s is lost: %s", bytes_text(&name), error_text(&context->failure));
+    log_event(LOG_ERR, &fields, "%s %s: %s", bytes_text(&name), what, cause);
 }
 
 static void report_kill(const struct context *context, const char *how) {
@@ -198,8 +206,16 @@ static void record_exit_reason(struct context *context, const char *how) {
     list_for_each(context_user, &context->users, struct context_user, in_context)
         exit_reasons_record(supervisor, context->token, context_user->uid,
                             error_text(&context->failure));
-    if (context_has_started(context))
-        report_loss(context);
+    if (context_has_started(context) || context->succession)
+        report_loss(context, "is lost", error_text(&context->failure));
+}
+
+void context_note_cut_off(struct context *context, const char *cause) {
+    char text[4 * KIB];
+    snprintf(text, sizeof text, "%s", cause);
+    list_for_each(context_user, &context->users, struct context_user, in_context)
+        exit_reasons_record(context->supervisor, context->token, context_user->uid, text);
+    report_loss(context, "gets a new process", text);
 }
 
 static void free_context(uv_handle_t *linger) {
@@ -234,25 +250,40 @@ static void end_standby(struct context *context, const char *how) {
     standby_note_end(context, was_stopped ? NULL : &context->failure);
 }
 
+static void stop_serving(struct context *context) {
+    context->state = CONTEXT_ENDED;
+    context->supervisor->hooks->on_context_ended(context);
+    timeslice_forget(context);
+    usage_end_query(context);
+}
+
+void context_end_quietly(struct context *context) {
+    if (context->state != CONTEXT_ENDED)
+        stop_serving(context);
+    succession_clear(context);
+    context_count_uses(context, -context->use_count);
+    if (context->failure.status == STATUS_OK)
+        error_set(&context->failure, STATUS_UNAVAILABLE, "the context is being replaced");
+}
+
 /* All that need not wait for its exit, since a process can take long to leave the driver. */
 static void end_service(struct context *context, const char *how) {
     struct supervisor *supervisor = context->supervisor;
-    if (context->state == CONTEXT_ENDED)
+    if (context->state == CONTEXT_ENDED || succession_note_end(context))
         return;
     if (context_is_standby(context)) {
         end_standby(context, how);
         return;
     }
-    bool had_started = context_has_started(context),
+    bool had_started = context_has_started(context) || context->state == CONTEXT_RESTORING,
          was_stopped = context_was_told_to_stop(context);
     record_exit_reason(context, how);
-    context->state = CONTEXT_ENDED;
-
-    supervisor->hooks->on_context_ended(context);
-    shares_remove(context, NULL);
-    timeslice_forget(context);
+    stop_serving(context);
     clients_remove_all(context);
-    usage_end_query(context);
+    if (had_started && !was_stopped)
+        succession_keep_persistent(context);
+    succession_clear(context);
+    shares_drop_all(context);
     context_count_uses(context, -context->use_count);
 
     bool is_drained = was_stopped && context->key.device->drained;
@@ -316,14 +347,16 @@ static struct context *spawn(struct device *device, const char *role, struct err
     static const struct child_handlers handlers = {on_context_call, on_context_exit,
                                                    on_context_ending, describe};
     uint64_t token;
-    if (getrandom(&token, sizeof token, 0) != sizeof token) {
+    unsigned char secret[RECORD_SECRET_SIZE];
+    if (getrandom(&token, sizeof token, 0) != sizeof token ||
+        getrandom(secret, sizeof secret, 0) != sizeof secret) {
         error_set_errno(error, "cannot draw a token");
         return NULL;
     }
     SCOPED_FD page_fd = -1;
     struct context *context = malloc(sizeof *context);
     struct context_page *page =
-        context ? shared_memory_create(sizeof *page, false, &page_fd, error) : NULL;
+        context ? shared_memory_create(sizeof *page, &page_fd, error) : NULL;
     if (!page) {
         if (!context)
             error_set_no_memory(error);
@@ -337,6 +370,7 @@ static struct context *spawn(struct device *device, const char *role, struct err
                                 .page = page,
                                 .start.on_reply = on_started,
                                 .timeslice.granted = true};
+    memcpy(context->secret, secret, sizeof secret);
     list_init(&context->handovers);
     list_init(&context->users);
     list_init(&context->timeslice.entity.in_fair_share);
@@ -346,7 +380,7 @@ static struct context *spawn(struct device *device, const char *role, struct err
     context->child.peer.socket.received = &context->child.received;
     child_set_deadline(&context->child, START_MILLISECONDS, "hung in the driver");
     child_request(&context->child, &context->start, method_start(),
-                  &(struct start_params){device->spec_text, context->token,
+                  &(struct start_params){device->spec_text, device->info.protects,
                                          policy_daemon(supervisor->policy)->automatic_graphs},
                   page_fd);
     return context;
@@ -356,27 +390,59 @@ struct context *context_spawn(struct device *device, struct error *error) {
     return spawn(device, "standby", error);
 }
 
+/* Without a lifeline it still serves, but a fault or a restart then ends it. */
 static void assign(struct context *context, const struct context_key *key) {
+    SCOPED_ERROR(error);
+    SCOPED_FD theirs = -1;
     context->key = *key;
     count_restart(key);
-    if (!child_is_ending(&context->child))
-        rpc_notify(&context->child.peer, method_assign(),
-                   &(struct assign_params){key->name, key->isolated, key->shared != NULL});
+    if (child_is_ending(&context->child))
+        return;
+    bool is_first =
+        !context->lifeline && (context->lifeline = lifeline_new(context, &theirs, &error));
+    struct assign_params params = {is_first, context->token, key->name, key->isolated,
+                                   key->shared != NULL};
+    if (is_first)
+        rpc_notify_with(&context->child.peer, method_assign(), &params, theirs);
+    else
+        rpc_notify(&context->child.peer, method_assign(), &params);
 }
 
-static struct context *context_new(const struct context_key *key, struct error *error) {
-    if (!backoff_check(backoff_of(key), error) || (key->owner && !make_room(key->owner, error)))
-        return NULL;
-    struct context *context = standby_take(key->device);
+static struct context *take_process(const struct context_key *key, struct context *spare,
+                                    struct error *error) {
+    struct context *context = spare ? spare : standby_take(key->device);
     if (!context && !(context = spawn(key->device, "context", error)))
         return NULL;
     /* The list has each owner's oldest first. */
     list_remove(&context->in_all);
     list_append(&context->supervisor->contexts, &context->in_all);
     context->container_number = context_choose_container_number(key);
+    return context;
+}
+
+static struct context *context_new(const struct context_key *key, struct error *error) {
+    if (!backoff_check(backoff_of(key), error) || (key->owner && !make_room(key->owner, error)))
+        return NULL;
+    struct context *context = take_process(key, NULL, error);
+    if (!context)
+        return NULL;
     assign(context, key);
     if (context_has_started(context))
-        begin_service(context);
+        context_begin_service(context);
+    return context;
+}
+
+struct context *context_new_successor(const struct context_key *key, struct context *spare,
+                                      uint64_t token, const unsigned char *secret,
+                                      struct error *error) {
+    struct context *context = take_process(key, spare, error);
+    if (!context)
+        return NULL;
+    context->token = token;
+    memcpy(context->secret, secret, sizeof context->secret);
+    if (context->state == CONTEXT_RUNNING)
+        context->state = CONTEXT_RESTORING;
+    assign(context, key);
     return context;
 }
 
@@ -400,8 +466,10 @@ struct context *context_get(const struct context_key *key, struct error *error) 
         if (!key->isolated && key_equal(&context->key, key) && context_takes_clients(context))
             return context;
     struct context *spare = contexts_find_spare(key, NULL);
-    if (spare)
+    if (spare) {
         assign(spare, key);
+        lifeline_store(spare);
+    }
     return spare ? spare : context_new(key, error);
 }
 

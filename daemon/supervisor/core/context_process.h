@@ -1,7 +1,8 @@
 /* The supervisor's record of a context process.
  *
  * There is one context for each key: a device, an owner and a name. It is started when a client
- * first asks for it (handover.h), and ends when it faults or is no longer needed (shutdown.h). A
+ * first asks for it (handover.h), is replaced when it faults (succession.h), and ends when it is no
+ * longer needed (shutdown.h). A
  * process can take long to leave the driver, so the end has two steps: its clients are released as
  * soon as it stops serving, and its memory is refunded and the record freed when it has exited.
  *
@@ -14,6 +15,7 @@
 #include "daemon/ipc/context_page.h"
 #include "daemon/supervisor/child/child.h"
 #include "daemon/supervisor/core/devices.h"
+#include "daemon/supervisor/core/records.h"
 #include "daemon/supervisor/core/users.h"
 #include "proto/limits.h"
 
@@ -34,6 +36,7 @@ enum context_state {
     CONTEXT_STARTING,     /* it is opening the device, and its clients wait */
     CONTEXT_START_FAILED, /* it has said why it cannot start, and is exiting */
     CONTEXT_CANCELLED,    /* it was told to stop before it had started */
+    CONTEXT_RESTORING,    /* it has opened the device, and is taking a predecessor's clients over */
     CONTEXT_RUNNING,
     CONTEXT_STOPPING, /* it has started, and was told to stop */
     CONTEXT_ENDED,    /* it serves no more, though its process may still be there */
@@ -52,12 +55,18 @@ struct context {
     struct error failure;     /* why it did not start, or was lost */
     struct error termination; /* what it was asked to tell its clients */
 
+    unsigned char secret[RECORD_SECRET_SIZE];
+    struct lifeline *lifeline;     /* NULL in a standby */
+    struct succession *succession; /* NULL unless it has yet to take over */
+    struct rpc_call restore;
+    struct context *spare, *spare_for; /* a standby that is to be the other's successor */
+
     struct list handovers; /* not yet acknowledged */
     struct list users;     /* of struct context_user */
     unsigned clients;      /* with those that are being handed over */
     unsigned connections;  /* the clients that are still connected */
     int persistent_buffers;
-    int use_count; /* acknowledged clients and persistent buffers */
+    int use_count; /* acknowledged clients, persistent buffers, and a succession */
     uv_timer_t linger;
     uint64_t linger_milliseconds; /* what that was last started with */
 
@@ -71,6 +80,15 @@ struct context {
 struct context *context_get(const struct context_key *key, struct error *error);
 /* Starts a standby. */
 struct context *context_spawn(struct device *device, struct error *error);
+/* Its clients wait until `context_begin_service`. `spare` is a standby, or NULL. */
+struct context *context_new_successor(const struct context_key *key, struct context *spare,
+                                      uint64_t token, const unsigned char *secret,
+                                      struct error *error);
+void context_begin_service(struct context *context);
+/* For one whose clients a successor has. */
+void context_end_quietly(struct context *context);
+/* It has interrupted clients, and goes on or is replaced. */
+void context_note_cut_off(struct context *context, const char *cause);
 void context_stop(struct context *context);
 /* Whether the next run may have it once it is empty. What kernels have taken with malloc() lasts as
  * long as the context, and on NVIDIA would be missing from the next run's heap. */

@@ -52,17 +52,23 @@ void context_publish_container_limit(const struct context *context) {
         publish_container_limit(context, context_user);
 }
 
-bool context_serves(const struct context *context, uid_t uid) {
+struct user *context_find_user(const struct context *context, uid_t uid) {
     list_for_each(context_user, &context->users, struct context_user, in_context)
         if (context_user->uid == uid)
-            return true;
-    return false;
+            return context_user->user;
+    return NULL;
+}
+
+bool context_serves(const struct context *context, uid_t uid) {
+    return context_find_user(context, uid) != NULL;
 }
 
 bool context_add_user(struct context *context, struct user *user, uid_t uid, struct error *error) {
     if (context_serves(context, uid))
         return true;
-    struct context_user *context_user = malloc(sizeof *context_user);
+    SCOPED_BYTES(record);
+    record_seal_user(context, user, uid, &record);
+    struct context_user *context_user = record.failed ? NULL : malloc(sizeof *context_user);
     if (!context_user)
         return fail_no_memory(error);
     *context_user = (struct context_user){.user = user, .uid = uid};
@@ -73,7 +79,9 @@ bool context_add_user(struct context *context, struct user *user, uid_t uid, str
     list_append(&context->users, &context_user->in_context);
     publish_container_limit(context, context_user);
     rpc_notify_with(&context->child.peer, method_account(),
-                    &(struct account_params){uid, context_user->row}, user->quotas_fd);
+                    &(struct account_params){
+                        uid, context_user->row, {bytes_data(&record), bytes_size(&record)}},
+                    user->quotas_fd);
     return true;
 }
 

@@ -13,8 +13,10 @@ struct context_user {
 
 /* Gives the context a row, unless it has one for that uid. */
 bool context_add_user(struct context *context, struct user *user, uid_t uid, struct error *error);
+/* Whose quotas it charges for that uid, or NULL. */
+struct user *context_find_user(const struct context *context, uid_t uid);
 bool context_serves(const struct context *context, uid_t uid);
-/* Its process has exited: refunds all that it had charged. */
+/* Its process has exited, or counts in private: refunds all that it had charged. */
 void context_remove_users(struct context *context);
 
 /* The number under which a new context counts its container's memory; 0 for none. */

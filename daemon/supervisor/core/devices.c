@@ -7,6 +7,7 @@
 #include "util/clock.h"
 #include "util/text.h"
 
+#include <signal.h>
 #include <string.h>
 
 /* A device that opens for a probe may still fail for a context, so it stays failed this long. */
@@ -87,6 +88,7 @@ static bool adopt_description(struct device *device, const wire_device *found,
     if (!wire_clone(wire_device_type(), found, &info, supervisor->device_zone, error))
         return false;
     device->is_described = true;
+    info.protects |= device->info.protects;
     device->info = info;
     device->info.id = device->id;
     log_line("serving %s: %s (%s)", device->id, info.name, info.arch);
@@ -104,6 +106,8 @@ static void read_probe_result(struct device *device) {
     struct error *error = &device->probe.error;
     const wire_device *found = result->devices.count ? result->devices.items : NULL;
     device->info.free_memory = found ? found->free_memory : 0;
+    device->probe.skips_trial |= found && found->protects;
+    device->info.protects |= found && found->protects;
     if (!found && error->status == STATUS_OK)
         error_set(error, STATUS_NOT_FOUND, "%s", result->absence ? result->absence : "it is gone");
     if (found && (device->is_described || adopt_description(device, found, error))) {
@@ -121,10 +125,19 @@ bool devices_are_being_probed(struct supervisor *supervisor) {
     return false;
 }
 
+static void start_probe(struct device *device);
+
 static void on_probed(struct probe *probe) {
     struct device *device = probe->owner;
     struct supervisor *supervisor = device->supervisor;
-    read_probe_result(device);
+    /* A driver that cannot export memory may crash when it is asked to. */
+    if (probe->child.signal && probe->child.signal != SIGKILL && !probe->skips_trial &&
+        !device->is_described) {
+        probe->skips_trial = true;
+        start_probe(device);
+    }
+    if (!probe->running)
+        read_probe_result(device);
     if (!devices_are_being_probed(supervisor))
         supervisor->hooks->on_probes_done(supervisor);
 }

@@ -15,8 +15,10 @@ void exit_reasons_record(struct supervisor *supervisor, uint64_t token, uid_t ui
 }
 
 const char *exit_reasons_find(const struct exit_reasons *reasons, uint64_t token, uid_t uid) {
-    for (size_t i = 0; i < MIN(reasons->recorded, EXIT_REASON_LIMIT); i++) {
-        const struct exit_reason *reason = &reasons->items[i];
+    /* A context that is replaced keeps its token, so the newest counts. */
+    for (size_t age = 1; age <= MIN(reasons->recorded, EXIT_REASON_LIMIT); age++) {
+        const struct exit_reason *reason =
+            &reasons->items[(reasons->recorded - age) % EXIT_REASON_LIMIT];
         if (reason->token == token && reason->uid == uid)
             return reason->text ? reason->text : "the context ended";
     }

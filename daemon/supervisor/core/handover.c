@@ -13,6 +13,7 @@ static void end_handover(struct handover *handover, const struct error *error) {
     if (error) {
         client_remove(client);
     } else {
+        client->is_adopted = true;
         client_keep_socket(client, handover->fd);
         if (client->is_outdated)
             client_update_settings(client);
@@ -28,9 +29,15 @@ static void on_adopted(struct rpc_call *call, const void *result, const struct e
 static void send_client(struct context *context, struct handover *handover) {
     SCOPED_ERROR(error);
     handover->call.on_reply = on_adopted;
-    if (context_add_user(context, handover->user, (uid_t)handover->settings.uid, &error))
+    SCOPED_BYTES(record);
+    record_seal_client(client_find(context, handover->settings.client), &record);
+    if ((!record.failed || fail_no_memory(&error)) &&
+        context_add_user(context, handover->user, (uid_t)handover->settings.uid, &error))
         child_request(&context->child, &handover->call, method_adopt(),
-                      &(struct adopt_params){handover->settings, handover->received}, handover->fd);
+                      &(struct adopt_params){handover->settings,
+                                             handover->received,
+                                             {bytes_data(&record), bytes_size(&record)}},
+                      handover->fd);
     else
         end_handover(handover, &error);
 }
@@ -56,6 +63,14 @@ void handover_start(struct handover *handover) {
 void handovers_send_all(struct context *context) {
     list_for_each(handover, &context->handovers, struct handover, in_context)
         send_client(context, handover);
+}
+
+void handover_forget_client(struct handover *handover) {
+    struct client *client = client_find(handover->context, handover->settings.client);
+    if (client)
+        client_remove(client);
+    /* The context has not failed it. */
+    handover->attempts -= handover->attempts > 0;
 }
 
 void handovers_abort_all(struct context *context, bool may_retry) {

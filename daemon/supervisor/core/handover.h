@@ -30,5 +30,7 @@ struct handover {
 void handover_start(struct handover *handover);
 /* The context has started: sends it the clients that waited. */
 void handovers_send_all(struct context *context);
+/* Its context is being replaced, and it will start again. */
+void handover_forget_client(struct handover *handover);
 /* The context has ended: its unacknowledged clients go to a successor, or get its failure. */
 void handovers_abort_all(struct context *context, bool may_retry);

@@ -36,3 +36,14 @@ bool holders_are_alive(struct list *holders) {
             holder_free(holder);
     return !list_empty(holders);
 }
+
+void holders_snapshot(struct snapshot *snapshot, struct list *holders) {
+    snapshot_for_each(snapshot, holder, holders, struct holder, in_all) {
+        if (!holder) {
+            holder = snapshot_allocate(snapshot, sizeof *holder);
+            list_append(holders, &holder->in_all);
+        }
+        SNAPSHOT(snapshot, holder->pid);
+        SNAPSHOT(snapshot, holder->start_time);
+    }
+}

@@ -1,9 +1,8 @@
 #include "daemon/supervisor/core/placement.h"
 
+#include "daemon/identity/device_access.h"
 #include "daemon/supervisor/core/supervisor.h"
 #include "util/text.h"
-
-#include <sys/stat.h>
 
 struct candidate {
     struct device *device;
@@ -49,12 +48,6 @@ static bool requires_access(struct supervisor *supervisor) {
     return policy_daemon(supervisor->policy)->require_device_access;
 }
 
-static bool has_access(const struct device *device, dev_t opened_node) {
-    struct stat node;
-    return text_is_set(device->info.node) && stat(device->info.node, &node) == 0 &&
-           S_ISCHR(node.st_mode) && node.st_rdev == opened_node;
-}
-
 static bool check_open(const struct device *device, struct error *error) {
     return !device->drained ||
            fail(error, STATUS_UNAVAILABLE,
@@ -72,7 +65,8 @@ struct device *placement_choose(struct supervisor *supervisor, const char *name,
     }
     devices_retry(supervisor);
     for (size_t i = 0; i < count; i++)
-        if (!requires_access(supervisor) || has_access(candidates[i].device, opened_node))
+        if (!requires_access(supervisor) ||
+            device_access_is_to(opened_node, candidates[i].device->info.node))
             return check_open(candidates[i].device, error) ? candidates[i].device : NULL;
 
     const wire_device *first = &candidates[0].device->info;

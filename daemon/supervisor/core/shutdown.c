@@ -35,7 +35,8 @@ static uint64_t linger_milliseconds(const struct context *context) {
 }
 
 static void review(struct context *context) {
-    bool is_ending = child_is_ending(&context->child) || !context_can_be_stopped(context);
+    bool is_ending =
+        child_is_ending(&context->child) || !context_can_be_stopped(context) || context->succession;
     uint64_t linger = is_ending ? FOR_EVER : linger_milliseconds(context);
     if (linger != context->linger_milliseconds)
         uv_timer_stop(&context->linger);

@@ -39,6 +39,10 @@ struct supervisor_hooks {
     void (*on_use_count)(struct supervisor *supervisor);
     /* A device's state or the number of contexts has changed. */
     void (*on_status_change)(struct supervisor *supervisor);
+    /* The clients of `old` are now the successor's, which will ask again for what they wait for. */
+    void (*on_context_replaced)(struct context *old, struct context *successor);
+    /* If `has_store`: keeps a descriptor for the next supervisor, or with -1 drops it. */
+    void (*store)(const char *name, int fd);
 };
 
 struct supervisor {
@@ -46,6 +50,7 @@ struct supervisor {
     const struct supervisor_hooks *hooks;
     enum phase phase;
     uint64_t started_at;
+    bool has_store;        /* systemd keeps descriptors for the service */
     struct policy *policy; /* a reload replaces it, so keep no pointer into it */
     struct error config_problem;
 

@@ -3,6 +3,7 @@
 #include "daemon/supervisor/core/supervisor.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 void usage_note_time(struct client *client, uint64_t gpu_us) {
     if (gpu_us <= client->usage.gpu_us)
@@ -18,20 +19,27 @@ void usage_end_query(struct context *context) {
     context->awaits_usage = false;
 }
 
+static int compare_clients(const void *a, const void *b) {
+    uint64_t left = ((const wire_usage *)a)->client, right = ((const wire_usage *)b)->client;
+    return (left > right) - (left < right);
+}
+
 static void on_usage(struct rpc_call *call, const void *result, const struct error *error) {
     (void)error;
     struct context *context = CONTAINER_OF(call, struct context, get_usage);
     const wire_usage_list *reply = result;
-    /* Both lists are oldest first. */
-    size_t at = 0;
+    size_t count = reply ? reply->usages.count : 0;
+    if (count > 0)
+        qsort((void *)reply->usages.items, count, sizeof(wire_usage), compare_clients);
     list_for_each(client, &context->supervisor->clients, struct client, in_all) {
-        if (!reply || client->context != context)
+        const wire_usage *found =
+            count > 0 && client->context == context
+                ? bsearch(&(wire_usage){client->settings.client}, reply->usages.items, count,
+                          sizeof *found, compare_clients)
+                : NULL;
+        if (!found)
             continue;
-        while (at < reply->usages.count && reply->usages.items[at].client < client->settings.client)
-            at++;
-        if (at == reply->usages.count || reply->usages.items[at].client != client->settings.client)
-            continue;
-        wire_usage usage = reply->usages.items[at];
+        wire_usage usage = *found;
         usage_note_time(client, usage.gpu_us);
         usage.gpu_us = client->usage.gpu_us;
         snprintf(client->waiting_for, sizeof client->waiting_for, "%s",

@@ -159,7 +159,7 @@ struct user *user_get(struct supervisor *supervisor, const struct identity *iden
     } else {
         snprintf(user->title, sizeof user->title, "user %u", user->uid);
     }
-    user->quotas = shared_memory_create(sizeof *user->quotas, false, &user->quotas_fd, error);
+    user->quotas = shared_memory_create(sizeof *user->quotas, &user->quotas_fd, error);
     if (!user->quotas) {
         free(user);
         return NULL;

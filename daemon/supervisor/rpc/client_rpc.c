@@ -18,11 +18,11 @@ CONTROL_HANDLER(evict) {
     struct supervisor *supervisor = request->server->supervisor;
     const struct identity *asker = request->asker;
     uint64_t id = params->client;
-    const struct client *client = clients_find(supervisor, id);
-    if (!client || !context_has_started(client->context) || !client_is_visible(client, request))
+    struct client *client = clients_find(supervisor, id);
+    if (!client || !client->is_adopted || !client_is_visible(client, request))
         return fail(error, STATUS_NOT_FOUND,
                     "evict: there is no client %" PRIu64 " that user %u may end", id, asker->uid);
-    /* Ending a kernel ends its context, which in a group's is for the admin to decide. */
+    /* Stopping a kernel pauses the whole context, which in a group's is for the admin to decide. */
     bool may_end_context =
         !client->context->key.shared || policy_is_admin(supervisor->policy, asker);
     char reason[80];

@@ -42,10 +42,25 @@ static void count_persistent(struct context *context, int change) {
     context_count_uses(context, change);
 }
 
-static void locate(struct context *context, uint32_t id, const char *name) {
+static void locate(struct context *context, uint32_t id, const struct locate_params *params) {
+    struct rpc_peer *peer = &context->child.peer;
+    int lease = params->borrows ? fd_queue_take(peer->socket.received) : -1;
     SCOPED_BYTES(places);
-    shares_locate(context, name, &places);
-    rpc_reply(&context->child.peer, id, method_locate(), &(wire_text){bytes_text(&places)}, NULL);
+    shares_locate(context, params->name, &places);
+    wire_whereabouts found = {bytes_text(&places)};
+    struct context *lender =
+        lease >= 0 ? shares_find_lender(context, params->name, &found.is_unsure) : NULL;
+    found.is_asked = lender != NULL;
+    if (lender)
+        rpc_notify_with(&lender->child.peer, method_lend(), &(struct lend_params){params->name},
+                        lease);
+    fd_close_aside(lease);
+    rpc_reply(peer, id, method_locate(), &found, NULL);
+}
+
+static void publish(struct context *context, const struct published_params *params) {
+    int fd = params->has_storage ? fd_queue_take(context->child.peer.socket.received) : -1;
+    count_persistent(context, shares_add(context, params, fd));
 }
 
 static void disconnect_client(struct context *context, uint64_t id) {
@@ -70,7 +85,7 @@ static void release_client(struct context *context, const struct client_released
 
 void rpc_server_on_context_call(struct rpc_server *server, struct context *context, uint32_t id,
                                 const struct method *method, const union internal_params *params) {
-    if (context_is_standby(context))
+    if (context_is_standby(context) || context->state == CONTEXT_ENDED)
         return;
     switch (method->index) {
     case METHOD_build:
@@ -89,13 +104,13 @@ void rpc_server_on_context_call(struct rpc_server *server, struct context *conte
         trim_others(context, &params->trim_memory);
         break;
     case METHOD_published:
-        count_persistent(context, shares_add(context, &params->published.share));
+        publish(context, &params->published);
         break;
     case METHOD_withdrawn:
         count_persistent(context, shares_remove(context, params->withdrawn.name));
         break;
     case METHOD_locate:
-        locate(context, id, params->locate.name);
+        locate(context, id, &params->locate);
         break;
     case METHOD_client_disconnected:
         disconnect_client(context, params->client_disconnected.client);
@@ -106,6 +121,13 @@ void rpc_server_on_context_call(struct rpc_server *server, struct context *conte
     default:
         break;
     }
+}
+
+/* If they began anew each time, a neighbour's faults could keep them from ever finishing. */
+void rpc_server_on_context_replaced(struct rpc_server *server, struct context *old,
+                                    struct context *successor) {
+    compile_queue_move(server->compiles, &old->child.peer, &successor->child.peer);
+    search_move(server->search, old, successor);
 }
 
 void rpc_server_on_context_ended(struct rpc_server *server, struct context *context) {

@@ -62,12 +62,12 @@ static bool remove_stale(const struct sockaddr_un *address, struct error *error)
     return unlink(path) == 0 || fail_errno(error, "cannot remove the stale socket %s", path);
 }
 
-static bool take_from_systemd(struct listener *listener, int count, struct error *error) {
+static bool take_from_systemd(struct listener *listener, int fd, struct error *error) {
     struct sockaddr_un address = {0};
     socklen_t size = sizeof address - 1;
-    if (count != 1 || sd_is_socket_unix(SD_LISTEN_FDS_START, SOCK_STREAM, 1, NULL, 0) <= 0)
+    if (sd_is_socket_unix(fd, SOCK_STREAM, 1, NULL, 0) <= 0)
         return fail(error, STATUS_INVALID_ARGUMENT, "systemd must pass one listening Unix socket");
-    listener->fd = SD_LISTEN_FDS_START;
+    listener->fd = fd;
     listener->network = containers_watch(listener->fd);
     getsockname(listener->fd, (void *)&address, &size);
     listener->path = strdup(address.sun_path);
@@ -78,10 +78,10 @@ bool listener_set_mode(const struct listener *listener, mode_t mode) {
     return !listener->owns_path || chmod(listener->path, mode ? mode : listener->first_mode) == 0;
 }
 
-bool listener_open(struct listener *listener, const char *path, mode_t mode, struct error *error) {
+bool listener_open(struct listener *listener, int activated, const char *path, mode_t mode,
+                   struct error *error) {
     *listener = (struct listener){.fd = -1, .lock_fd = -1};
-    int activated = sd_listen_fds(1);
-    if (activated > 0)
+    if (activated >= 0)
         return take_from_systemd(listener, activated, error);
 
     struct sockaddr_un address;
@@ -140,6 +140,23 @@ bool listener_start(struct listener *listener, uv_loop_t *loop,
 void listener_suspend(struct listener *listener) {
     uv_poll_stop(&listener->poll);
     uv_timer_stop(&listener->pause);
+}
+
+void listener_resume(struct listener *listener) {
+    resume(&listener->pause);
+}
+
+void listener_snapshot(struct snapshot *snapshot, struct listener *listener) {
+    snapshot_fd(snapshot, &listener->fd);
+    snapshot_fd(snapshot, &listener->lock_fd);
+    SNAPSHOT(snapshot, listener->owns_path);
+    SNAPSHOT(snapshot, listener->first_mode);
+    wire_bytes path =
+        snapshot_span(snapshot, listener->path, listener->path ? strlen(listener->path) : 0);
+    if (!snapshot->is_restoring)
+        return;
+    listener->path = snapshot_need(snapshot, strndup(path.data, path.size));
+    listener->network = containers_watch(listener->fd);
 }
 
 bool listener_has_waiting(const struct listener *listener) {

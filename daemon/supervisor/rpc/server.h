@@ -7,6 +7,7 @@
 
 #include "daemon/supervisor/core/supervisor.h"
 #include "daemon/supervisor/rpc/listener.h"
+#include "daemon/supervisor/rpc/restart.h"
 #include "daemon/supervisor/services/cache/cache.h"
 #include "daemon/supervisor/services/compile_queue.h"
 #include "daemon/supervisor/services/search.h"
@@ -23,6 +24,7 @@ struct rpc_server {
     struct search *search;
 
     struct listener listener;
+    struct restart restart;
     struct list connections;
     struct waiting_requests device_requests, exit_requests, usage_requests;
     /* A request that comes during a usage query waits for the next, so no figure is older than it.
@@ -37,6 +39,8 @@ void rpc_server_init(struct rpc_server *server, struct supervisor *supervisor, s
 /* These answer to `struct supervisor_hooks`. Each is defined beside the methods that it serves. */
 void rpc_server_on_context_call(struct rpc_server *server, struct context *context, uint32_t id,
                                 const struct method *method, const union internal_params *params);
+void rpc_server_on_context_replaced(struct rpc_server *server, struct context *old,
+                                    struct context *successor);
 void rpc_server_on_context_ended(struct rpc_server *server, struct context *context);
 void rpc_server_on_exit_reason(struct rpc_server *server, uint64_t token, uid_t uid,
                                const char *reason);

@@ -25,6 +25,7 @@ CONTROL_HANDLER(remove_share) {
         log_event(LOG_NOTICE, &fields, "'%s' of user %" PRIu64 " is removed by user %u",
                   share->name, share->info.uid, request->asker->uid);
         request->subject = share->info.id;
+        share->is_withdrawn = true;
         list_append(&request->server->share_removals, &request->in_waiting);
         rpc_notify(&context->child.peer, method_withdraw(), &(struct withdraw_params){share->name});
         return true;

@@ -51,6 +51,7 @@ CONTROL_HANDLER(status) {
         .devices = {supervisor->device_count, reports},
         .config = files->count ? files->items[0] : NULL,
         .config_problem = supervisor_config_problem(supervisor),
+        .restarting = restart_is_under_way(&request->server->restart),
         .stopping = supervisor_is_stopping(supervisor),
     };
     if (!list_quotas(request, &daemon, error))

@@ -67,7 +67,7 @@ static void compile_free(struct compile *compile) {
 static void answer(struct compile *compile, const void *program, const struct error *error) {
     void *requester = compile->request.requester;
     compile->request.requester = NULL;
-    if (requester)
+    if (requester && compile->request.answer)
         compile->request.answer(requester, compile->request.id, program, error);
 }
 
@@ -329,6 +329,21 @@ void compile_queue_cancel_client(struct compile_queue *queue, const void *reques
     list_for_each(compile, &queue->compiles, struct compile, in_all)
         if (!compile->request.requester && list_empty(&compile->followers))
             abandon(compile);
+}
+
+void compile_queue_move(struct compile_queue *queue, const void *from, void *to) {
+    list_for_each(compile, &queue->compiles, struct compile, in_all) {
+        if (compile->request.requester != from)
+            continue;
+        compile->request.requester = to;
+        compile->request.answer = NULL;
+        const struct compile *leader =
+            compile->stage == STAGE_FOLLOWING
+                ? find_leader(queue, compile->request.user, &compile->keying.key)
+                : NULL;
+        if (leader && leader->request.requester == to)
+            compile_free(compile);
+    }
 }
 
 void compile_queue_cancel(struct compile_queue *queue, const void *requester) {

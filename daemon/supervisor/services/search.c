@@ -13,7 +13,7 @@ struct find {
     struct search *search;
     struct context *context;
     uint64_t client;
-    uint32_t id;
+    uint32_t id; /* 0 until a successor has asked again */
     struct user *user;
     struct problem problem;
     char library[LIBRARY_TEXT_SIZE];
@@ -39,7 +39,8 @@ static void find_free(struct find *find) {
 }
 
 static void answer(struct find *find, const wire_findings *findings, const struct error *error) {
-    rpc_reply(&find->context->child.peer, find->id, method_find(), findings, error);
+    if (find->id)
+        rpc_reply(&find->context->child.peer, find->id, method_find(), findings, error);
     find_free(find);
 }
 
@@ -139,16 +140,38 @@ static struct find *find_new(struct search *search, struct context *context, uin
     return find;
 }
 
+static struct find *find_begun(const struct find *again) {
+    list_for_each(find, &again->search->finds, struct find, in_all)
+        if (!find->id && find != again && find->client == again->client &&
+            find->uses_cache == again->uses_cache && digest_equal(&find->key, &again->key))
+            return find;
+    return NULL;
+}
+
 void search_find(struct search *search, struct context *context, uint32_t id,
                  const struct find_params *params) {
     SCOPED_ERROR(error);
     struct find *find = find_new(search, context, id, params, &error);
-    if (!find)
+    struct find *begun = find ? find_begun(find) : NULL;
+    if (!find) {
         rpc_reply(&context->child.peer, id, method_find(), NULL, &error);
-    else if (find->uses_cache)
+    } else if (begun) {
+        begun->id = id;
+        find_free(find);
+    } else if (find->uses_cache) {
         cache_get(search->cache, find->user, &find->key, &find->lookup);
-    else
+    } else {
         measure(find);
+    }
+}
+
+void search_move(struct search *search, const struct context *from, struct context *to) {
+    list_for_each(find, &search->finds, struct find, in_all) {
+        if (find->context == from) {
+            find->context = to;
+            find->id = 0;
+        }
+    }
 }
 
 void search_cancel(struct search *search, const struct context *context, uint64_t client) {

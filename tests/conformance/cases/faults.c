@@ -36,15 +36,38 @@ TEST(a_fault_in_an_isolated_context_harms_no_one_else) {
     assert_usable();
 }
 
-TEST(a_fault_ends_its_context_and_the_next_launch_works) {
+TEST(a_fault_spares_the_idle_and_its_culprit_recovers) {
     require_bad_accesses_to_fault();
     const char *name = text("conformance-%u", random_below(UINT32_MAX));
     gpud_connection *culprit = join_context(name), *bystander = join_context(name);
-    gpud_buffer buffer = 0;
+    const void *data = random_bytes(MIB);
+    gpu = culprit;
+    gpud_buffer culprits = upload(data, MIB);
+    gpu = bystander;
+    gpud_buffer bystanders = upload(data, MIB), buffer = 0;
+    uint64_t address = address_of(bystanders);
     assert_fails(GPUD_CONTEXT_LOST, "store_through", store_through(culprit, BUFFER(0)));
-    assert_fails(GPUD_CONTEXT_LOST, "", gpud_alloc(bystander, 1, &buffer));
+    assert_fails(GPUD_CONTEXT_LOST, "store_through", gpud_alloc(culprit, 1, &buffer));
     check_works(join_context(name));
+    if (!(device->flags & GPUD_DEVICE_PROTECTS)) {
+        assert_fails(GPUD_CONTEXT_LOST, "", gpud_alloc(bystander, 1, &buffer));
+        assert_fails(GPUD_CONTEXT_LOST, "", gpud_recover(culprit, NULL));
+        return;
+    }
+    assert_holds(bystanders, data, MIB);
+    assert_int_equal(address_of(bystanders), address);
+    check_works(bystander);
+
+    const gpud_recovery_info *report = NULL;
+    assert_ok(gpud_recover(culprit, &report));
+    free_info_later(report);
+    assert_int_equal(report->half_done_count, 1);
+    assert_string_equal(report->half_done[0]->what, "kernel 'store_through'");
+    assert_int_equal(report->dropped + report->lost_count, 0);
+    gpu = culprit;
+    assert_holds(culprits, data, MIB);
+    check_works(culprit);
 }
 
 GROUP(faults, CASE(a_fault_in_an_isolated_context_harms_no_one_else),
-      CASE(a_fault_ends_its_context_and_the_next_launch_works));
+      CASE(a_fault_spares_the_idle_and_its_culprit_recovers));

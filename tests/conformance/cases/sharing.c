@@ -151,7 +151,7 @@ TEST(a_persistent_buffer_lives_until_it_is_removed) {
     assert_holds(opened, data, KIB);
 }
 
-TEST(a_missing_name_lists_the_contexts_that_hold_it) {
+TEST(a_name_is_listed_with_its_context) {
     const char *context = new_name();
     gpud_connection *outsider = gpu;
     gpud_buffer buffer = 0;
@@ -164,9 +164,87 @@ TEST(a_missing_name_lists_the_contexts_that_hold_it) {
     check_listed(event_name, context, (gpud_share){.label = "", .flags = GPUD_SHARE_EVENT});
 
     gpu = outsider;
-    assert_fails(GPUD_NOT_FOUND, context, gpud_buffer_open(gpu, name, &buffer));
+    assert_fails(GPUD_NOT_FOUND, context, gpud_unpublish(gpu, name));
     assert_fails(GPUD_NOT_FOUND, context, gpud_event_open(gpu, event_name, &buffer));
     assert_ok(gpud_publish(gpu, new_buffer(1), name, NULL));
+}
+
+static void require_protection(void) {
+    if (!(device->flags & GPUD_DEVICE_PROTECTS))
+        skip_because("this device's driver cannot export memory");
+}
+
+TEST(a_buffer_opens_from_another_context) {
+    require_protection();
+    size_t size = 1 + random_below(3 * MIB);
+    const void *first = random_bytes(size), *second = random_bytes(size);
+    gpud_connection *reader = gpu, *owner = gpu = join_context(new_name());
+    upload(first, 100);
+    gpud_buffer original = upload(first, size), pinned = 0;
+    memcpy(new_host_buffer(size, &pinned), second, size);
+    const char *name = publish(original, NULL), *pinned_name = publish(pinned, NULL);
+
+    gpu = reader;
+    gpud_buffer opened = open_buffer(name), opened_pinned = open_buffer(pinned_name);
+    assert_holds(opened, first, size);
+    assert_ok(gpud_copy(gpu, gpud_at(opened, 0), gpud_at(opened_pinned, 0), size));
+    gpu = owner;
+    assert_holds(original, second, size);
+
+    /* The borrower keeps it, whatever its owner does. */
+    assert_ok(gpud_free(gpu, original));
+    upload(first, size);
+    close_connection(owner);
+    gpu = reader;
+    assert_holds(opened, second, size);
+}
+
+static void check_cannot_write(const char *name, const void *data, size_t size) {
+    gpud_buffer opened = open_buffer(name), other = new_buffer(size);
+    assert_holds(opened, data, size);
+    assert_fails(GPUD_DENIED, "read-only", gpud_write(gpu, opened, 0, "x", 1));
+    assert_fails(GPUD_DENIED, "read-only", gpud_fill(gpu, gpud_at(opened, 0), 1, 8, size));
+    assert_fails(GPUD_DENIED, "read-only",
+                 gpud_copy(gpu, gpud_at(opened, 0), gpud_at(other, 0), size));
+    if (!settings.small && !settings.check) {
+        gpud_arg pointer = BUFFER(opened);
+        assert_ok(
+            gpud_launch(gpu, kernel("fault", "store_through"), SHAPE(.threads = {1}), &pointer, 1));
+        assert_fails(GPUD_CONTEXT_LOST, "store_through", gpud_wait_all(gpu, NULL));
+        assert_ok(gpud_recover(gpu, NULL));
+    }
+    assert_holds(opened, data, size);
+}
+
+TEST(nobody_writes_a_read_only_buffer) {
+    require_protection();
+    const size_t sizes[] = {4 + random_below(KIB), 2 * MIB + random_below(MIB)};
+    const char *context = new_name();
+    for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+        const void *data = random_bytes(sizes[i]);
+        gpud_connection *owner = gpu = join_context(context);
+        gpud_buffer neighbour = new_buffer(100), original = upload(data, sizes[i]);
+        const char *name = publish(original, PUBLISH(.flags = GPUD_SHARE_READ_ONLY));
+        gpu = join_context(context);
+        check_cannot_write(name, data, sizes[i]);
+        gpu = new_connection(GPUD_CONNECT_ISOLATE);
+        check_cannot_write(name, data, sizes[i]);
+        gpu = owner;
+        assert_holds(original, data, sizes[i]);
+        assert_ok(gpud_write(gpu, neighbour, 0, data, 4));
+    }
+}
+
+TEST(read_only_waits_for_earlier_work) {
+    require_protection();
+    const size_t size = scaled(8 * MIB, KIB) + 4;
+    const void *data = random_bytes(size);
+    gpud_buffer source = upload(data, size), buffer = new_buffer(size);
+    gpud_stream stream = new_stream(GPUD_STREAM_NON_BLOCKING);
+    for (uint32_t i = 0; i < 20; i++)
+        assert_ok(gpud_fill_async(gpu, gpud_at(buffer, 0), i, 32, size / 4, stream));
+    assert_ok(gpud_copy_async(gpu, gpud_at(buffer, 0), gpud_at(source, 0), size, stream));
+    assert_holds(open_buffer(publish(buffer, PUBLISH(.flags = GPUD_SHARE_READ_ONLY))), data, size);
 }
 
 TEST(a_taken_name_is_refused_until_it_is_freed) {
@@ -344,9 +422,10 @@ TEST(closing_a_second_id_does_not_give_an_event_up) {
 GROUP(sharing, CASE(an_opened_buffer_is_the_same_memory), CASE(an_opened_host_buffer_is_mapped),
       CASE(work_on_an_opened_buffer_outlives_an_orderly_disconnect),
       CASE(a_published_buffer_lives_while_anyone_holds_it),
-      CASE(a_persistent_buffer_lives_until_it_is_removed),
-      CASE(a_missing_name_lists_the_contexts_that_hold_it),
-      CASE(a_taken_name_is_refused_until_it_is_freed), CASE(senseless_publications_are_refused),
+      CASE(a_persistent_buffer_lives_until_it_is_removed), CASE(a_name_is_listed_with_its_context),
+      CASE(a_buffer_opens_from_another_context), CASE(nobody_writes_a_read_only_buffer),
+      CASE(read_only_waits_for_earlier_work), CASE(a_taken_name_is_refused_until_it_is_freed),
+      CASE(senseless_publications_are_refused),
       CASE(a_wait_for_a_count_holds_until_that_record_is_done),
       CASE(a_wait_for_a_count_fails_when_the_publisher_dies),
       CASE(a_producer_process_passes_frames_to_a_consumer),

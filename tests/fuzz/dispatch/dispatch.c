@@ -38,7 +38,8 @@ static void fill_code_file(int fd) {
 
 static void take_descriptor(struct caller *caller, const struct method *method) {
     if (method != method_map() && method != method_map_fences() && method != method_attach_ring() &&
-        method != method_import_socket() && method != method_code_file())
+        method != method_import_socket() && method != method_buffer_export() &&
+        method != method_code_file())
         return;
     SCOPED_ERROR(error);
     SCOPED_FD fd = fd_queue_take(&caller->descriptors);

@@ -145,9 +145,9 @@ static void start_context(void) {
     static struct context_page page;
     SCOPED_ERROR(error);
     struct device_spec spec;
-    struct context_config config = {uv_default_loop(), start_supervisor(), &page, on_fault};
+    struct context_config config = {uv_default_loop(), start_supervisor(), &page};
     if (!device_spec_parse("cpu:0", &spec, &error) ||
-        !context_init(&context, &config, &spec, &(struct start_params){0}, &error))
+        !context_init(&context, &config, &spec, &(struct start_params){.protects = true}, &error))
         on_fault(NULL, error_text(&error));
     server_init(&server, &context);
     hip.hipModuleLoadData = load;
@@ -165,8 +165,9 @@ struct stand_ins stand_ins_start(void) {
 
     SCOPED_ERROR(error);
     int fd;
-    struct quota_table *quotas = shared_memory_create(sizeof *quotas, false, &fd, &error);
-    REQUIRE(quotas && account_open(&context.accounts, STAND_IN_UID, fd, 0, &error));
+    struct quota_table *quotas = shared_memory_create(sizeof *quotas, &fd, &error);
+    REQUIRE(quotas &&
+            account_open(&context.accounts, STAND_IN_UID, fd, 0, (wire_bytes){0}, &error));
     quotas->rows_in_use = 1;
     quotas->limits[RESOURCE_DEVICE_MEMORY] = quotas->limits[RESOURCE_PINNED_MEMORY] = 2 * MIB;
     quotas->limits[RESOURCE_QUEUED_WORK] = 512 * MIB;

@@ -40,7 +40,8 @@ static bool describe(const gpud_connect_options *options, struct info *info, str
         .config_problem = info_text(daemon.config_problem),
         .clients = daemon.clients,
         .contexts = daemon.contexts,
-        .flags = daemon.stopping ? GPUD_DAEMON_STOPPING : 0,
+        .flags = (daemon.stopping ? GPUD_DAEMON_STOPPING : 0U) |
+                 (daemon.restarting ? GPUD_DAEMON_RESTARTING : 0U),
         .device_count = daemon.devices.count,
         .devices = devices_from_wire(daemon.devices.items, daemon.devices.count, info->zone),
         .quota_count = daemon.quotas.count,
@@ -74,6 +75,14 @@ gpud_status gpud_daemon_resume(const gpud_connect_options *options, const char *
     struct resume_params params = {device};
     return api_status(control_call(options, (struct call){method_resume(), &params}, &error),
                       &error);
+}
+
+gpud_status gpud_daemon_restart(const gpud_connect_options *options, uint64_t flags) {
+    SCOPED_ERROR(error);
+    struct restart_params params = {flags & GPUD_RESTART_CONTEXTS};
+    bool ok = api_check_flags(flags, GPUD_RESTART_CONTEXTS, &error) &&
+              control_call(options, (struct call){method_restart(), &params}, &error);
+    return api_status(ok, &error);
 }
 
 gpud_status gpud_daemon_hold(const gpud_connect_options *options) {

@@ -4,7 +4,11 @@
 #include "daemon/context/session/address_set.h"
 #include "daemon/context/session/buffer.h"
 #include "daemon/context/session/capture.h"
+#include "daemon/identity/device_access.h"
+#include "daemon/ipc/shared_memory.h"
+#include "util/text.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -21,6 +25,7 @@ static bool find_address(struct session *session, wire_ref place, wire_uint *add
     if (!buffer_range_find(session_lookup(session), place, 0, &range, error) ||
         !buffer_range_check_reachable(&range, error))
         return false;
+    range.buffer->is_addressed = true;
     address_note_taken(&session->handles, place.buffer);
     *address = (uintptr_t)range.address;
     return true;
@@ -32,8 +37,7 @@ static void on_created(struct buffer_request *request, struct buffer *buffer,
     struct session *session = allocation->call.session;
     SCOPED_ERROR(unreachable);
     wire_uint address = 0;
-    if (request->source.imported)
-        close(request->source.fd);
+    SCOPED_FD imported = request->source.imported ? request->source.fd : -1;
     if (session->closed) {
         object_release(buffer ? &buffer->object : NULL);
     } else if (buffer) {
@@ -66,6 +70,7 @@ static bool allocate(struct call *call, uint64_t id, size_t size, bool host,
         free(allocation);
         return false;
     }
+    call->fd = source.imported ? source.fd : -1;
     call_park(&allocation->call, call, true);
     bool guarded = call->session->checked && !source.imported;
     buffer_create_from(&allocation->request, call->session, size,
@@ -90,9 +95,11 @@ HANDLER(import_socket) {
 }
 
 HANDLER(import) {
-    struct host_source source = {params->address, true,
-                                 channel_take_import(&call->connection->channel, error),
-                                 params->offset};
+    int fd = call->fd < 0 ? channel_take_import(&call->connection->channel, error)
+                          : fcntl(call->fd, F_DUPFD_CLOEXEC, 0);
+    struct host_source source = {params->address, true, fd, params->offset};
+    if (fd < 0 && call->fd >= 0)
+        return fail_errno(error, "cannot keep the descriptor");
     if (source.fd < 0)
         return false;
     if (host_source_check(&source, params->size, error) &&
@@ -122,8 +129,48 @@ HANDLER(map) {
                     "buffer %" PRIu64 " is device memory; only a host buffer can be mapped",
                     params->buffer);
     return call_reply_with_descriptor(
-        call, &(wire_mapping){buffer->size, buffer->host->offset + buffer->guard}, buffer->host->fd,
-        error);
+        call, &(wire_mapping){buffer->size, buffer->host->offset + buffer_host_offset(buffer)},
+        buffer->host->fd, error);
+}
+
+/* A descriptor keeps its memory beyond any quota, which gains nothing for one who can open the GPU.
+ */
+static bool may_export(struct call *call, struct error *error) {
+    const wire_device *device = &call->session->context->device;
+    if (account_memory_left(call->session->account) >= device->total_memory || !device->pci_address)
+        return true;
+    SCOPED_ERROR(missing);
+    int fd = channel_take_import(&call->connection->channel, &missing);
+    bool has_access = device_access_is_to(device_access_take(fd), device->node);
+    return has_access || fail(error, STATUS_DENIED,
+                              "under a limit on device memory, only a process that can open %s may "
+                              "export memory",
+                              text_is_set(device->node) ? device->node : "the GPU");
+}
+
+HANDLER(buffer_export) {
+    struct buffer *buffer =
+        handle_table_get(&call->session->handles, params->buffer, &buffer_type, error);
+    if (!buffer)
+        return false;
+    if (!buffer->block)
+        return fail(error, STATUS_INVALID_ARGUMENT, "buffer %" PRIu64 " is %s", params->buffer,
+                    buffer->host ? "host memory; map it instead"
+                                 : "a module's variable; copy it to a buffer");
+    wire_storage storage;
+    int fd = buffer_storage(buffer, &storage);
+    if (fd < 0)
+        return fail(error, STATUS_UNSUPPORTED,
+                    "this device's driver cannot export memory; see 'gpuctl devices'");
+    buffer->used = true;
+    /* A GPU's descriptors have no read-only kind. */
+    bool is_file = buffer->is_read_only && !call->session->context->device.pci_address;
+    SCOPED_FD reopened = is_file ? fd = shared_memory_open_read_only(fd, error) : -1;
+    return fd >= 0 && may_export(call, error) &&
+           call_reply_with_descriptor(call,
+                                      &(wire_exported){buffer->size, storage.offset,
+                                                       storage.chunk_size, buffer->is_read_only},
+                                      fd, error);
 }
 
 HANDLER(buffer_info) {

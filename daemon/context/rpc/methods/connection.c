@@ -1,6 +1,7 @@
 /* Methods about the connection itself. */
 #include "daemon/context/rpc/handlers.h"
 
+#include "daemon/context/rpc/fence.h"
 #include "daemon/ipc/api.h"
 
 HANDLER(hello) {
@@ -11,13 +12,14 @@ HANDLER(hello) {
         return false;
     call->connection->greeted = true;
     call->session->checked = params->check;
-    call->session->context->heap.checked_clients += params->check;
+    call->session->pool->is_checked = params->check;
     const struct context *context = call->session->context;
     call->session->takes_runtime_output =
         context->isolated || (params->runtime_output && !context->has_many_users);
     welcome.device = call->session->context->device.id;
     welcome.token = call->session->context->token;
     welcome.pid = (uint64_t)getpid();
+    welcome.offers_recovery = true;
     welcome.needs_pid = call->session->sched.pid == 0;
     return call_reply(call, &welcome);
 }
@@ -28,6 +30,26 @@ HANDLER(set_pid) {
     if (call->session->sched.pid == 0)
         call->session->sched.pid = (pid_t)params->pid;
     return true;
+}
+
+HANDLER(allow_recovery) {
+    (void)params, (void)error;
+    call->connection->allows_recovery = true;
+    return true;
+}
+
+HANDLER(recover) {
+    (void)params;
+    /* What it has in the device goes on until this process ends. */
+    if (call->session->sched.interruption && session_is_in_device(call->session))
+        return call_repeat(call);
+    bool was_interrupted = call->session->sched.interruption != NULL;
+    wire_interruption report;
+    if (!session_recover(call->session, &report, call->zone, error))
+        return false;
+    if (was_interrupted)
+        fences_pass_all(call->connection);
+    return call_reply(call, &report);
 }
 
 HANDLER(goodbye) {
@@ -53,10 +75,8 @@ HANDLER(attach_ring) {
     struct channel *channel = &call->connection->channel;
     if (!channel_attach_ring(channel, &call->session->context->host_heap, error))
         return false;
-    if (call_reply_with_descriptor(call, &(wire_uint){RING_CAPACITY}, channel->shared->fd, error)) {
-        fd_close(&channel->shared->fd);
+    if (call_reply_with_descriptor(call, &(wire_uint){RING_CAPACITY}, channel->shared->fd, error))
         return true;
-    }
     host_memory_release(channel->shared);
     channel->shared = NULL;
     return false;

@@ -132,6 +132,8 @@ static bool locate(struct operand *operand, wire_ref ref, struct lookup lookup,
         return fail_within(error, "the %s, %s of %s: ", operand->name,
                            lengths_text(tensor->lengths, tensor->rank).text,
                            scalar_name(tensor->type));
+    if (tensor == &plan->solver->problem.output && !buffer_range_check_writable(&range, error))
+        return false;
     operand->address = range.address;
     wire_plan info = plan_describe(plan);
     return (uintptr_t)range.address % info.alignment == 0 ||

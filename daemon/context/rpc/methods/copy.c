@@ -41,6 +41,8 @@ HANDLER(write) {
     return stream && forbid_capture(stream, error) &&
            buffer_range_find(session_lookup(call->session), params->to, params->data.size, &to,
                              error) &&
+           /* libgpud tries a download's range with an empty write. */
+           (params->data.size == 0 || buffer_range_check_writable(&to, error)) &&
            check_direction(params->direction, to.host, true, error) &&
            check_payload(params->data.size, error) &&
            upload_push(stream->queue, &to, params->data.data, params->data.size, error);
@@ -55,6 +57,17 @@ static void on_read(void *owner, struct queue *queue, const void *data, size_t s
     free(reading);
 }
 
+static void snapshot_reading(struct snapshot *snapshot, void **owner) {
+    if (snapshot->is_restoring)
+        *owner = snapshot_allocate(snapshot, sizeof(struct reading));
+    struct reading *reading = *owner;
+    call_snapshot(snapshot, &reading->call);
+    SNAPSHOT(snapshot, reading->keep_error);
+}
+
+static const struct download_ops reading_ops = {on_read, snapshot_reading};
+SNAPSHOT_CONSTANT(reading_ops);
+
 static bool start_read(struct call *call, const struct read_params *params, struct stream *stream,
                        struct error *error) {
     struct buffer_range from;
@@ -67,7 +80,7 @@ static bool start_read(struct call *call, const struct read_params *params, stru
     struct reading *reading = malloc(sizeof *reading);
     if (!reading)
         return fail_no_memory(error);
-    if (!download_push(stream->queue, &from, params->size, on_read, reading, error)) {
+    if (!download_push(stream->queue, &from, params->size, &reading_ops, reading, error)) {
         free(reading);
         return false;
     }
@@ -124,6 +137,7 @@ HANDLER(copy) {
     if (!stream ||
         !find_rows(stream_lookup(stream), params->to, &extent, extent.to_pitch, &to, error) ||
         !find_rows(stream_lookup(stream), params->from, &extent, extent.from_pitch, &from, error) ||
+        !buffer_range_check_writable(&to, error) ||
         !check_direction(params->direction, to.host, from.host, error))
         return false;
     if (params->size == 0)
@@ -153,7 +167,8 @@ HANDLER(fill) {
 
     struct stream *stream = session_stream(call->session, params->stream, error);
     struct buffer_range to;
-    if (!stream || !buffer_range_find(stream_lookup(stream), params->to, size, &to, error))
+    if (!stream || !buffer_range_find(stream_lookup(stream), params->to, size, &to, error) ||
+        !buffer_range_check_writable(&to, error))
         return false;
     if (size == 0)
         return true;

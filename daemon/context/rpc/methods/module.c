@@ -17,6 +17,7 @@
 struct build_call {
     struct call call;
     struct module_build build;
+    uint64_t file; /* the id of a code file, or 0 */
 };
 
 static void reply_with_module(struct call *call, const struct module_build *build) {
@@ -33,6 +34,8 @@ static void reply_with_module(struct call *call, const struct module_build *buil
 
 static void on_built(struct module_build *build, const struct error *error) {
     struct build_call *parked = CONTAINER_OF(build, struct build_call, build);
+    if (!call_will_repeat(&parked->call, error))
+        code_file_end(parked->call.session, parked->file);
     /* A compiler's log starts with a file and a line, which editors look for. */
     if (error && error->status == STATUS_COMPILE_FAILED)
         call_finish(&parked->call, NULL, error);
@@ -74,14 +77,14 @@ static bool start_function(struct call *call, uint64_t id, struct module *module
 
 static bool create_module(struct call *call, uint64_t id, const wire_source *source,
                           struct error *error) {
-    if (channel_reader(&call->connection->channel)->frame_size > PAYLOAD_LIMIT)
+    if (call->request.size > PAYLOAD_LIMIT)
         return fail(error, STATUS_OVER_LIMIT, "%s and what comes with it are more than %zu MiB",
                     source->name, PAYLOAD_LIMIT / MIB);
     if (source->headers.count + source->options.count + source->kernels.count > SOURCE_ITEM_LIMIT)
         return fail(error, STATUS_OVER_LIMIT,
                     "a compile has at most %d headers, options and kernel names",
                     SOURCE_ITEM_LIMIT);
-    struct module *module = module_new(call->session->context, source, error);
+    struct module *module = module_new(call->session, source, error);
     if (!module)
         return false;
     bool ok = start_build(call, id, module, NULL, error);
@@ -129,13 +132,19 @@ HANDLER(load_file) {
                           .in_file = true,
                           .by_symbol = params->by_symbol};
     struct module *module =
-        check_name(source.name, error) ? module_new(call->session->context, &source, error) : NULL;
+        check_name(source.name, error) ? module_new(call->session, &source, error) : NULL;
     if (!module)
         return false;
-    bool ok = code_file_take(call->session, params->file, module, error) &&
-              start_build(call, params->id, module, NULL, error);
+    struct module_build *build =
+        code_file_open(call->session, params->file, module, error) ? park_build(call, error) : NULL;
+    if (build) {
+        CONTAINER_OF(build, struct build_call, build)->file = params->file;
+        module_build_start(build, call->session, params->id, module, NULL);
+    } else {
+        code_file_end(call->session, params->file);
+    }
     object_release(&module->object);
-    return ok;
+    return build != NULL;
 }
 
 HANDLER(symbols) {

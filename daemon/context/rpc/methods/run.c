@@ -17,6 +17,7 @@ struct array {
     struct handle *handle;
     struct buffer_range range;
     wire_bytes *output; /* NULL unless it is returned */
+    bool has_arrived;
 };
 
 /* All of it lives in its own zone. */
@@ -29,7 +30,7 @@ struct run {
     wire_outputs outputs;
     struct buffer_request request;
     unsigned downloads; /* that have not ended */
-    bool is_done;       /* the last of its work has ended */
+    bool is_done;       /* the last of its work is done */
     struct error error;
 };
 
@@ -48,6 +49,7 @@ static void on_downloaded(void *owner, struct queue *queue, const void *data, si
     (void)queue;
     struct array *array = owner;
     struct run *run = array->run;
+    array->has_arrived = !failure;
     if (!failure)
         memcpy((void *)array->output->data, data, size);
     if (--run->downloads == 0)
@@ -59,7 +61,7 @@ static void on_waited(void *owner, struct queue *queue, const void *data, size_t
                       struct failure *failure) {
     (void)data, (void)size;
     struct run *run = owner;
-    run->is_done = true;
+    run->is_done = !failure;
     if (failure) {
         error_copy(&run->error, &failure->error);
         queue_report(queue, failure);
@@ -68,15 +70,67 @@ static void on_waited(void *owner, struct queue *queue, const void *data, size_t
         finish(run);
 }
 
+static void array_snapshot(struct snapshot *snapshot, struct run *run, struct array *array) {
+    wire_bytes *outputs = (wire_bytes *)run->outputs.arrays.items;
+    array->run = run;
+    handle_snapshot(snapshot, &array->handle);
+    handle_table_restore(snapshot, &run->call.session->handles, array->handle);
+    if (!snapshot_number(snapshot, array->output != NULL))
+        return;
+    size_t size = snapshot_number(snapshot, array->output ? array->output->size : 0);
+    if (snapshot->is_restoring) {
+        array->output = &outputs[run->outputs.arrays.count++];
+        *array->output =
+            (wire_bytes){snapshot_need(snapshot, zone_reserve(run->zone, size + 1)), size};
+    }
+    SNAPSHOT(snapshot, array->has_arrived);
+    snapshot_raw(snapshot, (void *)array->output->data, array->has_arrived ? size : 0);
+}
+
+/* For one that has queued its work. */
+static void snapshot_run(struct snapshot *snapshot, void **owner) {
+    if (!snapshot_ref(snapshot, owner))
+        return;
+    struct run *run = *owner;
+    size_t count = snapshot_number(snapshot, run ? run->array_count : 0);
+    if (!run) {
+        msgpack_zone *zone = snapshot_need(snapshot, msgpack_zone_new(4 * KIB));
+        *owner = run = snapshot_add(snapshot, zone_allocate(zone, 1, sizeof *run), NULL);
+        run->zone = zone;
+        run->allocated = run->array_count = count;
+        run->arrays = snapshot_need(snapshot, zone_allocate(zone, count, sizeof *run->arrays));
+        run->outputs.arrays.items =
+            snapshot_need(snapshot, zone_allocate(zone, count, sizeof(wire_bytes)));
+    }
+    call_snapshot(snapshot, &run->call);
+    SNAPSHOT(snapshot, run->downloads);
+    snapshot_error(snapshot, &run->error);
+    for (size_t i = 0; i < count; i++)
+        array_snapshot(snapshot, run, &run->arrays[i]);
+}
+
+static void snapshot_array(struct snapshot *snapshot, void **owner) {
+    const struct array *array = *owner;
+    void *run = array ? array->run : NULL;
+    snapshot_run(snapshot, &run);
+    *owner = ((struct run *)run)->arrays +
+             snapshot_number(snapshot, array ? (size_t)(array - array->run->arrays) : 0);
+}
+
+static const struct download_ops array_ops = {on_downloaded, snapshot_array};
+static const struct download_ops run_ops = {on_waited, snapshot_run};
+SNAPSHOT_CONSTANT(array_ops);
+SNAPSHOT_CONSTANT(run_ops);
+
 static bool push_downloads(struct run *run, struct stream *stream, struct error *error) {
     for (size_t i = 0; i < run->array_count; i++) {
         struct array *array = &run->arrays[i];
         if (array->output && !download_push(stream->queue, &array->range, array->output->size,
-                                            on_downloaded, array, error))
+                                            &array_ops, array, error))
             return false;
         run->downloads += array->output != NULL;
     }
-    if (!download_push(stream->queue, &(struct buffer_range){.address = ""}, 0, on_waited, run,
+    if (!download_push(stream->queue, &(struct buffer_range){.address = ""}, 0, &run_ops, run,
                        error))
         return false;
     run->downloads++;
@@ -104,6 +158,7 @@ static bool push_all(struct run *run, struct error *error) {
     if (!kernel || !launch_prepare(session, session_lookup(session), kernel->function, &params,
                                    &launch, error))
         return false;
+    call_commit(&run->call);
     for (size_t i = 0; i < run->array_count; i++) {
         const struct array *array = &run->arrays[i];
         if (!upload_push(stream->queue, &array->range, array->given.data.data,

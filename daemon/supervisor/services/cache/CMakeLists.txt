@@ -1,4 +1,3 @@
-pkg_check_modules(SODIUM REQUIRED IMPORTED_TARGET GLOBAL libsodium)
 
 gpud_add_layer(gpud_cache
   SOURCES cache.c cache_admin.c cache_listing.c disk.c entry.c hash.c toolchain.c user_cache.c
