@@ -10,3 +10,6 @@ gpud_add_python_test(run.audit test_audit.py ${CMAKE_C_COMPILER})
 foreach(name command contexts standby)
   gpud_add_python_test(run.${name} test_${name}.py)
 endforeach()
+
+add_executable(run-keeper keeper.c)
+target_link_libraries(run-keeper PRIVATE gpud_shared)

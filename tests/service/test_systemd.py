@@ -88,11 +88,43 @@ class Running(MachineCase):
         self.run_there("systemctl", "stop", "gpud-metrics.timer")
         self.assertEqual(parse_metrics(text)['gpud_faults_total{uid="1001"}'], 1)
 
-    def check_a_client_waits_out_a_restart(self):
+    def start_keeper(self):
+        """A process that holds memory, and says for each line of input whether it is intact."""
+        keeper = self.machine.start("run-keeper", user="alice", stdin=subprocess.PIPE)
+        self.addCleanup(keeper.communicate)
+        self.addCleanup(keeper.kill)
+
+        def check():
+            print(file=keeper.stdin, flush=True)
+            self.assertEqual(keeper.stdout.readline(), "intact\n", self.machine.log())
+
+        check()
+        return check
+
+    def check_clients_outlive_the_supervisor(self):
+        check = self.start_keeper()
+        self.run_there("gpuctl", "buffer", "put", "kept", "u32:4,5", "--context=x", user="alice")
+        for command in (("systemctl", "restart", "gpud"), ("gpuctl", "restart"),
+                        ("systemctl", "kill", "--kill-who=main", "--signal=KILL", "gpud")) * 2:
+            started = self.machine.log().count("listening on")
+            self.run_there("systemctl", "reset-failed", "gpud")
+            self.run_there(*command)
+            check()
+            wait_until(lambda: self.machine.log().count("listening on") > started and
+                       not self.json("status")["restarting"], "the next daemon has taken over")
+            check()
+            self.assertEqual([each["user"] for each in self.json("ps")["clients"]], ["alice"])
+        self.assertEqual(self.run_there("gpuctl", "buffer", "get", "kept", user="alice").stdout,
+                         "4\n5\n")
+        wait_until(lambda: self.machine.show("NFileDescriptorStore") in "23", "none is left over")
+        self.run_there("systemctl", "stop", "gpud.socket")
+        self.assertRegex(self.machine.log(), "persistent buffer 'kept' .* is dropped")
+
+    def check_a_client_waits_out_a_stop(self):
         busy = self.machine.start(*BUSY, user="alice")
         wait_until(lambda: any(each["gpu_microseconds"] and each["queued"]
                                for each in self.json("ps")["clients"]), "the kernel runs")
-        self.run_there("systemctl", "restart", "--no-block", "gpud")
+        self.run_there("systemctl", "stop", "--no-block", "gpud")
         self.await_status("Stopping: 1 client")
         finish_launch = self.start_launch()
         # A connection has no inode until it is accepted.
@@ -133,8 +165,15 @@ class Running(MachineCase):
         self.check_reload()
         self.check_journal()
         self.check_metrics()
-        self.check_a_client_waits_out_a_restart()
+        self.check_a_client_waits_out_a_stop()
         self.check_watchdog()
+        self.check_stop()
+
+    def test_a_restart_and_a_crash_cost_nothing(self):
+        self.machine.write("/etc/gpud/gpud.conf.d/cpu.conf", CPU)
+        self.machine.boot()
+        self.run_there("systemctl", "start", "gpud.socket")
+        self.check_clients_outlive_the_supervisor()
         self.check_stop()
 
     def test_a_context_ends_with_its_jobs_cgroup(self):

@@ -1,0 +1,5 @@
+gpud_add_hip_program(survivor SOURCES survivor.hip)
+gpud_add_hip_python_test(survival.hip test_hip.py --verbose)
+foreach(name faults limits plain restart sharing stopping version)
+  gpud_add_python_test(survival.${name} test_${name}.py --verbose)
+endforeach()
