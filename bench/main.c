@@ -46,6 +46,10 @@ static const struct effort efforts[] = {
         .stall_watch = 6 * SECOND,
         .long_job = 300 * MILLISECOND,
         .faults = FAULT_LIMIT,
+        .neighbour_faults = NEIGHBOUR_FAULTS,
+        .restarts = 5,
+        .fault_interval = 2 * SECOND,
+        .held_bytes = 16 * GIB,
     },
     {
         .name = "quick",
@@ -64,6 +68,10 @@ static const struct effort efforts[] = {
         .stall_watch = 2 * SECOND,
         .long_job = 300 * MILLISECOND,
         .faults = 3,
+        .neighbour_faults = 3,
+        .restarts = 2,
+        .fault_interval = 2 * SECOND,
+        .held_bytes = 16 * GIB,
     },
     {
         .name = "smoke",
@@ -82,6 +90,10 @@ static const struct effort efforts[] = {
         .stall_watch = 100 * MILLISECOND,
         .long_job = 10 * MILLISECOND,
         .faults = 4,
+        .neighbour_faults = 2,
+        .restarts = 1,
+        .fault_interval = 10 * MILLISECOND,
+        .held_bytes = 16 * MIB,
     },
 };
 

@@ -259,6 +259,22 @@ const struct benchmark benchmarks[] = {
       {REACH, METRIC_WRONG_BYTES, "gpud", NULL, AT_MOST, 0},
       {REACH, METRIC_ERROR_WORST, "gpud", NULL, AT_MOST, 1000},
       {REACH, METRIC_RECOVERY_WORST, "gpud", NULL, AT_MOST, 2000}}},
+
+    {"bystander", "an idle client's next result after a fault in its own context",
+     BENCHMARK_DISTURBS | BENCHMARK_FRESH,
+     {{"gpud", BACKEND_GPUD, .scenario = faults_beside_few},
+      {"512_buffers", BACKEND_GPUD, .scenario = faults_beside_many}},
+     {METRIC_FAULTS, METRIC_HELD, METRIC_ERROR_P50, METRIC_RECOVERY_P50, METRIC_RECOVERY_WORST},
+     {{REACH, METRIC_FAULTS, "gpud", NULL, AT_LEAST, NEIGHBOUR_FAULTS},
+      {REACH, METRIC_RECOVERY_P50, "gpud", NULL, AT_MOST, 150},
+      {AIM, METRIC_RECOVERY_P50, "gpud", NULL, AT_MOST, 50}}},
+
+    {"restart", "8 clients' checked work during gpuctl restart", BENCHMARK_DISTURBS | BENCHMARK_FRESH,
+     {{"gpud", BACKEND_GPUD, .scenario = restart_scenario}},
+     {METRIC_RESTARTS, METRIC_CHECKS, METRIC_FAILED_CALLS, METRIC_WRONG_BYTES, METRIC_WORST},
+     {{REACH, METRIC_FAILED_CALLS, "gpud", NULL, AT_MOST, 0},
+      {REACH, METRIC_WORST, "gpud", NULL, AT_MOST, 500},
+      {AIM, METRIC_WORST, "gpud", NULL, AT_MOST, 100}}},
 };
 /* clang-format on */
 

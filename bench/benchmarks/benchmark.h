@@ -31,7 +31,8 @@ struct effort {
     uint64_t warm_up, duration;
     uint64_t settling; /* for the daemon to open a standby context */
     uint64_t contention, stall_watch, long_job;
-    size_t faults;
+    size_t faults, neighbour_faults, restarts;
+    uint64_t fault_interval, held_bytes;
 };
 
 /* As a variant's processes: twice as many as there are cores. */

@@ -1,9 +1,11 @@
 #include "bench/benchmarks/faults.h"
 
 #include "bench/common/statistics.h"
+#include "bench/harness/server.h"
 #include "util/clock.h"
 
 #define BASELINE_FAULTS 3
+#define RESTARTED_CLIENTS 8
 #define TIME_LIMIT (200 * SECOND)
 
 /* Milliseconds from each faulting launch. */
@@ -90,4 +92,73 @@ void faults_scenario(struct worker_group *group, const struct effort *effort, do
     metrics[METRIC_WRONG_BYTES] = (double)seen->wrong_bytes;
     if (group->backend == BACKEND_GPUD && (seen->failed_calls || seen->wrong_bytes))
         group_fail(group, "a fault in another context has reached the bystander");
+}
+
+static void faults_beside(struct worker_group *group, const struct effort *effort, size_t buffers,
+                          double *metrics) {
+    group->sizes.amount = buffers;
+    group->sizes.held_bytes = MIN(effort->held_bytes, server.device->total_memory / 4);
+    struct worker_span holder = {group_spawn(group, WORKLOAD_WEIGHTS, (struct client_settings){0}),
+                                 1};
+    struct worker_span faulter = {group_spawn(group, WORKLOAD_LAUNCH, (struct client_settings){0}),
+                                  1};
+    group_call(group, (struct worker_span){holder.workers, 2}, COMMAND_PREPARE);
+
+    struct stats stats = {0};
+    holder.workers->workload = WORKLOAD_LAUNCH;
+    for (uint64_t last = clock_now(); !group->failed && stats.faults < effort->neighbour_faults;) {
+        sleep_until(last + effort->fault_interval);
+        last = fault(group, faulter, &stats);
+        group_call(group, holder, COMMAND_ONCE);
+        note_times(group, holder, last, stats.to_recovery, &stats.recoveries);
+        group_send(group, faulter, COMMAND_RECOVER);
+        group_call(group, faulter, COMMAND_PREPARE);
+    }
+    /* A failed call or a wrong word ends the holder. */
+    holder.workers->workload = WORKLOAD_WEIGHTS;
+    group_call(group, holder, COMMAND_REPORT);
+    if (group->failed)
+        return;
+    sum_up(&stats, metrics);
+    metrics[METRIC_HELD] = (double)group->sizes.held_bytes / GIB;
+}
+
+void faults_beside_few(struct worker_group *group, const struct effort *effort, double *metrics) {
+    faults_beside(group, effort, 16, metrics);
+}
+
+void faults_beside_many(struct worker_group *group, const struct effort *effort, double *metrics) {
+    faults_beside(group, effort, 512, metrics);
+}
+
+void restart_scenario(struct worker_group *group, const struct effort *effort, double *metrics) {
+    while (group->size < MIN(RESTARTED_CLIENTS, effort->process_limit))
+        group_spawn(group, WORKLOAD_BYSTANDER, (struct client_settings){0});
+    struct worker_span clients = {group->workers, group->size};
+    group_call(group, clients, COMMAND_PREPARE);
+    group_start(group, clients, clock_now(), UNTIL_NEXT_COMMAND);
+    for (size_t i = 0; i < effort->restarts && !group->failed; i++) {
+        sleep_until(clock_now() + effort->settling);
+        if (!server_restart())
+            group_fail(group, "the restart has failed: %s", gpud_error_message());
+    }
+    sleep_until(clock_now() + effort->settling);
+    group_call(group, clients, COMMAND_REPORT);
+    if (group->failed)
+        return;
+    struct answer all = {0};
+    for (size_t i = 0; i < clients.count; i++) {
+        const struct answer *seen = &clients.workers[i].answer;
+        all.steps += seen->steps;
+        all.worst = MAX(all.worst, seen->worst);
+        all.failed_calls += seen->failed_calls;
+        all.wrong_bytes += seen->wrong_bytes;
+    }
+    metrics[METRIC_RESTARTS] = (double)effort->restarts;
+    metrics[METRIC_CHECKS] = (double)all.steps;
+    metrics[METRIC_WORST] = all.worst / MILLISECOND;
+    metrics[METRIC_FAILED_CALLS] = (double)all.failed_calls;
+    metrics[METRIC_WRONG_BYTES] = (double)all.wrong_bytes;
+    if (all.failed_calls || all.wrong_bytes)
+        group_fail(group, "a restart has reached a client");
 }

@@ -74,6 +74,20 @@ bool server_start(const char *config) {
     return await_answer();
 }
 
+bool server_restart(void) {
+    if (gpud_daemon_restart(&address, 0) != GPUD_OK)
+        return false;
+    for (uint64_t end = clock_now() + 60 * SECOND; clock_now() < end; usleep(10000)) {
+        const gpud_daemon_info *daemon = NULL;
+        bool is_done = gpud_daemon_describe(&address, &daemon) == GPUD_OK &&
+                       !(daemon->flags & GPUD_DAEMON_RESTARTING);
+        gpud_info_free(daemon);
+        if (is_done)
+            return true;
+    }
+    return false;
+}
+
 static void server_close(void) {
     server_stop();
     directory_remove(directory);

@@ -26,6 +26,9 @@ bool server_open(const struct server_choice *choice, struct error *error);
 /* Into the file that the environment names, for both backends. */
 bool server_compile_kernels(struct error *error);
 
+/* As `gpuctl restart`. */
+bool server_restart(void);
+
 /* These two are for a private daemon. It starts anew, and the call returns once it answers. With
  * `config`, the text of a configuration file, other users can reach the socket. */
 bool server_start(const char *config);

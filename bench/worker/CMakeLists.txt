@@ -1,5 +1,5 @@
 gpud_add_layer(bench_worker
-  SOURCES backend.c copies.c hog.c jobs.c matrix.c sequences.c worker.c workload.c
+  SOURCES backend.c copies.c hog.c jobs.c matrix.c sequences.c worker.c weights.c workload.c
   USES bench_common
   LIBRARIES Threads::Threads)
 

@@ -11,7 +11,7 @@ enum workload_id {
 
 /* The same throughout a run, but for the last two. */
 extern struct workload_sizes {
-    uint64_t copy_bytes, matrix_order, streams;
+    uint64_t copy_bytes, held_bytes, matrix_order, streams;
     uint64_t job_ticks, long_job_ticks;
     uint64_t hog_blocks, hog_rounds;
     uint64_t amount;

@@ -18,7 +18,7 @@ SPEED = ["launch", "sequence", "rounds", "shuffle", "small", "start", "memory", 
          "crowd", "clients", "buffers", "hip_loop", "hip_sync", "hip_ranks", "hip_size",
          "hip_whole"]
 GROWTH = ["pending", "waits", "graphs", "destroy", "default"]
-TENANCY = ["priority", "reserve", "weights", "stalls", "faults"]
+TENANCY = ["priority", "reserve", "weights", "stalls", "faults", "bystander", "restart"]
 
 
 def figures(row):
@@ -145,12 +145,14 @@ class Bench(unittest.TestCase):
         self.assertEqual([row["name"] for row in rows], TENANCY)
         for row in rows:
             self.check_targets(row)
-            self.assertEqual(list(figures(row)), ["gpud", "direct"])
+            self.assertEqual(list(figures(row)), {"bystander": ["gpud", "512_buffers"],
+                                                  "restart": ["gpud"]}.get(row["name"],
+                                                                           ["gpud", "direct"]))
             for entrant, values in figures(row).items():
                 for metric, value in values.items():
                     lacking = metric.startswith("users_") and (entrant != "gpud" or os.geteuid())
                     self.assertEqual(value is None, bool(lacking), (row["name"], entrant, metric))
-        faults = figures(rows[-1])["gpud"]
+        faults = figures(rows[TENANCY.index("faults")])["gpud"]
         self.assertEqual([faults["faults"], faults["failed_calls"], faults["wrong_bytes"]],
                          [4, 0, 0])
         self.assertGreater(faults["checks"], 0)
