@@ -7,6 +7,8 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#define HOLE_LIMIT 1024
+
 /* The numbers and structs are the same in both APIs. */
 enum {
     ALLOCATION_PINNED = 1,
@@ -61,16 +63,29 @@ static void unmap(char *address, size_t size) {
     calls.free_range(address, range_size(size));
 }
 
-/* Each mapping has a range of its own, since ROCm holds memory until its range is freed. Both
- * drivers take the address as a hint. */
+/* Both drivers take the address as a hint. NVIDIA's first fills the holes in ranges that it has
+ * reserved for itself, so those are held until none is left. */
+static hipError_t reserve(char *address, size_t size) {
+    void *holes[HOLE_LIMIT], *reserved = NULL;
+    size_t count = 0;
+    hipError_t result = hipSuccess;
+    while (count < (calls.is_cuda ? HOLE_LIMIT : 1) &&
+           (result = calls.reserve(&reserved, size, 0, address, 0)) == hipSuccess &&
+           reserved != address)
+        holes[count++] = reserved;
+    while (count > 0)
+        calls.free_range(holes[--count], size);
+    return result != hipSuccess || reserved == address ? result : hipErrorInvalidValue;
+}
+
+/* Each mapping has a range of its own, since ROCm holds memory until its range is freed. */
 static hipError_t map(char *address, size_t size, allocation memory, int flags) {
-    void *reserved = NULL;
-    hipError_t result = calls.reserve(&reserved, range_size(size), 0, address, 0);
+    hipError_t result = reserve(address, range_size(size));
     if (result != hipSuccess)
         return result;
-    result = reserved == address ? calls.map(address, size, 0, memory, 0) : hipErrorInvalidValue;
+    result = calls.map(address, size, 0, memory, 0);
     if (result != hipSuccess)
-        calls.free_range(reserved, range_size(size));
+        calls.free_range(address, range_size(size));
     else if ((result = allow(address, size, flags)) != hipSuccess)
         unmap(address, size);
     return result;

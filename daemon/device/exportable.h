@@ -15,8 +15,8 @@
 #define EXPORTABLE_START (64 * GIB)
 #define EXPORTABLE_END (448 * GIB)
 #else
-#define EXPORTABLE_START (17 * 1024 * GIB)
-#define EXPORTABLE_END (79 * 1024 * GIB)
+#define EXPORTABLE_START (17 * KIB * GIB)
+#define EXPORTABLE_END (79 * KIB * GIB)
 #endif
 
 /* Each fails if the memory cannot be had at exactly that address. */

@@ -202,7 +202,7 @@ void account_snapshot(struct snapshot *snapshot, struct list *accounts, struct a
     if (!snapshot_ref(snapshot, account))
         return;
     uid_t uid = (uid_t)snapshot_number(snapshot, *account ? (*account)->uid : 0);
-    if (snapshot->is_restoring)
+    if (!*account)
         *account = snapshot_add(snapshot, account_for_client(accounts, uid), leave_unless_joined);
     SNAPSHOT(snapshot, (*account)->cap);
 }

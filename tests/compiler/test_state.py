@@ -69,6 +69,22 @@ class State(unittest.TestCase):
         source = COUNTERS["a system header's static"]
         self.assertNotIn("lists_all_state", build(source, headers=HEADERS))
 
+    @unittest.skipUnless(ARCH == "cpu", "the vendors' compilers do not show it")
+    def test_an_address_that_outlasts_its_kernel_is_found(self):
+        start = "__device__ int v[4]; __device__ int f() { return 1; } typedef int (*F)();"
+        for body, expected in (
+                ("__global__ void k(int **p) { *p = v + 1; }", True),
+                ("__global__ void k(F *p) { *p = f; }", True),
+                ("__global__ void k(size_t *p) { int *x = v; *p = (size_t)x; }", True),
+                ("__device__ void set(int **p, int *x) { *p = x; } __device__ int *get() { return v; }"
+                 "__global__ void k(int **p) { set(p, get()); }", True),
+                ("__global__ void k(int *p) { int *x = v; F g = f; *p = x[g()]; }", False),
+                ('__global__ void k(int n) { assert(n); printf("%s", n ? "a" : "b"); }', False),
+                ("__global__ void k(int **p, int *x) { __shared__ int *s; s = v; *p = x + *s; }",
+                 False)):
+            with self.subTest(body):
+                self.assertEqual(build(start + body).get("stores_addresses", False), expected)
+
     def test_a_mutable_member_is_a_device_variable(self):
         """Otherwise a template instance that is compiled later would get a copy of its own."""
         for name, source in MUTABLE_MEMBERS.items():

@@ -4,6 +4,7 @@ import pathlib
 import random
 import struct
 import subprocess
+import time
 
 from daemon import DEVICE, PATIENCE, Daemon, Status, program, wait_until
 from daemon_case import Case, advanced, upload
@@ -119,6 +120,7 @@ class SurvivalCase(Case):
     def fault(self, **options):
         """A new client's null write."""
         with self.worker(**options) as culprit:
+            time.sleep(0.02)  # the others' variables are copied a millisecond after their work
             launch(culprit, "store", None, 0)
             with self.assert_fails(Status.CONTEXT_LOST, "fault", "'store'"):
                 culprit.call("stream_wait", 0)

@@ -91,6 +91,33 @@ class Faults(SurvivalCase):
                 [loss] = self.recover(client, "mine", word)["lost"]
                 self.assertIn(word, loss)
 
+    def test_an_error_from_before_the_interruption_is_still_reported(self):
+        client, culprit = self.worker(), self.worker()
+        word = client.create("alloc", 4)
+        failed, running = (client.create("stream_create", non_blocking=True) for _ in range(2))
+        client.notify("fill", failed, word, 1, 99999)
+        self.keep(Gate(client, running))
+        launch(culprit, "store", None, 0)
+        wait_until(lambda: client.call("recover")["reason"], "it is interrupted")
+        with self.assert_fails(Status.OUT_OF_RANGE, "fill"):
+            client.call("stream_wait", failed)
+        client.call("wait_all")
+
+    def test_a_published_variable_is_kept_or_its_holders_are_told(self):
+        owner, other, value = self.worker(), self.worker(), random.getrandbits(32)
+        owner.call("publish", owner.create("global", owner.module, "total"), "v", persistent=True)
+        opened = other.create("buffer_open", "v")
+        other.call("write", 0, opened, struct.pack("I", value))
+        self.assertEqual(word_of(other, opened), value)
+        owner.close()
+        self.gpuctl("restart")
+        self.assertEqual(word_of(other, opened), value)
+        self.fault()
+        self.assertIn("published variable", self.recover(other)["lost"][0])
+        with self.assert_fails(Status.NOT_FOUND):
+            other.create("buffer_open", "v")
+        self.assertIn("'v' is a module's variable", self.daemon.log())
+
     def test_published_and_persistent_buffers_outlive_it(self):
         data = random.randbytes(100_000)
         with self.worker() as publisher:
@@ -181,6 +208,17 @@ class Faults(SurvivalCase):
         def fault():
             launch(culprit, "store", None, 0)
             self.recover(culprit, "'store'")
+
+        self.check_kept_apart(fault)
+
+    @unittest.skipUnless(DEVICE.startswith("cpu") or LONG, "each fault takes a GPU a second")
+    def test_so_are_the_workers_of_a_pool_that_fault_one_after_another(self):
+        pool = [self.worker(name="culprit") for _ in range(FAULTS)]
+
+        def fault():
+            with pool.pop() as culprit:
+                launch(culprit, "store", None, 0)
+                self.recover(culprit, "'store'")
 
         self.check_kept_apart(fault)
 

@@ -56,6 +56,52 @@ class Restart(SurvivalCase):
         self.fault()
         held[0].check()
 
+    def restart_behind_a_kernel(self):
+        self.start()
+        busy, idle = self.worker(name="busy"), Belongings(self.worker(name="idle"))
+        self.gpuctl("buffer", "put", "table", "u32:1,2", "--context", "default")
+        self.keep(Gate(busy))
+        self.gpuctl("restart", "--no-wait")
+        wait_until(lambda: "restarting" in self.gpuctl("status").stdout
+                   and "table" in self.gpuctl("buffer", "ls").stdout
+                   and self.daemon.log().count("listening") == 2, "the new daemon knows the context")
+        return busy, idle
+
+    def test_the_client_that_holds_a_restart_up_can_be_seen_and_killed(self):
+        busy, idle = self.restart_behind_a_kernel()
+        ids = {entry["name"]: entry["id"] for entry in self.ask("clients")["clients"]}
+        self.gpuctl("kill", str(ids["busy"]))
+        wait_until(lambda: not is_running(busy.welcome["pid"]), "the context has moved")
+        idle.check()
+        self.assertEqual([entry["name"] for entry in self.ask("clients")["clients"]], ["idle"])
+
+    def test_persistent_buffers_outlive_a_context_that_is_killed_meanwhile(self):
+        busy, _ = self.restart_behind_a_kernel()
+        os.kill(busy.welcome["pid"], signal.SIGKILL)
+        self.assertEqual(self.gpuctl("buffer", "get", "table").stdout.split(), ["1", "2"])
+        self.assertEqual(self.ask("clients")["clients"], [])
+
+    def test_a_dead_clients_kernel_does_not_hold_it_up(self):
+        self.start()
+        stateful, dead = self.worker(), self.worker()
+        module = stateful.create("compile", "__global__ void k(void **o) { *o = malloc(1); }")
+        stateful.call("launch", 0, stateful.create("kernel", module, "k"),
+                      [[stateful.create("alloc", 8), 0]], grid=1, block=1)
+        self.keep(Gate(dead))
+        dead.close()
+        self.gpuctl("restart")
+        self.assertIn("malloc", self.recover(stateful)["lost"][0])
+
+    def test_a_compile_starts_again_and_leaves_no_files(self):
+        self.start()
+        client = self.worker()
+        request = client.request("compile", client.new_id(),
+                                 "#include <complex>\n__global__ void k() {}")
+        self.gpuctl("restart")
+        client.result(request)
+        wait_until(lambda: not any(name.startswith("gpud-compile")
+                                   for name in os.listdir(self.daemon.temporary)), "they are gone")
+
     def test_a_running_kernel_is_waited_for_and_holds_up_no_other_context(self):
         self.start()
         busy, other = self.worker(), Belongings(self.worker(context="other"))

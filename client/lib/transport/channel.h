@@ -29,6 +29,8 @@
 struct channel {
     struct list in_process;
     int socket;
+    bool forked;
+    bool torn;               /* forked while a thread was changing it */
     struct ring_pair *rings; /* NULL while the socket carries everything */
     struct ring ring;
     uint64_t deadline;               /* when waiting fails the channel; 0 for never */
@@ -36,8 +38,6 @@ struct channel {
     /* May replace `reason` with a better one. Called once, with no state lock held. */
     void (*explain_end)(struct channel *channel, struct error *reason);
 
-    bool forked;
-    bool torn; /* forked while a thread was changing it */
     _Atomic bool failed;
     _Atomic bool is_interrupted;
     struct error failure; /* constant once `failed` */
@@ -51,9 +51,9 @@ struct channel {
     struct list calls, sleepers;
     void *calls_by_id; /* a search tree */
     size_t background_calls;
-    bool has_leader;
     struct bytes unsent; /* may start within a message, but only while `output` is empty */
     _Atomic bool has_unsent;
+    bool has_leader;
     struct frame_reader from_socket, from_ring;
     struct fd_queue descriptors;
     struct printf_buffer printf_buffer;

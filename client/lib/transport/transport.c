@@ -149,7 +149,11 @@ bool transport_wait_stream(struct transport *transport, uint64_t stream, struct 
         return false;
     if (!settled) {
         struct stream_wait_params params = {stream};
-        return channel_call(channel, (struct call){method_stream_wait(), &params}, error) &&
+        /* After a fault, only the context's next process would answer. */
+        if (channel->rings && ring_has_input(&channel->ring))
+            channel_drain(channel);
+        return channel_check_interruption(channel, error) &&
+               channel_call(channel, (struct call){method_stream_wait(), &params}, error) &&
                late_waits_check(&transport->late_waits, stream, error);
     }
     /* The daemon publishes a stream's downloads and output before its fence. */

@@ -60,6 +60,8 @@ static const struct wire_type *stored_description(void) {
         {KEY("is_stateless", wire_flag_type, record, program.is_stateless), .is_option = true},
         {KEY("lists_all_state", wire_flag_type, record, program.lists_all_state),
          .is_option = true},
+        {KEY("stores_addresses", wire_flag_type, record, program.stores_addresses),
+         .is_option = true},
     };
     static const struct wire_type type = RECORD_TYPE("description", record, keys);
     return &type;

@@ -16,9 +16,9 @@ static bool starts_with_any(const char *text, const char *const *prefixes) {
 
 /* The prelude's two variables for printing change only in code that has an `output_symbol`. */
 bool symbol_is_never_written(const char *symbol) {
-    static const char *const prefixes[] = {
-        "$str",          "__cudart_",      "__hip_cuid_", "__gpud_entry_", "__gpud_wave_size",
-        "__gpud_output", "__gpud_writers", NULL};
+    static const char *const prefixes[] = {"$str",          "__unnamed_",     "__cudart_",
+                                           "__hip_cuid_",   "__gpud_entry_",  "__gpud_wave_size",
+                                           "__gpud_output", "__gpud_writers", NULL};
     return starts_with_any(symbol, prefixes);
 }
 

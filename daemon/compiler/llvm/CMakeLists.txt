@@ -3,7 +3,7 @@ set(sources address_space.c amd.c assembly.c atomics.c comgr.c cpu.c cpu_accesse
   cpu_arithmetic.c cpu_calls.c cpu_lockstep.c cpu_order.c finish.c
   host_variables.c interface.c ir.c libllvm.c linkage.c nvidia_assembly.c
   library.c nvidia.c nvidia_atomics.c nvidia_loops.c nvidia_math.c nvidia_memory.c
-  output.c retarget.c shared_tables.c template.c unserved.c value_map.c)
+  output.c retarget.c shared_tables.c stored_address.c template.c unserved.c value_map.c)
 list(APPEND sources check/bounds.c check/bypass.c check/casts.c check/check.c check/guard.c
   check/hooks.c check/names.c check/prepare.c check/sites.c check/unset.c)
 set_source_files_properties(check/check.c cpu.c library.c nvidia.c PROPERTIES OBJECT_DEPENDS "${library_files}")

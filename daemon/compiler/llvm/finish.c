@@ -6,6 +6,7 @@
 #include "daemon/compiler/llvm/interface.h"
 #include "daemon/compiler/llvm/ir.h"
 #include "daemon/compiler/llvm/shared_tables.h"
+#include "daemon/compiler/llvm/stored_address.h"
 #include "util/text.h"
 
 #include <setjmp.h>
@@ -135,6 +136,7 @@ static bool run(struct llvm_job *job, wire_bytes bitcode, wire_program *program,
     if (!target || !(job->linkage ? link_modules(job, error) : parse(job, bitcode, error)) ||
         !interface_read(job, error) || (job->linkage && !host_variables_list(job, error)))
         return false;
+    bool stores_addresses = stored_address_find(job);
     shared_tables_expand(job);
     if (target->prepare)
         target->prepare(job);
@@ -146,6 +148,7 @@ static bool run(struct llvm_job *job, wire_bytes bitcode, wire_program *program,
     if (!interface_describe(job, program, error))
         return false;
     check_describe(&checks, program);
+    program->stores_addresses = stores_addresses;
     program->log = "";
     program->code.size = bytes_size(&current.code);
     program->code.data = zone_text(job->zone, bytes_data(&current.code), program->code.size);

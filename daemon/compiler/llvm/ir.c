@@ -156,6 +156,18 @@ void ir_position_at_entry(struct llvm_job *job, LLVMValueRef function) {
                                llvm.GetFirstInstruction(llvm.GetFirstBasicBlock(function)));
 }
 
+bool ir_derives_pointer(LLVMValueRef value) {
+    unsigned opcode = ir_opcode(value);
+    return opcode == LLVMGetElementPtr || opcode == LLVMAddrSpaceCast;
+}
+
+/* Unreachable code may compute a pointer from itself. */
+LLVMValueRef ir_root_of(LLVMValueRef pointer) {
+    for (unsigned steps = 0; steps < UINT16_MAX && ir_derives_pointer(pointer); steps++)
+        pointer = llvm.GetOperand(pointer, 0);
+    return pointer;
+}
+
 void ir_find_users(struct llvm_job *job, LLVMValueRef value, struct value_map *users) {
     SCOPED_BYTES(queue);
     if (value_map_add(users, value))

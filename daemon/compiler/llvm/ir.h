@@ -35,6 +35,9 @@ LLVMTypeRef ir_pointer_type(struct llvm_job *job);
 LLVMValueRef ir_i32(struct llvm_job *job, uint64_t number);
 /* Of an instruction or a constant expression; otherwise 0. */
 unsigned ir_opcode(LLVMValueRef value);
+/* Whether it is an offset from a pointer, or a cast of one. The root is what those start from. */
+bool ir_derives_pointer(LLVMValueRef value);
+LLVMValueRef ir_root_of(LLVMValueRef pointer);
 LLVMValueRef ir_function_of(LLVMValueRef instruction);
 /* What a variable takes under the module's present layout. */
 uint64_t ir_size(struct llvm_job *job, LLVMValueRef global);

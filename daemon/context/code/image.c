@@ -276,7 +276,7 @@ void image_snapshot(struct snapshot *snapshot, const struct image_site *site,
     snapshot_wire(snapshot, wire_program_type(), &program);
     bool by_symbol = snapshot_number(snapshot, saved && saved->by_symbol);
     wire_bytes code = loaded_code_snapshot(snapshot, saved ? saved->code : NULL);
-    if (snapshot->is_restoring)
+    if (!saved)
         *pointer = restore_image(snapshot, site, &program, code, by_symbol, error);
     struct image *image = *pointer;
     charge_snapshot(snapshot, site->accounts, &image->charge);

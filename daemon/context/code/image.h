@@ -81,5 +81,5 @@ struct image_site {
 };
 
 /* If the device does not load it again, that sets `error`, and the image must not be launched. */
-void image_snapshot(struct snapshot *snapshot, const struct image_site *site, struct image **image,
-                    struct error *error);
+void image_snapshot(struct snapshot *snapshot, const struct image_site *site,
+                    struct image **pointer, struct error *error);

@@ -112,7 +112,7 @@ static void range_free(struct address_range *range) {
 
 static struct place *start_range(struct address_space *space, uint64_t owner, size_t size) {
     struct gap gap = widest_gap(space);
-    if (gap.end - gap.start < size + 2 * EXPORTABLE_ALIGNMENT)
+    if (!gap.before || gap.end - gap.start < size + 2 * EXPORTABLE_ALIGNMENT)
         return NULL;
     uintptr_t start = gap.start + (gap.end - gap.start - size) / 2;
     if (list_empty(&space->ranges) && size < SPAN / 4)

@@ -76,7 +76,8 @@ void slab_add(struct slab *slab) {
 struct block *block_new(struct slab *slab, struct list *before, char *address, size_t size) {
     struct block *block = malloc(sizeof *block);
     if (block) {
-        *block = (struct block){.slab = slab, .address = address, .size = size};
+        *block = (struct block){.slab = slab, .size = size};
+        block->address = address;
         list_init(&block->in_pool);
         list_append(before, &block->in_slab);
     }

@@ -31,7 +31,7 @@ static void slab_snapshot(struct snapshot *snapshot, struct heap *heap, struct l
         return;
     struct pool *pool = *slab ? (*slab)->pool : NULL;
     pool_snapshot(snapshot, heap, accounts, &pool);
-    if (snapshot->is_restoring)
+    if (!*slab)
         *slab = snapshot_add(snapshot, slab_new(pool), NULL);
     SNAPSHOT(snapshot, (*slab)->is_whole);
     SNAPSHOT(snapshot, (*slab)->is_exported);

@@ -215,7 +215,7 @@ void host_memory_snapshot(struct snapshot *snapshot, struct host_heap *heap,
     size_t size = snapshot_number(snapshot, *pointer ? (*pointer)->size : 0);
     if (size == 0)
         return;
-    if (snapshot->is_restoring)
+    if (!*pointer)
         *pointer = snapshot_need(snapshot, account(heap, size, &error));
     struct host_memory *memory = *pointer;
     snapshot_fd(snapshot, &memory->fd);

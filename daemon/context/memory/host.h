@@ -69,4 +69,4 @@ void host_memory_release(struct host_memory *memory);
 /* For shared memory, or NULL. With `keeps_address` it is pinned, at its old address if
  * that can be had. */
 void host_memory_snapshot(struct snapshot *snapshot, struct host_heap *heap,
-                          struct host_memory **memory, bool keeps_address);
+                          struct host_memory **pointer, bool keeps_address);

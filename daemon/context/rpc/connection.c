@@ -94,6 +94,16 @@ static bool init(struct connection *connection, struct context *context, int fd,
     return false;
 }
 
+void connection_evict(struct connection *connection, const struct evict_client_params *params) {
+    if (params->grace_us)
+        connection->session.sched.deadlines.grace = params->grace_us * MICROSECOND;
+    connection->said_goodbye = false;
+    if (connection->session.closed)
+        sched_client_cancel(&connection->session.sched);
+    else
+        connection_fail(connection, STATUS_CANCELLED, params->reason);
+}
+
 void connection_update_settings(struct connection *connection,
                                 const wire_client_settings *settings) {
     connection->settings = *settings;
@@ -173,6 +183,8 @@ void connection_interrupt(struct connection *connection, const char *reason) {
                                message_write_notification(channel_output(&connection->channel),
                                                           method_interrupted(),
                                                           &(struct interrupted_params){reason}));
+        /* Before its fences pass, so that it need not ask a context that is moving. */
+        channel_flush(&connection->channel);
     } else if (!session->closed) {
         connection_send_last_output(connection, clock_now() + LAST_OUTPUT_TIME);
         connection->said_goodbye = false;

@@ -47,6 +47,7 @@ void connection_note_output(struct connection *connection, bool written);
 void connection_send_output(struct connection *connection);
 /* Fails all its work and tells its client, or closes it if that cannot recover. */
 void connection_interrupt(struct connection *connection, const char *reason);
+void connection_evict(struct connection *connection, const struct evict_client_params *params);
 void connection_update_settings(struct connection *connection,
                                 const wire_client_settings *settings);
 /* A failed assert's text is the one clue to a fault. This waits for its client, until `deadline`.

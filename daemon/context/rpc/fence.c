@@ -127,7 +127,7 @@ void fences_pass_all(struct connection *connection) {
 void fences_snapshot(struct snapshot *snapshot, struct connection *connection) {
     if (!snapshot_number(snapshot, connection->fences != NULL))
         return;
-    if (snapshot->is_restoring)
+    if (!connection->fences)
         connection->fences = snapshot_allocate(snapshot, sizeof *connection->fences);
     struct fences *fences = connection->fences;
     snapshot_raw(snapshot, fences->uses, sizeof fences->uses);

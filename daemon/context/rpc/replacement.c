@@ -80,8 +80,7 @@ static void interrupt_doomed(struct replacement *replacement, const char *cause,
 static void interrupt_if_incomplete(struct connection *connection, const char *cause) {
     struct session *session = &connection->session;
     bool is_incomplete = session_would_lose_state(session, true) || session_is_in_device(session);
-    if (!variable_copies_are_current(session) ||
-        (session->variables.are_published && session->context->scheduler.fault)) {
+    if (!variable_copies_are_current(session)) {
         session_note_loss(session, "its modules' variables may have earlier values");
         is_incomplete = true;
     }
@@ -124,6 +123,7 @@ static void save(struct replacement *replacement, const char *cause) {
     struct server *server = replacement->server;
     struct scheduler *scheduler = &server->context->scheduler;
     replacement->is_saving = true;
+    variable_copies_take_published(server->context);
     list_for_each(connection, &server->connections, struct connection, in_server)
         interrupt_if_incomplete(connection, cause);
     server_close_broken(server);
@@ -156,9 +156,11 @@ static void survive_fault(struct replacement *replacement, const char *cause) {
     save(replacement, cause);
 }
 
-/* Stopping a dead client's kernel by default must cost the others nothing. */
+/* Stopping a dead client's kernel by default must cost the others nothing. But it must not hold up
+ * a replacement that comes anyway. */
 static bool is_tolerated(const struct replacement *replacement, const struct hw_stream *late) {
-    if (!late->breadcrumbs->orphaned || late->queue->client->deadlines.grace)
+    if (!late->breadcrumbs->orphaned || late->queue->client->deadlines.grace ||
+        replacement->phase != REPLACEMENT_NONE)
         return false;
     list_for_each(connection, &replacement->server->connections, struct connection, in_server)
         if (!connection->session.closed && session_would_lose_state(&connection->session, false))
@@ -269,17 +271,46 @@ static void on_timer(uv_timer_t *timer) {
     uv_stop(timer->loop);
 }
 
-static void on_call(struct rpc_peer *peer, uint32_t id, const struct method *method,
-                    const union internal_params *params) {
-    (void)id;
-    struct replacement *replacement = CONTAINER_OF(peer, struct replacement, lifeline);
-    if (method != method_retire())
+/* A kernel may run for hours yet, and meanwhile the new supervisor must know what is here. */
+static void describe(struct replacement *replacement) {
+    struct context *context = context_of(replacement);
+    SCOPED_BYTES(users);
+    SCOPED_BYTES(clients);
+    accounts_list_records(&context->accounts, &users);
+    list_for_each(connection, &replacement->server->connections, struct connection, in_server) {
+        wire_bytes record = {bytes_data(&connection->record), bytes_size(&connection->record)};
+        bytes_append(&clients, &record, sizeof record);
+    }
+    if (users.failed || clients.failed)
         return;
-    replacement->is_ordered |= params->retire.is_order;
+    rpc_notify(
+        &replacement->lifeline, method_described(),
+        &(struct described_params){
+            {bytes_size(&users) / sizeof(wire_bytes), (const void *)bytes_data(&users)},
+            {bytes_size(&clients) / sizeof(wire_bytes), (const void *)bytes_data(&clients)}});
+    share_table_redirect(&context->shares, &replacement->lifeline);
+}
+
+static void retire(struct replacement *replacement, bool is_order) {
+    replacement->is_ordered |= is_order;
     if (replacement->phase != REPLACEMENT_DRAINING)
         replacement->draining_since = replacement->drained_at = clock_now();
     replacement->phase = REPLACEMENT_DRAINING;
     uv_timer_start(&replacement->timer, on_timer, 1, 1);
+}
+
+static void on_call(struct rpc_peer *peer, uint32_t id, const struct method *method,
+                    const union internal_params *params) {
+    (void)id;
+    struct replacement *replacement = CONTAINER_OF(peer, struct replacement, lifeline);
+    if (method == method_retire())
+        retire(replacement, params->retire.is_order);
+    if (method == method_describe())
+        describe(replacement);
+    list_for_each(connection, &replacement->server->connections, struct connection, in_server)
+        if (method == method_evict_client() &&
+            connection->recorded_id == params->evict_client.client)
+            connection_evict(connection, &params->evict_client);
 }
 
 /* Otherwise the supervisor's own socket still has its last words. */

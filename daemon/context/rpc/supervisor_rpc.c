@@ -19,15 +19,8 @@ static struct connection *find(const struct server *server, uint64_t client) {
 
 static void evict(const struct server *server, const struct evict_client_params *params) {
     struct connection *connection = find(server, params->client);
-    if (!connection)
-        return;
-    if (params->grace_us)
-        connection->session.sched.deadlines.grace = params->grace_us * MICROSECOND;
-    connection->said_goodbye = false;
-    if (connection->session.closed)
-        sched_client_cancel(&connection->session.sched);
-    else
-        connection_fail(connection, STATUS_CANCELLED, params->reason);
+    if (connection)
+        connection_evict(connection, params);
 }
 
 static void update_settings(const struct server *server, const wire_client_settings *settings) {

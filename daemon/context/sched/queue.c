@@ -209,15 +209,23 @@ void queue_abort(struct queue *queue, struct failure *failure) {
             type->finish(op, queue, failure);
     }
     for (struct op *op; (op = list_first(&queue->pending, struct op, in_queue));) {
-        failure_release(queue->failure);
+        /* An earlier error stays, for the first wait after the recovery. */
+        struct failure *earlier = queue->failure;
         queue->failure = failure_retain(failure);
         scheduler_cancel(queue, op);
+        if (earlier && !earlier->reported) {
+            failure_release(queue->failure);
+            queue->failure = earlier;
+        } else {
+            failure_release(earlier);
+        }
     }
 }
 
 void queue_forgive(struct queue *queue) {
-    if (queue->failure)
-        clear_failure(queue, queue->failure);
+    struct failure *failure = queue->failure;
+    if (failure && (failure->reported || failure->error.status == STATUS_CONTEXT_LOST))
+        clear_failure(queue, failure);
 }
 
 void queue_snapshot(struct snapshot *snapshot, struct sched_client *client,

@@ -70,9 +70,9 @@ void queue_group(struct queue *queue, uint64_t after);
 /* Fails all its ops now. Those in the driver leave an op behind that does nothing, so that what
  * they use is not freed. */
 void queue_abort(struct queue *queue, struct failure *failure);
-/* Clears its error, without a wait. */
+/* Clears the error of an interruption, without a wait. */
 void queue_forgive(struct queue *queue);
 bool op_is_aborted(const struct op *op);
 
 /* For one of the client's queues, or NULL. What it has in the driver is left out. */
-void queue_snapshot(struct snapshot *snapshot, struct sched_client *client, struct queue **queue);
+void queue_snapshot(struct snapshot *snapshot, struct sched_client *client, struct queue **pointer);

@@ -95,6 +95,7 @@ bool context_init(struct context *context, const struct context_config *config,
     list_init(&context->accounts);
     list_init(&context->sessions);
     list_init(&context->loans);
+    list_init(&context->published_modules);
     uv_timer_init(config->loop, &context->variables_timer);
     address_space_init(&context->addresses, layout_region(spec));
     buffer_map_init(&context->buffer_map);

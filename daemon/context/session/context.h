@@ -45,11 +45,13 @@ struct context {
     struct list loans; /* of its buffers to other contexts */
     struct suspects suspects;
     uv_timer_t variables_timer;
+    struct list published_modules; /* see variables.h */
     struct buffer_map buffer_map;
     uint64_t checked_launches;
     size_t buffers_size;     /* the bytes in all buffers */
     uint32_t guard_words;    /* how many buffers have been given one */
     uint64_t capture_serial; /* of the latest capture */
+    bool has_copied_published;
     bool has_conv_providers; /* their library has been loaded */
 };
 

@@ -122,8 +122,9 @@ static void argument_snapshot(struct snapshot *snapshot, struct pointer_argument
     size_t param =
         snapshot_number(snapshot, argument->param ? (size_t)(argument->param - params) + 1 : 0);
     size_t field = snapshot_number(
-        snapshot,
-        argument->field ? (size_t)(argument->field - argument->param->fields.items) + 1 : 0);
+        snapshot, argument->param && argument->field
+                      ? (size_t)(argument->field - argument->param->fields.items) + 1
+                      : 0);
     argument->param = param ? &params[param - 1] : NULL;
     argument->field = param && field ? &params[param - 1].fields.items[field - 1] : NULL;
     SNAPSHOT(snapshot, argument->position);

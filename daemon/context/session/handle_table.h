@@ -79,7 +79,7 @@ bool handle_table_remove_id(struct handle_table *table, uint64_t id, const struc
 void handle_table_clear(struct handle_table *table);
 
 /* For a pointer to a handle that has its object, or to NULL. A restored one is in no table yet. */
-void handle_snapshot(struct snapshot *snapshot, struct handle **handle);
+void handle_snapshot(struct snapshot *snapshot, struct handle **pointer);
 void handle_table_restore(struct snapshot *snapshot, struct handle_table *table,
                           struct handle *handle);
 /* Leaves out the ids whose objects are still being created, and those without a name. */

@@ -57,6 +57,8 @@ static const char *state_beyond_reach(const struct module *module) {
         return NULL;
     if (image->code->may_use_heap)
         return "what its kernels have taken with malloc is gone";
+    if (image->program.stores_addresses)
+        return "the addresses of variables or functions that its kernels have stored are wrong";
     return image->program.is_stateless || image->program.lists_all_state
                ? NULL
                : "its static variables have their initial values again";
@@ -69,6 +71,11 @@ bool session_would_lose_state(struct session *session, bool notes) {
         loses |= loss != NULL;
         if (loss && notes)
             session_note_loss(session, "%s: %s", module->source.name, loss);
+    }
+    if (variable_copies_miss_published(session)) {
+        loses = true;
+        if (notes)
+            session_note_loss(session, "a published variable may have an earlier value");
     }
     /* Variables move, which the successor notes. */
     for (const struct handle *handle = NULL;

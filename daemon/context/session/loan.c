@@ -99,7 +99,8 @@ void loan_lend(struct context *context, const char *name, int lease) {
     int fd = find_storage(context, name, &storage, &buffer, &error);
     if (fd >= 0 && !fd_leaves_room(lease, SPARE_DESCRIPTORS))
         error_set(&error, STATUS_OVER_LIMIT, "context '%s' has no more descriptors", context->name);
-    struct loan *loan = error.status == STATUS_OK ? loan_new(buffer, lease, &error) : NULL;
+    struct loan *loan =
+        buffer && error.status == STATUS_OK ? loan_new(buffer, lease, &error) : NULL;
     if (loan) {
         buffer->used = true;
         object_retain(&buffer->object);

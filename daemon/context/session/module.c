@@ -9,6 +9,7 @@
 static void destroy_module(struct object *object) {
     struct module *module = (struct module *)object;
     list_remove(&module->in_session);
+    list_remove(&module->in_published);
     graph_cache_forget(&module->context->batcher.cache, object);
     for (struct image *image; (image = list_pop(&module->images, struct image, in_module));)
         image_release(image);
@@ -42,6 +43,7 @@ struct module *module_new_in(struct context *context, const wire_source *source,
                               .file = SEALED_FILE_CLOSED};
     list_init(&module->images);
     list_init(&module->in_session);
+    list_init(&module->in_published);
     if (!module->zone)
         error_set_no_memory(error);
     else if (wire_clone(wire_source_type(), source, &module->source, module->zone, error))

@@ -9,7 +9,7 @@ struct module {
     struct object object;
     struct context *context;
     struct session *session; /* NULL once that has gone, and only a published variable is left */
-    struct list in_session;
+    struct list in_session, in_published;
     msgpack_zone *zone;
     wire_source source;
     struct sealed_file file; /* in place of the source's text, until it is loaded */
@@ -57,7 +57,7 @@ struct buffer *module_add_global(struct handle_table *table, uint64_t id, struct
                                  const char *name, struct error *error);
 
 /* For a pointer that holds no reference. */
-void function_snapshot(struct snapshot *snapshot, const struct function **function);
+void function_snapshot(struct snapshot *snapshot, const struct function **pointer);
 /* These are in module_snapshot.c, for the types. */
 void *module_snapshot(struct snapshot *snapshot, void *object);
 void *kernel_snapshot(struct snapshot *snapshot, void *object);

@@ -55,6 +55,8 @@ void *module_snapshot(struct snapshot *snapshot, void *object) {
     }
     snapshot_bytes(snapshot, &module->dependents);
     SNAPSHOT(snapshot, module->unloaded);
+    if (snapshot_number(snapshot, list_linked(&module->in_published)))
+        variable_copies_note_published(module);
     images_snapshot(snapshot, module);
     return module;
 }

@@ -230,7 +230,6 @@ void session_snapshot(struct snapshot *snapshot, struct session *session) {
     if (snapshot_number(snapshot, session->output.runtime != NULL) && snapshot->is_restoring)
         printf_buffer_add_runtime(&session->output, &session->context->runtime_output);
     interruption_snapshot(snapshot, &session->interruption);
-    variable_copies_snapshot(snapshot, &session->variables);
     sched_client_snapshot(snapshot, &session->sched);
     session->default_stream.queue = session->sched.queues.default_queue;
     handle_table_snapshot(snapshot, &session->handles);

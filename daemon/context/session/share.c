@@ -27,6 +27,25 @@ bool share_check(const struct share_table *table, const struct object *object,
            fail(error, STATUS_OVER_LIMIT, "a context holds at most %d names", SHARE_LIMIT);
 }
 
+/* The supervisor holds a persistent buffer's memory too, in case this process dies. */
+static void announce(const struct share *share) {
+    struct published_params params = {share->info};
+    int fd = share->info.persistent
+                 ? buffer_storage((struct buffer *)share->object, &params.storage)
+                 : -1;
+    params.has_storage = fd >= 0;
+    if (fd >= 0)
+        rpc_notify_with(share->table->supervisor, method_published(), &params, fd);
+    else
+        rpc_notify(share->table->supervisor, method_published(), &params);
+}
+
+void share_table_redirect(struct share_table *table, struct rpc_peer *supervisor) {
+    table->supervisor = supervisor;
+    list_for_each(share, &table->shares, struct share, in_table)
+        announce(share);
+}
+
 bool share_add(struct share_table *table, struct object *object, const wire_share *info,
                struct error *error) {
     if (!share_check(table, object, info, error))
@@ -44,14 +63,7 @@ bool share_add(struct share_table *table, struct object *object, const wire_shar
     table->count++;
     object->share = share;
     object_retain(object);
-    /* The supervisor holds a persistent buffer's memory too, in case this process dies. */
-    struct published_params params = {share->info};
-    int fd = info->persistent ? buffer_storage((struct buffer *)object, &params.storage) : -1;
-    params.has_storage = fd >= 0;
-    if (fd >= 0)
-        rpc_notify_with(table->supervisor, method_published(), &params, fd);
-    else
-        rpc_notify(table->supervisor, method_published(), &params);
+    announce(share);
     return true;
 }
 

@@ -21,6 +21,8 @@ struct share {
 };
 
 void share_table_init(struct share_table *table, struct rpc_peer *supervisor);
+/* Announces all names to another supervisor, which also hears of later changes. */
+void share_table_redirect(struct share_table *table, struct rpc_peer *supervisor);
 /* Whether `share_add` would take it. */
 bool share_check(const struct share_table *table, const struct object *object,
                  const wire_share *info, struct error *error);

@@ -16,10 +16,10 @@ static struct suspect *find(struct suspects *suspects, const char *name) {
     return NULL;
 }
 
-/* One who was here without work at a fault is no suspect, whatever its name. */
+/* One who was here without work at a fault is no suspect, unless its like keep faulting. */
 void suspects_judge(struct session *session, bool is_new) {
     const struct suspect *suspect = find(&session->context->suspects, session->name);
-    if (is_new && suspect)
+    if (suspect && (is_new || suspect->is_spreading))
         session->strikes = suspect->strikes;
     sched_client_set_apart(&session->sched, session->strikes >= STRIKES);
 }
@@ -27,6 +27,7 @@ void suspects_judge(struct session *session, bool is_new) {
 static void strike(struct session *session, struct suspects *old, struct suspects *new) {
     const struct suspect *known = find(old, session->name);
     unsigned strikes = MIN((known ? known->strikes : 0) + 1, STRIKES);
+    bool is_spreading = known && (known->is_spreading || session->strikes == 0);
     session->strikes = MIN(MAX(session->strikes + 1, strikes), STRIKES);
     if (find(new, session->name) || new->count == SUSPECT_LIMIT)
         return;
@@ -34,6 +35,7 @@ static void strike(struct session *session, struct suspects *old, struct suspect
     memcpy(added->name, session->name, sizeof added->name);
     added->strikes = strikes;
     added->is_convicted = known && known->is_convicted;
+    added->is_spreading = is_spreading;
 }
 
 void suspects_note_fault(struct context *context) {
@@ -78,5 +80,6 @@ void suspects_snapshot(struct snapshot *snapshot, struct suspects *suspects) {
         snapshot_name(snapshot, suspects->items[i].name, sizeof suspects->items[i].name);
         SNAPSHOT(snapshot, suspects->items[i].strikes);
         SNAPSHOT(snapshot, suspects->items[i].is_convicted);
+        SNAPSHOT(snapshot, suspects->items[i].is_spreading);
     }
 }

@@ -22,6 +22,7 @@ struct suspects {
         char name[CONTEXT_NAME_LIMIT + 1];
         unsigned strikes;
         bool is_convicted; /* it has been a fault's only suspect */
+        bool is_spreading; /* another client of that name, connected before, has followed */
     } items[SUSPECT_LIMIT];
 };
 

@@ -1,12 +1,17 @@
 #include "daemon/context/session/variables.h"
 
+#include "daemon/context/session/buffer.h"
 #include "daemon/context/session/module.h"
 #include "daemon/context/session/session.h"
+#include "daemon/ipc/log.h"
 #include "util/clock.h"
 
 /* Copies come no more often than this, and take at most a twentieth of the worker's time. */
 #define SHORTEST_PAUSE MILLISECOND
 #define PAUSE_FACTOR 20
+/* That time is estimated: on a busy machine a measured one would leave long stretches uncopied. */
+#define COPY_TIME (10 * MICROSECOND)
+#define BYTES_PER_NANOSECOND 10
 /* More would hold up the allocations behind it, and is copied only for a planned replacement. */
 #define SIZE_LIMIT (64 * MIB)
 
@@ -20,17 +25,26 @@ static struct module **modules_of(const struct variable_copies *copies, size_t *
     return (void *)bytes_data(&copies->modules);
 }
 
+static bool copy_module(const struct module *module, struct error *error) {
+    const struct image *image = module->variables;
+    for (size_t i = 0; image && i < image->program.variables.count; i++)
+        if (!variable_take_copy(&image->variables[i], module->context->heap.worker_stream, error))
+            return false;
+    return true;
+}
+
 static bool take_copies(struct work *work, struct error *error) {
     struct session *session = CONTAINER_OF(work, struct session, variables.work);
-    uint64_t start = clock_now();
+    uint64_t estimate = 0;
     size_t count;
     struct module **modules = modules_of(&session->variables, &count);
-    for (size_t i = 0; i < count; i++)
-        for (size_t k = 0; k < modules[i]->variables->program.variables.count; k++)
-            if (!variable_take_copy(&modules[i]->variables->variables[k],
-                                    session->context->heap.worker_stream, error))
-                return false;
-    session->variables.pause = MAX(PAUSE_FACTOR * (clock_now() - start), SHORTEST_PAUSE);
+    for (size_t i = 0; i < count; i++) {
+        if (!copy_module(modules[i], error))
+            return false;
+        estimate += modules[i]->variables->program.variables.count * COPY_TIME +
+                    modules[i]->variables_size / BYTES_PER_NANOSECOND;
+    }
+    session->variables.pause = MAX(PAUSE_FACTOR * estimate, SHORTEST_PAUSE);
     return true;
 }
 
@@ -93,6 +107,39 @@ void variable_copies_note_progress(struct session *session) {
         uv_timer_start(timer, on_timer, 1, 0);
 }
 
-void variable_copies_snapshot(struct snapshot *snapshot, struct variable_copies *copies) {
-    SNAPSHOT(snapshot, copies->are_published);
+void variable_copies_note_published(struct module *module) {
+    if (!list_linked(&module->in_published))
+        list_append(&module->context->published_modules, &module->in_published);
+}
+
+void variable_copies_take_published(struct context *context) {
+    SCOPED_ERROR(error);
+    bool ok = !context->scheduler.fault && context->scheduler.bound_count == 0;
+    list_for_each(module, &context->published_modules, struct module, in_published)
+        ok = ok && !(module->session && module->session->variables.is_copying) &&
+             copy_module(module, &error);
+    context->has_copied_published = ok;
+    list_for_each(share, &context->shares.shares, struct share, in_table) {
+        if (ok || share->info.event || !((struct buffer *)share->object)->module)
+            continue;
+        log_line("warning: '%s' is a module's variable, which cannot be read now, and is dropped",
+                 share->name);
+        share_remove(share);
+    }
+}
+
+bool variable_copies_miss_published(const struct session *session) {
+    const struct context *context = session->context;
+    if (context->has_copied_published || list_empty(&context->published_modules))
+        return false;
+    list_for_each(module, &session->modules, struct module, in_session)
+        if (list_linked(&module->in_published))
+            return true;
+    for (const struct handle *handle = NULL;
+         (handle = handle_table_next(&session->handles, handle, &buffer_type));) {
+        const struct module *module = (struct module *)((struct buffer *)handle->object)->module;
+        if (module && list_linked(&module->in_published))
+            return true;
+    }
+    return false;
 }

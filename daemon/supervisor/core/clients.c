@@ -5,6 +5,7 @@
 #include "daemon/supervisor/core/context_user.h"
 #include "daemon/supervisor/core/handover.h"
 #include "daemon/supervisor/core/shutdown.h"
+#include "daemon/supervisor/core/succession.h"
 #include "daemon/supervisor/core/supervisor.h"
 #include "daemon/supervisor/core/timeslice.h"
 #include "util/file.h"
@@ -87,10 +88,12 @@ void client_remove(struct client *client) {
 }
 
 static void send_eviction(const struct client *client, const char *reason) {
-    rpc_notify(&client->context->child.peer, method_evict_client(),
-               &(struct evict_client_params){client->settings.client, reason,
-                                             client->may_end_context ? EVICTION_GRACE_US : 0});
-    if (client->may_end_context)
+    struct rpc_peer *predecessor = succession_predecessor(client->context);
+    rpc_notify(
+        predecessor ? predecessor : &client->context->child.peer, method_evict_client(),
+        &(struct evict_client_params){predecessor ? client->recorded_id : client->settings.client,
+                                      reason, client->may_end_context ? EVICTION_GRACE_US : 0});
+    if (client->may_end_context && !predecessor)
         context_require_sync(client->context);
 }
 
@@ -109,7 +112,7 @@ void client_evict(struct client *client, const char *reason, bool may_end_contex
     free(client->eviction);
     client->eviction = strdup(reason);
     client->may_end_context = may_end_context;
-    if (!client->context->succession)
+    if (!client->context->succession || succession_predecessor(client->context))
         send_eviction(client, reason);
 }
 

@@ -1,6 +1,7 @@
 #include "daemon/supervisor/core/shares.h"
 
 #include "daemon/ipc/log.h"
+#include "daemon/supervisor/core/shutdown.h"
 #include "daemon/supervisor/core/supervisor.h"
 #include "util/file.h"
 
@@ -9,7 +10,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-int shares_add(struct context *context, const struct published_params *params, int fd) {
+static void count_persistent(struct context *context, int change) {
+    context->persistent_buffers += change;
+    context_count_uses(context, change);
+}
+
+/* Returns whether the context has one more persistent buffer. */
+static bool add(struct context *context, const struct published_params *params, int fd) {
     struct supervisor *supervisor = context->supervisor;
     const wire_share *info = &params->share;
     const struct context_key *owner = &context->key;
@@ -43,6 +50,12 @@ int shares_add(struct context *context, const struct published_params *params, i
     return info->persistent;
 }
 
+void shares_add(struct context *context, const struct published_params *params,
+                struct fd_queue *received) {
+    count_persistent(context,
+                     add(context, params, params->has_storage ? fd_queue_take(received) : -1));
+}
+
 static int share_free(struct share *share) {
     struct supervisor *supervisor = share->context->supervisor;
     int change = -share->info.persistent;
@@ -53,11 +66,13 @@ static int share_free(struct share *share) {
     return change;
 }
 
-int shares_remove(const struct context *context, const char *name) {
-    list_for_each(share, &context->supervisor->shares, struct share, in_all)
-        if (share->context == context && strcmp(share->name, name) == 0)
-            return share_free(share);
-    return 0;
+void shares_remove(struct context *context, const char *name) {
+    list_for_each(share, &context->supervisor->shares, struct share, in_all) {
+        if (share->context == context && strcmp(share->name, name) == 0) {
+            count_persistent(context, share_free(share));
+            return;
+        }
+    }
 }
 
 static int drop(struct share *share) {

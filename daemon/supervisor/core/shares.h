@@ -16,10 +16,10 @@ struct share {
     wire_storage storage;
 };
 
-/* Both return how that changes the context's number of persistent buffers. The first takes `fd`,
- * which may be -1, and ignores a name that a predecessor has announced. */
-int shares_add(struct context *context, const struct published_params *params, int fd);
-int shares_remove(const struct context *context, const char *name);
+/* It ignores a name that a predecessor has announced. `received` has the message's descriptor. */
+void shares_add(struct context *context, const struct published_params *params,
+                struct fd_queue *received);
+void shares_remove(struct context *context, const char *name);
 
 /* The context has ended. The log names each persistent buffer that goes with it. */
 void shares_drop_all(const struct context *context);

@@ -21,6 +21,7 @@ struct succession {
     struct lifeline *predecessor; /* one that an earlier supervisor has left, or NULL */
     bool is_awaited;              /* that has yet to save itself */
     int snapshot, process_fd;     /* each may be -1 */
+    bool is_described;            /* the predecessor has listed its clients */
     bool awaits_exit;
     struct bytes renumbered;
     unsigned attempts;
@@ -197,7 +198,18 @@ static void settle_clients(struct context *context, const struct saved_params *s
     for (size_t i = 0; !are_known && i < count; i++)
         if (i == 0 || compare_ids(&records[i - 1], &records[i]) != 0)
             client_add_recorded(context, &records[i]);
-    clients_list_renumbered(context, &context->succession->renumbered);
+}
+
+static void take_description(struct context *successor, const struct described_params *described) {
+    const struct saved_params records = {
+        .users = {described->users.count, described->users.items},
+        .clients = {described->clients.count, described->clients.items}};
+    SCOPED_ZONE(zone);
+    if (!zone || successor->succession->is_described)
+        return;
+    successor->succession->is_described = true;
+    add_users(successor, &records, zone);
+    settle_clients(successor, &records, false, zone);
 }
 
 static void take_snapshot(struct context *successor, const struct saved_params *saved, int snapshot,
@@ -211,6 +223,7 @@ static void take_snapshot(struct context *successor, const struct saved_params *
         add_users(successor, saved, zone);
         settle_clients(successor, saved, knows_clients, zone);
     }
+    clients_list_renumbered(successor, &succession->renumbered);
     send_restore(successor);
 }
 
@@ -245,7 +258,14 @@ void succession_on_call(struct lifeline *lifeline, const struct method *method,
                         const union internal_params *params) {
     struct context *context = lifeline->context;
     bool is_own = !is_predecessor(lifeline);
-    if (method == method_work_cut_off()) {
+    bool is_awaited = !is_own && context->succession->is_awaited;
+    if (method == method_described() && is_awaited) {
+        take_description(context, &params->described);
+    } else if (method == method_published() && is_awaited) {
+        shares_add(context, &params->published, &lifeline->received);
+    } else if (method == method_withdrawn() && is_awaited) {
+        shares_remove(context, params->withdrawn.name);
+    } else if (method == method_work_cut_off()) {
         context_note_cut_off(context, params->work_cut_off.cause);
     } else if (method == method_wants_successor() && is_own && context->state == CONTEXT_RUNNING) {
         if (params->wants_successor.wants)
@@ -256,9 +276,9 @@ void succession_on_call(struct lifeline *lifeline, const struct method *method,
         int snapshot = params->saved.has_snapshot ? fd_queue_take(&lifeline->received) : -1;
         if (is_own && !context->succession) {
             on_saved(context, &params->saved, snapshot);
-        } else if (!is_own && context->succession->is_awaited) {
+        } else if (is_awaited) {
             context->succession->process_fd = fd_take(&lifeline->process_fd);
-            take_snapshot(context, &params->saved, snapshot, false);
+            take_snapshot(context, &params->saved, snapshot, context->succession->is_described);
         } else {
             fd_close_aside(snapshot);
         }
@@ -266,8 +286,18 @@ void succession_on_call(struct lifeline *lifeline, const struct method *method,
 }
 
 void succession_on_hang_up(struct lifeline *lifeline) {
-    if (is_predecessor(lifeline) && lifeline->context->succession->is_awaited)
-        take_snapshot(lifeline->context, &(struct saved_params){0}, -1, false);
+    struct context *context = lifeline->context;
+    if (!is_predecessor(lifeline) || !context->succession->is_awaited)
+        return;
+    int persistent = context->persistent_buffers;
+    shares_keep_only_held(context);
+    context_count_uses(context, context->persistent_buffers - persistent);
+    take_snapshot(context, &(struct saved_params){0}, -1, true);
+}
+
+struct rpc_peer *succession_predecessor(const struct context *context) {
+    const struct succession *succession = context->succession;
+    return succession && succession->is_awaited ? &succession->predecessor->peer : NULL;
 }
 
 void succession_note_start(struct context *context) {
@@ -354,6 +384,7 @@ void contexts_inherit(struct supervisor *supervisor, int packed) {
     }
     succession->predecessor = orphan.lifeline;
     succession->is_awaited = true;
+    rpc_notify(&orphan.lifeline->peer, method_describe(), &(struct describe_params){0});
     struct context *successor = start_successor(&orphan, NULL, succession);
     if (!successor)
         succession_free(succession);

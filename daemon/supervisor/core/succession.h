@@ -17,6 +17,9 @@ void succession_on_call(struct lifeline *lifeline, const struct method *method,
                         const union internal_params *params);
 void succession_on_hang_up(struct lifeline *lifeline);
 
+/* The lifeline of an earlier supervisor's process that still serves its clients, or NULL. */
+struct rpc_peer *succession_predecessor(const struct context *context);
+
 /* For context_process.c. A standby or a successor has opened its device. */
 void succession_note_start(struct context *context);
 /* Its process is ending. Returns whether a successor has taken all that it served. */

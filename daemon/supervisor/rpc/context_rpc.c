@@ -37,11 +37,6 @@ static void trim_others(const struct context *context, const struct trim_memory_
             rpc_notify(&other->child.peer, method_trim_memory(), params);
 }
 
-static void count_persistent(struct context *context, int change) {
-    context->persistent_buffers += change;
-    context_count_uses(context, change);
-}
-
 static void locate(struct context *context, uint32_t id, const struct locate_params *params) {
     struct rpc_peer *peer = &context->child.peer;
     int lease = params->borrows ? fd_queue_take(peer->socket.received) : -1;
@@ -56,11 +51,6 @@ static void locate(struct context *context, uint32_t id, const struct locate_par
                         lease);
     fd_close_aside(lease);
     rpc_reply(peer, id, method_locate(), &found, NULL);
-}
-
-static void publish(struct context *context, const struct published_params *params) {
-    int fd = params->has_storage ? fd_queue_take(context->child.peer.socket.received) : -1;
-    count_persistent(context, shares_add(context, params, fd));
 }
 
 static void disconnect_client(struct context *context, uint64_t id) {
@@ -104,10 +94,10 @@ void rpc_server_on_context_call(struct rpc_server *server, struct context *conte
         trim_others(context, &params->trim_memory);
         break;
     case METHOD_published:
-        publish(context, &params->published);
+        shares_add(context, &params->published, context->child.peer.socket.received);
         break;
     case METHOD_withdrawn:
-        count_persistent(context, shares_remove(context, params->withdrawn.name));
+        shares_remove(context, params->withdrawn.name);
         break;
     case METHOD_locate:
         locate(context, id, &params->locate);

@@ -155,6 +155,7 @@ static void settle(uv_timer_t *timer) {
     restart->phase = RESTART_NONE;
     if (supervisor->phase != PHASE_SERVING)
         return;
+    compile_queue_kill(restart->server->compiles);
     if (restart->exits)
         _exit(EXIT_SUCCESS);
     SCOPED_ERROR(error);

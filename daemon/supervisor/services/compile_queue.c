@@ -10,6 +10,7 @@
 #include "util/text.h"
 
 #include <fcntl.h>
+#include <sys/wait.h>
 
 /* What a compile counts for at least, against the queued work of a user's compiles. */
 #define LEAST_SIZE (256 * KIB)
@@ -140,6 +141,16 @@ static void on_compiler_exit(struct child *child, const char *how) {
     compile_free(compile);
     queue->running--;
     run_waiting(queue);
+}
+
+void compile_queue_kill(struct compile_queue *queue) {
+    list_for_each(compile, &queue->compiles, struct compile, in_all)
+        if (compile->directory && compile->child.was_spawned && !compile->child.exited) {
+            siginfo_t ended;
+            uv_process_kill(&compile->child.process, SIGKILL);
+            waitid(P_PID, (id_t)compile->child.process.pid, &ended, WEXITED | WNOWAIT);
+            directory_remove(compile->directory);
+        }
 }
 
 static bool create_files(struct compile *compile, struct error *error) {

@@ -35,6 +35,8 @@ void compile_queue_add(struct compile_queue *queue, const wire_source *source,
                        struct compile_request request);
 /* Its compiles go on unanswered, for `to` to ask for again. */
 void compile_queue_move(struct compile_queue *queue, const void *from, void *to);
+/* Ends the compilers and removes their files at once, for a supervisor that is about to go. */
+void compile_queue_kill(struct compile_queue *queue);
 /* The requester has gone, and gets no answer. */
 void compile_queue_cancel(struct compile_queue *queue, const void *requester);
 /* Answers a client's compiles with STATUS_CANCELLED. */

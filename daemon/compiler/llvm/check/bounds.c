@@ -11,18 +11,6 @@
 #define MERGE_LIMIT 64
 #define PART_COUNT 3
 
-static bool derives_pointer(LLVMValueRef value) {
-    unsigned opcode = ir_opcode(value);
-    return opcode == LLVMGetElementPtr || opcode == LLVMAddrSpaceCast;
-}
-
-/* Unreachable code may compute a pointer from itself. */
-LLVMValueRef bounds_root_of(LLVMValueRef pointer) {
-    for (unsigned steps = 0; steps < UINT16_MAX && derives_pointer(pointer); steps++)
-        pointer = llvm.GetOperand(pointer, 0);
-    return pointer;
-}
-
 static bool is_merge(LLVMValueRef value) {
     return llvm.IsAInstruction(value) &&
            (ir_opcode(value) == LLVMPHI || ir_opcode(value) == LLVMSelect);
@@ -39,7 +27,7 @@ static LLVMValueRef single_root(LLVMValueRef merge) {
     for (size_t done = 0, count = 1; done < count; done++) {
         for (unsigned i = first_merged(merges[done]);
              i < (unsigned)llvm.GetNumOperands(merges[done]); i++) {
-            LLVMValueRef root = bounds_root_of(llvm.GetOperand(merges[done], i));
+            LLVMValueRef root = ir_root_of(llvm.GetOperand(merges[done], i));
             size_t place = 0;
             while (place < count && merges[place] != root)
                 place++;
@@ -210,7 +198,7 @@ static struct bounds of_merge(const struct check_pass *pass, LLVMValueRef merge)
 /* A merge that gets bounds of its own is added to `open`. */
 static struct bounds of_pointer(struct checked_function *function, LLVMValueRef pointer,
                                 struct bytes *open) {
-    LLVMValueRef root = bounds_root_of(pointer);
+    LLVMValueRef root = ir_root_of(pointer);
     if (is_merge(root) && !value_map_get(&function->root_numbers, root))
         root = single_root(root);
     size_t number = value_map_get(&function->root_numbers, root);
@@ -251,8 +239,8 @@ static LLVMValueRef freed_allocation(LLVMValueRef instruction) {
         strcmp(ir_name(llvm.GetCalledValue(instruction)), "__ockl_dm_dealloc") != 0)
         return NULL;
     LLVMValueRef block = llvm.GetOperand(instruction, 0);
-    return allocation_of(
-        ir_opcode(block) == LLVMPtrToInt ? bounds_root_of(llvm.GetOperand(block, 0)) : block);
+    return allocation_of(ir_opcode(block) == LLVMPtrToInt ? ir_root_of(llvm.GetOperand(block, 0))
+                                                          : block);
 }
 
 /* The block's size is masked with a variable, which the call clears. */
@@ -269,7 +257,7 @@ static void follow_free(struct checked_function *function, LLVMValueRef call) {
     llvm.BuildStore(builder, check_word(pass, 0), mask);
     for_each_item(struct site, site, &function->sites) {
         if (!site->bounds.base ||
-            allocation_of(bounds_root_of(llvm.GetOperand(site->instruction, site->pointer))) !=
+            allocation_of(ir_root_of(llvm.GetOperand(site->instruction, site->pointer))) !=
                 allocation)
             continue;
         llvm.PositionBuilderBefore(builder, site->instruction);
@@ -311,7 +299,7 @@ static bool escapes(LLVMValueRef pointer, struct value_map *seen) {
     for (LLVMUseRef use = llvm.GetFirstUse(pointer); use; use = llvm.GetNextUse(use)) {
         LLVMValueRef user = llvm.GetUser(use);
         unsigned opcode = ir_opcode(user);
-        if (derives_pointer(user) || is_merge(user)) {
+        if (ir_derives_pointer(user) || is_merge(user)) {
             if (value_map_add(seen, user) && escapes(user, seen))
                 return true;
         } else if (opcode == LLVMStore) {

@@ -11,7 +11,7 @@ static LLVMValueRef metadata_of(struct llvm_job *job, LLVMValueRef instruction, 
 
 /* Such an array has no packed fields, so only a cast can lead to a wider access. */
 static bool is_in_array_of_numbers(LLVMValueRef pointer) {
-    LLVMValueRef root = bounds_root_of(pointer);
+    LLVMValueRef root = ir_root_of(pointer);
     if (!llvm.IsAGlobalVariable(root) && ir_opcode(root) != LLVMAlloca)
         return false;
     LLVMTypeRef type =
@@ -24,7 +24,7 @@ static bool is_in_array_of_numbers(LLVMValueRef pointer) {
 }
 
 static bool is_field(LLVMValueRef pointer) {
-    for (LLVMValueRef root = bounds_root_of(pointer); pointer != root;
+    for (LLVMValueRef root = ir_root_of(pointer); pointer != root;
          pointer = llvm.GetOperand(pointer, 0))
         if (ir_opcode(pointer) == LLVMGetElementPtr && llvm.GetNumOperands(pointer) > 2 &&
             llvm.GetTypeKind(llvm.GetGEPSourceElementType(pointer)) == LLVMStructTypeKind)
@@ -44,7 +44,7 @@ static bool is_of_plain_type(struct llvm_job *job, LLVMValueRef access) {
 
 /* Else an access that passes its check could still be misaligned. */
 static void align_array(LLVMValueRef pointer, unsigned alignment) {
-    LLVMValueRef array = bounds_root_of(pointer);
+    LLVMValueRef array = ir_root_of(pointer);
     llvm.SetAlignment(array, MAX(llvm.GetAlignment(array), alignment));
 }
 
@@ -69,7 +69,7 @@ static void align_copy(struct llvm_job *job, LLVMValueRef copy, unsigned side) {
         alignment <= ir_argument_alignment(copy, side) || !is_in_array_of_numbers(pointer) ||
         is_field(pointer) || is_in_array_of_numbers(other) || is_field(other))
         return;
-    LLVMValueRef root = bounds_root_of(other);
+    LLVMValueRef root = ir_root_of(other);
     /* An array or a global may be aligned beyond its type. */
     if (llvm.IsAGlobalVariable(root) ||
         (ir_opcode(root) == LLVMAlloca &&

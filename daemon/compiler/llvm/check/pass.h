@@ -94,8 +94,6 @@ void bypasses_list(struct checked_function *function);
 LLVMValueRef site_pointer(const struct check_pass *pass, const struct site *site);
 LLVMValueRef site_bytes(const struct check_pass *pass, const struct site *site);
 
-/* What the pointer is computed from, by offsets and casts. */
-LLVMValueRef bounds_root_of(LLVMValueRef pointer);
 /* The first is for before any function is changed, the last for after the library is linked. */
 void bounds_list_variables(struct check_pass *pass);
 void bounds_find(struct checked_function *function);

@@ -117,7 +117,7 @@ static bool sink_shared_loads(struct llvm_job *job, struct error *error) {
     for_each_function(function, job->module)
         for_each_instruction(load, function)
             if (ir_opcode(load) == LLVMLoad && !llvm.GetVolatile(load) &&
-                ir_space(bounds_root_of(llvm.GetOperand(load, 0))) != SPACE_SHARED)
+                ir_space(ir_root_of(llvm.GetOperand(load, 0))) != SPACE_SHARED)
                 bytes_append(&held, &load, sizeof(LLVMValueRef));
     job->failed |= held.failed;
     for_each_item(LLVMValueRef, load, &held)

@@ -229,11 +229,10 @@ static void use(struct tracking *tracking, LLVMValueRef instruction) {
 
 static void use_printed(struct tracking *tracking, LLVMValueRef call) {
     struct llvm_job *job = tracking->function->pass->job;
-    LLVMValueRef values = bounds_root_of(llvm.GetOperand(call, 0));
+    LLVMValueRef values = ir_root_of(llvm.GetOperand(call, 0));
     for_each_item(struct site, site, &tracking->function->sites) {
         LLVMValueRef variable = array_origin(tracking, site->instruction);
-        if (!variable ||
-            bounds_root_of(llvm.GetOperand(site->instruction, site->pointer)) != values)
+        if (!variable || ir_root_of(llvm.GetOperand(site->instruction, site->pointer)) != values)
             continue;
         llvm.PositionBuilderBefore(job->builder, call);
         LLVMValueRef arguments[] = {

@@ -37,7 +37,8 @@ static void on_created(struct buffer_request *request, struct buffer *buffer,
     struct session *session = allocation->call.session;
     SCOPED_ERROR(unreachable);
     wire_uint address = 0;
-    SCOPED_FD imported = request->source.imported ? request->source.fd : -1;
+    if (request->source.imported)
+        close(request->source.fd);
     if (session->closed) {
         object_release(buffer ? &buffer->object : NULL);
     } else if (buffer) {
@@ -165,7 +166,8 @@ HANDLER(buffer_export) {
     buffer->used = true;
     /* A GPU's descriptors have no read-only kind. */
     bool is_file = buffer->is_read_only && !call->session->context->device.pci_address;
-    SCOPED_FD reopened = is_file ? fd = shared_memory_open_read_only(fd, error) : -1;
+    SCOPED_FD reopened = is_file ? shared_memory_open_read_only(fd, error) : -1;
+    fd = is_file ? reopened : fd;
     return fd >= 0 && may_export(call, error) &&
            call_reply_with_descriptor(call,
                                       &(wire_exported){buffer->size, storage.offset,

@@ -78,7 +78,7 @@ static void array_snapshot(struct snapshot *snapshot, struct run *run, struct ar
     if (!snapshot_number(snapshot, array->output != NULL))
         return;
     size_t size = snapshot_number(snapshot, array->output ? array->output->size : 0);
-    if (snapshot->is_restoring) {
+    if (!array->output) {
         array->output = &outputs[run->outputs.arrays.count++];
         *array->output =
             (wire_bytes){snapshot_need(snapshot, zone_reserve(run->zone, size + 1)), size};

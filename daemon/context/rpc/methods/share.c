@@ -82,7 +82,8 @@ HANDLER(publish) {
         return false;
     if (event)
         event_start_counting(event, handle_table_lookup(handles, params->object));
-    session->variables.are_published |= buffer && buffer->module;
+    else if (buffer->module)
+        variable_copies_note_published((struct module *)buffer->module);
     return true;
 }
 
