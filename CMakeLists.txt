@@ -3,6 +3,7 @@ project(gpud VERSION 0.2.0 DESCRIPTION "Share a GPU between processes" LANGUAGES
 
 option(GPUD_WERROR "Treat warnings as errors" OFF)
 set(GPUD_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+option(GPUD_PYTHON_ONLY "Build only the Python package, as pip does" OFF)
 option(BUILD_TESTING "Build the tests and examples" ON)
 
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
@@ -17,6 +18,12 @@ pkg_search_module(MSGPACK REQUIRED IMPORTED_TARGET msgpack-c msgpack)
 
 add_subdirectory(util)
 add_subdirectory(proto)
+if(GPUD_PYTHON_ONLY)
+  foreach(part include lib python)
+    add_subdirectory(client/${part})
+  endforeach()
+  return()
+endif()
 add_subdirectory(daemon)
 add_subdirectory(client)
 add_subdirectory(bench)

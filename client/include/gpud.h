@@ -1135,7 +1135,7 @@ gpud_status gpud_convolution_output_shape(const gpud_convolution *convolution,
 gpud_status gpud_pooling_output_shape(const gpud_pooling *pooling, const gpud_tensor *input,
                                       const gpud_shape_info **shape);
 
-/* ---- Running convolutions and pooling -------------------------------------------------------- */
+/* ---- Running convolutions, pooling and matrix products --------------------------------------- */
 
 enum gpud_find_flags {
     GPUD_FIND_NO_CACHE = 1, /* measure anew, and keep nothing */
@@ -1188,14 +1188,21 @@ typedef struct gpud_plan_options {
     const char *algorithm; /* from a ranking; else the fastest whose workspace the quota allows */
 } gpud_plan_options;
 
-/* A plan is a convolution or a pooling that is ready to run: its code is loaded and its workspace
- * allocated. Like loading a module, making one waits until no long kernel runs in the context. */
+/* A plan is an operation that is ready to run: its code is loaded and its workspace allocated.
+ * Like loading a module, making one waits until no long kernel runs in the context. */
 gpud_status gpud_convolution_plan(gpud_connection *connection, const gpud_convolution *convolution,
                                   const gpud_tensor *input, const gpud_tensor *weights,
                                   const gpud_tensor *output, const gpud_plan_options *options,
                                   gpud_plan *plan);
 gpud_status gpud_pooling_plan(gpud_connection *connection, const gpud_pooling *pooling,
                               const gpud_tensor *input, const gpud_tensor *output, gpud_plan *plan);
+
+/* output = a times b, summed in float. Each is a matrix, or with three lengths a batch of them. A
+ * single factor serves the whole batch, and a transposed one has its strides swapped. The plan uses
+ * rocBLAS or cuBLAS where that takes the strides, unless `flags` is GPUD_FIND_PLAIN. */
+gpud_status gpud_matmul_plan(gpud_connection *connection, const gpud_tensor *a,
+                             const gpud_tensor *b, const gpud_tensor *output, uint64_t flags,
+                             gpud_plan *plan);
 
 typedef struct gpud_plan_info {
     const char *algorithm;
@@ -1214,6 +1221,8 @@ gpud_status gpud_convolution_forward(gpud_connection *connection, gpud_plan plan
                                      gpud_ref weights, gpud_ref output, gpud_stream stream);
 gpud_status gpud_pooling_forward(gpud_connection *connection, gpud_plan plan, gpud_ref input,
                                  gpud_ref output, gpud_stream stream);
+gpud_status gpud_matmul_forward(gpud_connection *connection, gpud_plan plan, gpud_ref a, gpud_ref b,
+                                gpud_ref output, gpud_stream stream);
 
 #ifdef __cplusplus
 }

@@ -1,6 +1,7 @@
 # The providers include the headers here and fill in a `struct provider`.
 gpud_add_layer(gpud_conv
-  SOURCES provider.c vendor_desc.c builtin/builtin.c cudnn/cudnn.c miopen/miopen.c
+  SOURCES provider.c vendor_desc.c vendor_matmul.c builtin/builtin.c cublas/cublas.c cudnn/cudnn.c
+    miopen/miopen.c rocblas/rocblas.c
   USES gpud_device)
 set(builtin ${CMAKE_CURRENT_SOURCE_DIR}/builtin)
 set_source_files_properties(builtin/builtin.c PROPERTIES

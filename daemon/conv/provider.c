@@ -3,19 +3,20 @@
 #include "daemon/ipc/log.h"
 #include "util/text.h"
 
+#include <stdatomic.h>
 #include <string.h>
 #include <strings.h>
 
 #define OPERAND_ALIGNMENT 256
 
-static const struct provider *const providers[] = {&builtin_provider, &cudnn_provider,
-                                                   &miopen_provider};
+static const struct provider *const providers[] = {
+    &builtin_provider, &cublas_provider, &cudnn_provider, &miopen_provider, &rocblas_provider};
 
-static struct {
-    bool tried;
+static struct vendor {
+    atomic_bool tried;
     const struct provider *provider;
     char library[LIBRARY_TEXT_SIZE];
-} vendor;
+} vendors[2]; /* by `is_blas` */
 
 static bool is_wanted(const struct provider *provider, const char *device_id) {
     const char *choice = getenv("GPUD_PROVIDER");
@@ -24,26 +25,33 @@ static bool is_wanted(const struct provider *provider, const char *device_id) {
                               : text_starts_with(device_id, provider->device_kind));
 }
 
-void providers_load(const char *device_id) {
-    for (size_t i = 0; !vendor.tried && i < COUNT_OF(providers); i++) {
+void providers_load(const struct problem *problem, const char *device_id) {
+    struct vendor *vendor = &vendors[problem_is_matmul(problem)];
+    for (size_t i = 0; !vendor->tried && i < COUNT_OF(providers); i++) {
         SCOPED_ERROR(error);
-        if (!is_wanted(providers[i], device_id))
+        if (providers[i]->is_blas != problem_is_matmul(problem) ||
+            !is_wanted(providers[i], device_id))
             continue;
-        if (providers[i]->load(vendor.library, &error))
-            vendor.provider = providers[i];
+        if (providers[i]->load(vendor->library, &error))
+            vendor->provider = providers[i];
         else if (error.status != STATUS_NOT_FOUND)
-            log_line("warning: convolutions do without %s: %s", providers[i]->name,
+            log_line("warning: %s do without %s: %s",
+                     providers[i]->is_blas ? "matrix products" : "convolutions", providers[i]->name,
                      error_text(&error));
     }
-    vendor.tried = true;
+    vendor->tried = true;
 }
 
-const struct provider *providers_vendor(void) {
-    return vendor.provider;
+bool providers_are_loaded(const struct problem *problem) {
+    return vendors[problem_is_matmul(problem)].tried;
 }
 
-const char *providers_library(void) {
-    return vendor.provider ? vendor.library : "";
+const struct provider *providers_vendor(const struct problem *problem) {
+    return vendors[problem_is_matmul(problem)].provider;
+}
+
+const char *providers_library(const struct problem *problem) {
+    return providers_vendor(problem) ? vendors[problem_is_matmul(problem)].library : "";
 }
 
 struct algorithm algorithm_named(const char *name) {

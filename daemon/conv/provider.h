@@ -30,6 +30,7 @@ struct solver {
 struct provider {
     const char *name;
     const char *device_kind;
+    bool is_blas;                  /* it multiplies matrices, and does nothing else */
     const char *const *algorithms; /* their names by number, with gaps */
     unsigned algorithm_count;
     unsigned alignment;    /* of a tensor's address; 0 for that of its type */
@@ -59,14 +60,16 @@ struct provider {
     bool (*reload)(struct solver *solver, unsigned algorithm, struct error *error);
 };
 
-extern const struct provider builtin_provider, cudnn_provider, miopen_provider;
+extern const struct provider builtin_provider, cublas_provider, cudnn_provider, miopen_provider,
+    rocblas_provider;
 
-/* The first time, loads the library for that device id or kind, or the one that $GPUD_PROVIDER
- * names. This blocks. */
-void providers_load(const char *device_id);
+/* Each is about the library for that kind of problem. The first time, this loads the one for that
+ * device id or kind, or the one that $GPUD_PROVIDER names. It blocks. */
+void providers_load(const struct problem *problem, const char *device_id);
+bool providers_are_loaded(const struct problem *problem);
 /* NULL and "" when there is none. */
-const struct provider *providers_vendor(void);
-const char *providers_library(void);
+const struct provider *providers_vendor(const struct problem *problem);
+const char *providers_library(const struct problem *problem);
 
 struct algorithm {
     const struct provider *provider; /* NULL if there is no such name */

@@ -82,6 +82,13 @@ static bool read_tensor(struct tensor *tensor, const wire_tensor *wire, const ch
     return tensor_from_wire(tensor, wire, error) || fail_within(error, "the %s: ", name);
 }
 
+static bool check_output_apart(const struct tensor *output, struct error *error) {
+    return !output->may_overlap ||
+           fail(error, STATUS_INVALID_ARGUMENT,
+                "the output is %s, and with the strides %s its elements may overlap",
+                lengths_of(output).text, lengths_text(output->strides, output->rank).text);
+}
+
 static bool complete(struct problem *problem, const wire_tensor *input, const wire_tensor *weights,
                      const wire_tensor *output, struct error *error) {
     struct window *window = &problem->window;
@@ -101,10 +108,7 @@ static bool complete(struct problem *problem, const wire_tensor *input, const wi
                     lengths_of(result).text, lengths_of(&problem->input).text,
                     lengths_text(window->lengths, window->dimensions).text,
                     lengths_text(problem->shape.lengths, result->rank).text);
-    return !result->may_overlap ||
-           fail(error, STATUS_INVALID_ARGUMENT,
-                "the output is %s, and with the strides %s its elements may overlap",
-                lengths_of(result).text, lengths_text(result->strides, result->rank).text);
+    return check_output_apart(result, error);
 }
 
 bool problem_from_convolution(struct problem *problem, const wire_convolution_problem *wire,
@@ -119,6 +123,65 @@ bool problem_from_pooling(struct problem *problem, const struct pooling_plan_par
     *problem = (struct problem){0};
     return window_from_pooling(&problem->window, &wire->pooling, error) &&
            complete(problem, &wire->input, NULL, &wire->output, error);
+}
+
+static bool read_matrices(struct tensor *tensor, const wire_tensor *wire, const char *name,
+                          struct error *error) {
+    if (!read_tensor(tensor, wire, name, error))
+        return false;
+    if (tensor->rank < 2 || tensor->rank > 3 || tensor->vector_length > 1)
+        return fail(error, STATUS_INVALID_ARGUMENT,
+                    "the %s is %s, but must have 2 or 3 lengths, and no vectors", name,
+                    lengths_of(tensor).text);
+    if (tensor->rank == 2) {
+        memmove(tensor->lengths + 1, tensor->lengths, 2 * sizeof(uint64_t));
+        memmove(tensor->strides + 1, tensor->strides, 2 * sizeof(uint64_t));
+        tensor->lengths[0] = tensor->strides[0] = 1;
+        tensor->rank = 3;
+    }
+    return true;
+}
+
+static bool broadcast(struct tensor *factor, uint64_t batch) {
+    if (factor->lengths[0] == 1 && batch > 1) {
+        factor->lengths[0] = batch;
+        factor->strides[0] = 0;
+    }
+    return factor->lengths[0] == batch;
+}
+
+bool problem_from_matmul(struct problem *problem, const wire_tensor *a, const wire_tensor *b,
+                         const wire_tensor *c, struct error *error) {
+    *problem = (struct problem){{OPERATION_MATMUL}};
+    struct tensor *first = &problem->input, *second = &problem->weights, *output = &problem->output;
+    if (!read_matrices(first, a, "first factor", error) ||
+        !read_matrices(second, b, "second factor", error) ||
+        !read_matrices(output, c, "output", error))
+        return false;
+    if (first->type != output->type || second->type != output->type)
+        return fail(error, STATUS_INVALID_ARGUMENT,
+                    "all three must have one type, not %s, %s and %s", a->type, b->type, c->type);
+    if (first->lengths[2] != second->lengths[1] || first->lengths[1] != output->lengths[1] ||
+        second->lengths[2] != output->lengths[2] || !broadcast(first, output->lengths[0]) ||
+        !broadcast(second, output->lengths[0]))
+        return fail(error, STATUS_INVALID_ARGUMENT, "%s times %s does not make %s",
+                    lengths_text(a->lengths.items, a->lengths.count).text,
+                    lengths_text(b->lengths.items, b->lengths.count).text,
+                    lengths_text(c->lengths.items, c->lengths.count).text);
+    return check_output_apart(output, error);
+}
+
+bool problem_from_wire(struct problem *problem, const wire_convolution_problem *wire,
+                       bool is_matmul, struct error *error) {
+    return is_matmul
+               ? problem_from_matmul(problem, &wire->input, &wire->weights, &wire->output, error)
+               : problem_from_convolution(problem, wire, error);
+}
+
+const char *problem_name(const struct problem *problem) {
+    return problem_is_matmul(problem)        ? "a matrix product"
+           : problem_is_convolution(problem) ? "a convolution"
+                                             : "a pooling";
 }
 
 wire_convolution_problem problem_to_wire(const struct problem *problem) {

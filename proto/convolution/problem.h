@@ -25,9 +25,23 @@ bool problem_from_convolution(struct problem *problem, const wire_convolution_pr
                               struct error *error);
 bool problem_from_pooling(struct problem *problem, const struct pooling_plan_params *wire,
                           struct error *error);
+/* Its tensors get three dimensions and the output's batch, with a stride of 0 where they had none.
+ */
+bool problem_from_matmul(struct problem *problem, const wire_tensor *a, const wire_tensor *b,
+                         const wire_tensor *c, struct error *error);
+/* Reads what the next one has made. */
+bool problem_from_wire(struct problem *problem, const wire_convolution_problem *wire,
+                       bool is_matmul, struct error *error);
 /* Points into `problem`. Equal problems come out equal, however they were spelled. */
 wire_convolution_problem problem_to_wire(const struct problem *problem);
 
 static inline bool problem_is_convolution(const struct problem *problem) {
     return problem->window.operation == OPERATION_CONVOLUTION;
 }
+
+static inline bool problem_is_matmul(const struct problem *problem) {
+    return problem->window.operation == OPERATION_MATMUL;
+}
+
+/* "a convolution", for example. */
+const char *problem_name(const struct problem *problem);

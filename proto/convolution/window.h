@@ -15,6 +15,7 @@ enum operation {
     OPERATION_AVERAGE,
     OPERATION_AVERAGE_PADDED,
     OPERATION_CONVOLUTION,
+    OPERATION_MATMUL, /* of whose window nothing else is set */
 };
 
 struct window {

@@ -76,7 +76,8 @@ class State(unittest.TestCase):
                 ("__global__ void k(int **p) { *p = v + 1; }", True),
                 ("__global__ void k(F *p) { *p = f; }", True),
                 ("__global__ void k(size_t *p) { int *x = v; *p = (size_t)x; }", True),
-                ("__device__ void set(int **p, int *x) { *p = x; } __device__ int *get() { return v; }"
+                ("__device__ void set(int **p, int *x) { *p = x; }"
+                 "__device__ int *get() { return v; }"
                  "__global__ void k(int **p) { set(p, get()); }", True),
                 ("__global__ void k(int *p) { int *x = v; F g = f; *p = x[g()]; }", False),
                 ('__global__ void k(int n) { assert(n); printf("%s", n ? "a" : "b"); }', False),

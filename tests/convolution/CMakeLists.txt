@@ -20,6 +20,11 @@ function(add_mock provider file root_variable)
     COMMAND gpud-conformance --device cpu --filter convolutions/ --exclude across_tiles)
   set_tests_properties(convolution.mock-${provider} PROPERTIES ENVIRONMENT "${environment}")
 endfunction()
+# tests/python runs this one.
+add_library(mock_rocblas MODULE mock.c mock_rocblas.c)
+target_link_libraries(mock_rocblas PRIVATE gpud_proto)
+set_target_properties(mock_rocblas PROPERTIES
+  LIBRARY_OUTPUT_DIRECTORY ${mocks}/lib PREFIX "" OUTPUT_NAME librocblas.so.5 SUFFIX "")
 add_mock(cudnn libcudnn.so.9 CUDNN_PATH)
 add_mock(miopen libMIOpen.so.1 ROCM_PATH)
 

@@ -9,7 +9,8 @@ function(gpud_add_python_test name script)
   get_filename_component(script ${script} ABSOLUTE)
   add_test(NAME ${name} COMMAND ${GPUD_PYTHON} -B ${script} ${ARGN})
   # No daemon that it starts may find the machine's configuration or the user's cache.
-  set(environment GPUD_BIN=${PROJECT_BINARY_DIR}/bin PYTHONPATH=${CMAKE_CURRENT_FUNCTION_LIST_DIR}
+  set(environment GPUD_BIN=${PROJECT_BINARY_DIR}/bin
+    PYTHONPATH=${CMAKE_CURRENT_FUNCTION_LIST_DIR}:${PROJECT_BINARY_DIR}/python
     GPUD_CONFIG=/dev/null CACHE_DIRECTORY=${PROJECT_BINARY_DIR}/Testing/cache/${name})
   set_tests_properties(${name} PROPERTIES
     ENVIRONMENT "${environment}"

@@ -223,6 +223,10 @@ def convolving(client, connect):
     client.notify("pooling_forward", 0, pooling, sums, most)
     client.call("plan_destroy", plan)
     assert client.call("read", 0, most, 4) == struct.pack("f", 8)
+    product = client.create("matmul_plan", *({"type": "f32", "lengths": lengths}
+                                             for lengths in ([1, 3], [3, 1], [1, 1])))
+    client.notify("matmul_forward", 0, product, data, data, most)
+    assert client.call("read", 0, most, 4) == struct.pack("f", 14)
 
 
 def lending(client, connect):

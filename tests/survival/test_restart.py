@@ -64,7 +64,7 @@ class Restart(SurvivalCase):
         self.gpuctl("restart", "--no-wait")
         wait_until(lambda: "restarting" in self.gpuctl("status").stdout
                    and "table" in self.gpuctl("buffer", "ls").stdout
-                   and self.daemon.log().count("listening") == 2, "the new daemon knows the context")
+                   and self.daemon.log().count("listening") == 2, "the new daemon knows it")
         return busy, idle
 
     def test_the_client_that_holds_a_restart_up_can_be_seen_and_killed(self):

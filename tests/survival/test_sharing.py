@@ -1,20 +1,16 @@
 """Buffers that leave their context: borrowed by another, or exported as a descriptor."""
 
-import ctypes
 import mmap
 import os
 import random
 import signal
 import unittest
 
-import binding
 from daemon import DEVICE, ROOT, Status, wait_until
 from daemon_case import upload
+from python_case import gpud
 from survival_case import SurvivalCase, launch
 from tenancy_case import ALICE, BOB, MIB, TenancyCase, with_users
-
-ExportInfo = binding.struct(size=binding.U64, offset=binding.U64, chunk_size=binding.U64,
-                            flags=binding.U64)
 
 
 class Borrowing(SurvivalCase):
@@ -91,23 +87,19 @@ class Borrowing(SurvivalCase):
     def test_an_exported_descriptor_is_the_memory_itself(self):
         plain = self.publish("plain")
         self.publish("fixed", read_only=True)
-        gpu = self.keep(binding.connect(self.daemon.socket))
-        for name in (b"plain", b"fixed"):
-            fd, info = ctypes.c_int(), ctypes.POINTER(ExportInfo)()
-            binding.call("buffer_export", gpu, binding.create("buffer_open", gpu, name),
-                         ctypes.byref(fd), ctypes.byref(info))
-            size, offset, whole = info[0].size, info[0].offset, info[0].chunk_size
-            with mmap.mmap(fd.value, whole, prot=mmap.PROT_READ) as memory:
-                self.assertEqual(memory[offset:offset + size], self.data)
-            self.assertEqual(info[0].flags, name == b"fixed")
-            if name == b"fixed":
-                self.assertRaises(PermissionError, mmap.mmap, fd.value, whole)
+        native = gpud._native
+        gpu = self.keep(gpud.connect(socket=self.daemon.socket))._live()
+        for name in ("plain", "fixed"):
+            fd, offset, whole = native.export(gpu, native.open_buffer(gpu, name))
+            with mmap.mmap(fd, whole, prot=mmap.PROT_READ) as memory:
+                self.assertEqual(memory[offset:offset + len(self.data)], self.data)
+            if name == "fixed":
+                self.assertRaises(PermissionError, mmap.mmap, fd, whole)
             else:
-                os.pwrite(fd.value, b"mine", offset)
+                os.pwrite(fd, b"mine", offset)
                 self.assertEqual(self.owner.call("read", 0, plain, 4), b"mine")
-            self.assertRaises(OSError, os.ftruncate, fd.value, 0)
-            os.close(fd.value)
-            binding.lib.gpud_info_free(info)
+            self.assertRaises(OSError, os.ftruncate, fd, 0)
+            os.close(fd)
 
 
 @with_users

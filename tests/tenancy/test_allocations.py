@@ -8,7 +8,7 @@ import unittest.mock
 
 from allocations import counting, with_own_malloc
 from daemon import Client, RpcError, Status
-from scenarios import SCENARIOS, building, compiling, convolving, fault
+from scenarios import SCENARIOS, building, compiling, convolving, fault, lending
 from tenancy_case import LONG, TenancyCase, code, configured, load, once_allowed
 
 # What a lack of memory may turn into on its way to a client.
@@ -37,7 +37,10 @@ class Allocations(TenancyCase):
             try:
                 scenario(client, connect)
             except RpcError as error:
-                self.assertTrue(failing and error.status in CLEAR and error.message, error)
+                # The name is gone with its context, or the supervisor could not list it.
+                is_unlisted = scenario is lending and error.status == Status.NOT_FOUND
+                self.assertTrue(failing and (error.status in CLEAR or is_unlisted) and error.message,
+                                error)
             except (EOFError, ConnectionError):
                 self.assertTrue(failing or scenario is fault)
                 if scenario is fault:

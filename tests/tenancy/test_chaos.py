@@ -14,6 +14,7 @@ from tenancy_case import (LONG, ME, MIB, SANITIZERS, TRACEABLE, TenancyCase, che
 
 CLIENTS = 32
 KILLS = 2000 if LONG else 40
+SPARE_CHUNKS = 4  # that a context keeps for its next clients, each with a descriptor
 CONTEXTS = ("north", "east", "south", "west")
 MEMORY_QUOTA, OBJECT_QUOTA = 2048 * MIB, 1000
 # ThreadSanitizer takes any SIGABRT for a thread's own, and can crash in calling its handler.
@@ -114,6 +115,7 @@ class Chaos(TenancyCase):
         self.check_whole_quotas()
         with self.watchers() as pids:
             for pid, count in zip(pids, descriptors):
+                count += 0 if pid == supervisor else SPARE_CHUNKS
                 wait_until(lambda: descriptor_count(pid) <= count, f"{pid} has {count} descriptors")
         self.assertNotRegex(self.daemon.log(), r"is lost: (?!.*signal [69] )")
         self.assert_memory(resident_memory(supervisor) - memory, 8 * MIB)

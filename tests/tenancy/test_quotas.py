@@ -6,10 +6,10 @@ import select
 import signal
 import unittest
 
-import binding
 import msgpack
 from daemon import NOTIFICATION, Status, wait_until
 from daemon_case import load_kernels
+from python_case import gpud
 from tenancy_case import (ALICE, BOB, KIB, ME, MIB, Gate, TenancyCase, check_a_launch, offer,
                           once_allowed, with_users)
 
@@ -309,13 +309,10 @@ class Memory(TenancyCase):
         client.create("alloc", MIB - KIB)
 
     def check_copies(self):
-        with binding.connect(self.daemon.socket) as gpu:
+        with gpud.connect(socket=self.daemon.socket) as gpu:
             for size in (100, 5 * MIB + 3):
-                data, back = random.randbytes(size), binding.c.create_string_buffer(size)
-                buffer = binding.create("alloc", gpu, size)
-                binding.call("write", gpu, buffer, 0, data, size)
-                binding.call("read", gpu, back, buffer, 0, size)
-                self.assertTrue(back.raw == data)
+                data = random.randbytes(size)
+                self.assertTrue(gpu.array(memoryview(data)).numpy().tobytes() == data)
 
     def test_copies_work_with_no_quota_of_pinned_memory(self):
         self.start("pinned_memory = 0")

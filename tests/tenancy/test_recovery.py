@@ -1,6 +1,5 @@
 """A context is lost: who learns what, and how they go on."""
 
-import ctypes
 import json
 import os
 import random
@@ -10,9 +9,9 @@ import socket
 import subprocess
 import unittest
 
-import binding
 from daemon import RpcError, Status, program, wait_until
 from daemon_case import is_running, stopped, upload
+from python_case import gpud
 from syscall_context import native_module
 from tenancy_case import ME, MIB, Gate, TenancyCase, Words, check_a_launch, code, launch
 
@@ -26,8 +25,8 @@ class Loss(TenancyCase):
         self.bystander = self.worker(context="elsewhere")
         self.busy = [self.worker(), self.worker()]
         self.culprit = self.worker()
-        self.gpu = self.keep(binding.connect(self.daemon.socket))
-        self.buffer = binding.create("alloc", self.gpu, 4)
+        self.gpu = self.keep(gpud.connect(socket=self.daemon.socket))
+        self.array = self.gpu.zeros(1)
         self.gates = [self.keep(Gate(client)) for client in self.busy]
         self.waits = [client.request("stream_wait", 0) for client in self.busy]
         for client in self.busy:
@@ -45,24 +44,17 @@ class Loss(TenancyCase):
             gate.assert_shut()
         self.assertIn(reason, self.daemon.log())
         for _ in range(2):
-            with binding.failing(Status.CONTEXT_LOST, re.escape(reason)):
-                binding.call("read", self.gpu, ctypes.create_string_buffer(4), self.buffer, 0, 4)
+            self.assertRaisesRegex(gpud.ContextLost, re.escape(reason), self.array.numpy)
         check_a_launch(self.bystander)
         self.check_reconnecting()
         check_a_launch(self.worker())
         return reason
 
     def check_reconnecting(self):
-        binding.call("reconnect", ctypes.byref(self.gpu))
-        data, back = random.randbytes(4), ctypes.create_string_buffer(4)
-        new = binding.create("alloc", self.gpu, 4)
-        binding.call("write", self.gpu, new, 0, data, 4)
-        with binding.failing(Status.INVALID_ID):
-            binding.call("read", self.gpu, back, self.buffer, 0, 4)
-        with binding.failing(Status.INVALID_ID):
-            binding.call("free", self.gpu, self.buffer)
-        binding.call("read", self.gpu, back, new, 0, 4)
-        self.assertEqual(back.raw, data)
+        self.gpu.recover()
+        number = random.getrandbits(32)
+        self.assertEqual(self.gpu.array(number).item(), number)
+        self.assertRaisesRegex(gpud.Error, "gone", self.array.numpy)
 
     def test_a_kill(self):
         check_a_launch(self.culprit)

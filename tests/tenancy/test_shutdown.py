@@ -36,9 +36,10 @@ class ShutdownCase(TenancyCase):
 
 
 class SlowExits(ShutdownCase):
-    def check_told_meanwhile(self, end, cause, **terms):
-        self.start("clients = 2\ncontexts = 1", env=TRACEABLE)
-        culprit, neighbour = self.worker(**terms), self.worker()
+    def check_told_meanwhile(self, end, cause):
+        """On a device whose memory ends with the process."""
+        self.start("clients = 2\ncontexts = 1", env={**TRACEABLE, "GPUD_CPU_NO_EXPORT": "1"})
+        culprit, neighbour = self.worker(), self.worker()
         culprit.call("publish", culprit.create("alloc", MIB), "kept", persistent=True)
         with self.exit_held(culprit):
             end(culprit)
@@ -55,7 +56,12 @@ class SlowExits(ShutdownCase):
         self.check_told_meanwhile(lambda client: launch(client, "store", None), "illegal.*'store'")
 
     def test_after_a_deadline(self):
-        self.check_told_meanwhile(Gate, "deadline.*'gate'", kernel_timeout_us=300_000)
+        self.start(env=TRACEABLE)
+        culprit, neighbour = self.worker(kernel_timeout_us=300_000), self.worker()
+        with self.exit_held(culprit):
+            Gate(culprit)
+            self.assertRegex(self.exit_reason(culprit), "deadline.*'gate'")
+        check_a_launch(neighbour)
 
     def test_after_a_runtimes_thread_aborts(self):
         def abort(client):

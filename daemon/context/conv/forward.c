@@ -128,9 +128,8 @@ SNAPSHOT_CONSTANT(forward_type);
 
 struct op *forward_op_new(struct plan *plan, struct operands operands, struct error *error) {
     const struct problem *problem = &plan->solver->problem;
-    struct forward_op *forward =
-        op_new(&plan->context->scheduler.ops, &forward_type, sizeof *forward,
-               problem_is_convolution(problem) ? "a convolution" : "a pooling", error);
+    struct forward_op *forward = op_new(&plan->context->scheduler.ops, &forward_type,
+                                        sizeof *forward, problem_name(problem), error);
     if (!forward)
         return NULL;
     operands.workspace = plan->workspace ? plan->workspace->address : NULL;

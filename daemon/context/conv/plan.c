@@ -120,11 +120,9 @@ static void *snapshot_plan(struct snapshot *snapshot, void *object) {
         builtin_snapshot(snapshot, &error);
     if (!snapshot->is_restoring)
         return plan;
-    if (plan_is_vendors(plan) && !plan->context->has_conv_providers) {
-        providers_load(plan->context->device.id);
-        plan->context->has_conv_providers = true;
-    }
-    if (plan_is_vendors(plan) && plan->algorithm.provider != providers_vendor())
+    if (plan_is_vendors(plan))
+        providers_load(&problem, plan->context->device.id);
+    if (plan_is_vendors(plan) && plan->algorithm.provider != providers_vendor(&problem))
         error_set(&error, STATUS_UNSUPPORTED, "its library is gone");
     if (error.status != STATUS_OK || !open_solver(plan, &problem, solution, &error))
         error_set(&session->restore_error, STATUS_CONTEXT_LOST,

@@ -5,6 +5,7 @@
 #include "daemon/context/conv/planning.h"
 
 #include "daemon/conv/builtin/builtin.h"
+#include "daemon/conv/vendor_matmul.h"
 
 #include <inttypes.h>
 
@@ -29,15 +30,18 @@ static void finish(struct planning *planning, const struct error *error) {
     planning->done(planning, error ? error : &(struct error){STATUS_CANCELLED, NULL});
 }
 
-static void give_up_candidate(struct planning *planning, const struct error *error) {
-    if (!error_is_shortage(error) || planning->current + 1 == planning->find.count) {
-        finish(planning, error);
-        return;
-    }
+static void try_next_candidate(struct planning *planning) {
     object_release(planning->plan ? &planning->plan->object : NULL);
     planning->plan = NULL;
     planning->current++;
     try_candidate(planning);
+}
+
+static void give_up_candidate(struct planning *planning, const struct error *error) {
+    if (!error_is_shortage(error) || planning->current + 1 == planning->find.count)
+        finish(planning, error);
+    else
+        try_next_candidate(planning);
 }
 
 static void on_builtin_loaded(struct quiesce_work *work, const struct error *error) {
@@ -99,7 +103,9 @@ static void on_first_run(struct quiesce_work *work, const struct error *error) {
     struct session *session = planning->find.session;
     size_t size = planning->operands.workspace_size;
     object_release(&planning->scratch->object);
-    if (error || session->closed || size == 0)
+    if (error && error->status == STATUS_UNSUPPORTED && planning->plan->algorithm.provider->is_blas)
+        try_next_candidate(planning);
+    else if (error || session->closed || size == 0)
         finish(planning, error);
     else
         buffer_create(&planning->request, session, size, 0, on_workspace);
@@ -120,6 +126,8 @@ static bool run_first(struct quiesce_work *work, struct error *error) {
                     "%s now wants %" PRIu64 " bytes of workspace, and wanted %zu in its find; see "
                     "'gpuctl cache clear'",
                     algorithm_name(plan->algorithm), size, planning->operands.workspace_size);
+    if (provider->is_blas)
+        planning->operands.workspace_size = size;
     return solver_run_first(plan->solver, plan->algorithm.number, &planning->operands,
                             plan->context->heap.worker_stream, error);
 }
@@ -183,9 +191,26 @@ static bool keep_only(struct find_request *find, struct algorithm wanted, struct
     return false;
 }
 
+/* The BLAS, if it has passed its find and takes these strides, and then gpud's own kernel. */
+static void rank_for_matmul(struct find_request *find) {
+    SCOPED_ERROR(declined);
+    struct algorithm blas = {0};
+    for (size_t i = 0; i < find->count; i++)
+        if (find->candidates[i].algorithm.provider->is_blas)
+            blas = find->candidates[i].algorithm;
+    find->count = 0;
+    if (blas.provider &&
+        vendor_matmul_from_problem(&find->problem, &(struct vendor_matmul){0}, &declined))
+        find->candidates[find->count++] =
+            (struct candidate){blas, .workspace_size = MATMUL_WORKSPACE};
+    find->candidates[find->count++] = (struct candidate){{&builtin_provider, BUILTIN_MATMUL}};
+}
+
 static void on_found(struct find_request *find, const struct error *failure) {
     struct planning *planning = CONTAINER_OF(find, struct planning, find);
     SCOPED_ERROR(error);
+    if (!failure && problem_is_matmul(&find->problem))
+        rank_for_matmul(find);
     if (failure)
         finish(planning, failure);
     else if (planning->wanted.provider && !keep_only(find, planning->wanted, &error))

@@ -52,7 +52,6 @@ struct context {
     uint32_t guard_words;    /* how many buffers have been given one */
     uint64_t capture_serial; /* of the latest capture */
     bool has_copied_published;
-    bool has_conv_providers; /* their library has been loaded */
 };
 
 /* Opens the device. */

@@ -18,8 +18,9 @@ struct builtin_solver {
     struct geometry geometry;
 };
 
-static const char *const algorithms[BUILTIN_COUNT] = {"gpud-plain", "gpud-tiled", "gpud-pooling"};
-static const char *const kernel_names[BUILTIN_COUNT] = {"plain", "tiled", "pooling"};
+static const char *const algorithms[BUILTIN_COUNT] = {"gpud-plain", "gpud-tiled", "gpud-pooling",
+                                                      "gpud-matmul"};
+static const char *const kernel_names[BUILTIN_COUNT] = {"plain", "tiled", "pooling", "matmul"};
 
 static struct {
     msgpack_zone *zone;
@@ -95,6 +96,16 @@ static struct strides strides_of(const struct tensor *tensor) {
     return strides;
 }
 
+static struct geometry matmul_geometry(const struct problem *problem) {
+    return (struct geometry){.input = strides_of(&problem->input),
+                             .weights = strides_of(&problem->weights),
+                             .output = strides_of(&problem->output),
+                             .axes = {{.output = (int64_t)problem->output.lengths[1]}},
+                             .batch = (int64_t)problem->output.lengths[0],
+                             .group_inputs = (int64_t)problem->input.lengths[2],
+                             .group_outputs = (int64_t)problem->output.lengths[2]};
+}
+
 static bool open_solver(struct solver *solver, struct error *error) {
     (void)error;
     static const enum element elements[] = {[SCALAR_F32] = ELEMENT_FLOAT,
@@ -103,6 +114,11 @@ static bool open_solver(struct solver *solver, struct error *error) {
     const struct problem *problem = &solver->problem;
     const struct window *window = &problem->window;
     struct geometry *geometry = &((struct builtin_solver *)solver)->geometry;
+    if (problem_is_matmul(problem)) {
+        *geometry = matmul_geometry(problem);
+        geometry->element = (int32_t)elements[problem->input.type];
+        return true;
+    }
     *geometry = (struct geometry){
         .input = strides_of(&problem->input),
         .output = strides_of(&problem->output),
@@ -135,7 +151,8 @@ static uint64_t count_positions(const struct problem *problem) {
 static bool query(struct solver *solver, unsigned algorithm, uint64_t *size, struct error *error) {
     const struct problem *problem = &solver->problem;
     *size = 0;
-    if (problem_is_convolution(problem) == (algorithm == BUILTIN_POOLING))
+    if (problem_is_convolution(problem) != (algorithm <= BUILTIN_TILED) ||
+        problem_is_matmul(problem) != (algorithm == BUILTIN_MATMUL))
         return fail(error, STATUS_INVALID_ARGUMENT, "%s is for another operation",
                     algorithms[algorithm]);
     return algorithm != BUILTIN_TILED ||
@@ -156,6 +173,9 @@ static bool run(struct solver *solver, unsigned algorithm, const struct operands
     if (algorithm == BUILTIN_TILED)
         blocks = problem->window.groups * count_tiles((uint64_t)geometry->group_outputs) *
                  count_tiles(count_positions(problem));
+    if (algorithm == BUILTIN_MATMUL)
+        blocks = problem->output.lengths[0] * count_tiles(problem->output.lengths[1]) *
+                 count_tiles(problem->output.lengths[2]);
     struct operands values = *operands;
     void *arguments[] = {geometry, &values.input, &values.weights, &values.output};
     return hip_check(hip.hipModuleLaunchKernel(builtin.functions[algorithm],

@@ -8,6 +8,7 @@ enum builtin_algorithm {
     BUILTIN_PLAIN,
     BUILTIN_TILED,
     BUILTIN_POOLING,
+    BUILTIN_MATMUL,
     BUILTIN_COUNT,
 };
 

@@ -25,6 +25,8 @@ struct axis {
     int64_t padding, stride, dilation;
 };
 
+/* A matrix product has `axes[0].output` rows, `group_outputs` columns and `group_inputs` terms. Its
+ * strides are `outer` for the batch, `channel` for rows and `spatial[2]` for columns. */
 struct geometry {
     struct strides input, weights, output;
     struct axis axes[3];

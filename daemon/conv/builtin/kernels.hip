@@ -1,5 +1,5 @@
-// gpud's own convolutions and pooling. They take any strides, sum in float, and need no workspace.
-// Each strides over its work, so any grid will do.
+// gpud's own convolutions, pooling and matrix product. They take any strides, sum in float, and
+// need no workspace. Each strides over its work, so any grid will do.
 #include "geometry.h"
 
 // Each says how its numbers lie in memory.
@@ -159,6 +159,21 @@ struct slices {
     float weights[SIDE][TILE_LENGTH], input[SIDE][TILE_LENGTH];
 };
 
+// The block has just stored the slices, and may store the next ones afterwards.
+__device__ inline void add_slices(float (&sums)[SHARE][SHARE], const slices &shared) {
+    int row = threadIdx.x / SIDE, column = threadIdx.x % SIDE;
+    __syncthreads();
+#pragma unroll 4
+    for (int term = 0; term < SIDE; term++)
+#pragma unroll
+        for (int j = 0; j < SHARE; j++)
+#pragma unroll
+            for (int i = 0; i < SHARE; i++)
+                sums[j][i] +=
+                    shared.weights[term][row * SHARE + j] * shared.input[term][column + i * SIDE];
+    __syncthreads();
+}
+
 struct tile {
     int64_t group;
     uint32_t first_filter, first_position; // the first within its group
@@ -208,16 +223,7 @@ __device__ void convolve_tile(const geometry &g, const tile &t, const void *inpu
     float sums[SHARE][SHARE] = {};
     for (uint32_t first = 0; first < terms; first += SIDE) {
         load_term<Type>(g, t, at, first + row, input, weights, shared);
-        __syncthreads();
-#pragma unroll 4
-        for (int term = 0; term < SIDE; term++)
-#pragma unroll
-            for (int j = 0; j < SHARE; j++)
-#pragma unroll
-                for (int i = 0; i < SHARE; i++)
-                    sums[j][i] += shared.weights[term][row * SHARE + j] *
-                                  shared.input[term][column + i * SIDE];
-        __syncthreads();
+        add_slices(sums, shared);
     }
 
 #pragma unroll
@@ -244,6 +250,52 @@ extern "C" __global__ void __launch_bounds__(BLOCK_THREADS)
         t.first_filter = take_digit(t.group, rows) * TILE_LENGTH;
         t.first_position = take_digit(t.group, columns) * TILE_LENGTH;
         FOR_ELEMENT(convolve_tile, g, t, input, weights, output, shared);
+    }
+}
+
+__device__ inline int64_t matrix_offset(const strides &s, int64_t batch, int64_t row,
+                                        int64_t column) {
+    return batch * s.outer + row * s.channel + column * s.spatial[2];
+}
+
+template <class Type>
+__device__ void multiply_tile(const geometry &g, int64_t batch, int64_t top, int64_t left,
+                              const void *a, const void *b, void *c, slices &shared) {
+    int row = threadIdx.x / SIDE, column = threadIdx.x % SIDE;
+    int64_t rows = g.axes[0].output, columns = g.group_outputs, terms = g.group_inputs;
+    float sums[SHARE][SHARE] = {};
+    for (int64_t term = row; term - row < terms; term += SIDE) {
+        for (int at = column; at < TILE_LENGTH; at += SIDE) {
+            shared.weights[row][at] =
+                term < terms && top + at < rows
+                    ? load<Type>(a, matrix_offset(g.input, batch, top + at, term))
+                    : 0;
+            shared.input[row][at] =
+                term < terms && left + at < columns
+                    ? load<Type>(b, matrix_offset(g.weights, batch, term, left + at))
+                    : 0;
+        }
+        add_slices(sums, shared);
+    }
+#pragma unroll
+    for (int j = 0; j < SHARE; j++)
+#pragma unroll
+        for (int i = 0; i < SHARE; i++) {
+            int64_t y = top + row * SHARE + j, x = left + column + i * SIDE;
+            if (y < rows && x < columns)
+                store<Type>(c, matrix_offset(g.output, batch, y, x), sums[j][i]);
+        }
+}
+
+extern "C" __global__ void __launch_bounds__(BLOCK_THREADS)
+    matmul(geometry g, const void *a, const void *b, void *c) {
+    __shared__ slices shared;
+    int64_t down = (g.axes[0].output - 1) / TILE_LENGTH + 1;
+    int64_t across = (g.group_outputs - 1) / TILE_LENGTH + 1;
+    for (int64_t index = blockIdx.x; index < g.batch * down * across; index += gridDim.x) {
+        int64_t batch = index, left = take_digit(batch, across) * TILE_LENGTH;
+        int64_t top = take_digit(batch, down) * TILE_LENGTH;
+        FOR_ELEMENT(multiply_tile, g, batch, top, left, a, b, c, shared);
     }
 }
 

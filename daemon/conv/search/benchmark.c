@@ -144,9 +144,9 @@ static bool try_provider(struct benchmark_run *run, const struct provider *provi
 
 static void try_vendor(struct benchmark_run *run, const char *library) {
     struct error *problem = &run->results->library_problem;
-    providers_load(run->device->kind);
-    const struct provider *vendor = providers_vendor();
-    if (vendor && strcmp(providers_library(), library) == 0) {
+    providers_load(&run->problem, run->device->kind);
+    const struct provider *vendor = providers_vendor(&run->problem);
+    if (vendor && strcmp(providers_library(&run->problem), library) == 0) {
         try_provider(run, vendor, vendor->algorithm_count, problem);
         return;
     }
@@ -207,7 +207,7 @@ bool benchmark_run(const struct benchmark_device *device, struct benchmark_resul
                    const wire_question *question, struct error *error) {
     CLEANUP(run_clear) struct benchmark_run run = {device, results};
     CLEANUP(allocation_free) struct allocation tensors = {0};
-    if (!problem_from_convolution(&run.problem, &question->problem, error) ||
+    if (!problem_from_wire(&run.problem, &question->problem, question->is_matmul, error) ||
         !make_tensors(&run, &tensors, error) ||
         !try_provider(&run, &builtin_provider, question->plain ? BUILTIN_PLAIN + 1 : BUILTIN_COUNT,
                       error))

@@ -1,4 +1,4 @@
-/* A stream of the CPU device. The mock of MIOpen reads it, as the real one asks HIP. */
+/* A stream of the CPU device. The vendors' mocks read it, as the real ones ask HIP. */
 #pragma once
 
 #include "util/list.h"

@@ -113,7 +113,7 @@ static struct find *find_new(struct search *search, struct context *context, uin
         error_set(error, STATUS_CANCELLED, "the client has gone");
         return NULL;
     }
-    if (!problem_from_convolution(&problem, &params->question.problem, error))
+    if (!problem_from_wire(&problem, &params->question.problem, params->question.is_matmul, error))
         return NULL;
     struct find *find = malloc(sizeof *find);
     if (!find) {
@@ -130,7 +130,8 @@ static struct find *find_new(struct search *search, struct context *context, uin
                           .lookup = {wire_findings_type(), on_looked_up}};
     bool plain = params->question.plain;
     snprintf(find->library, sizeof find->library, "%s", plain ? "" : params->question.library);
-    wire_question question = {problem_to_wire(&find->problem), find->library, plain};
+    wire_question question = {problem_to_wire(&find->problem), find->library, plain,
+                              problem_is_matmul(&find->problem)};
     const wire_device *device = &context->key.device->info;
     find->measurement = (struct measurement){question, on_measured};
     find->key = cache_key(CACHE_KIND, wire_find_key_type(),

@@ -36,6 +36,20 @@ gpud_status gpud_pooling_plan(gpud_connection *connection, const gpud_pooling *p
     return api_status(connection_create(connection, call, plan, &error), &error);
 }
 
+gpud_status gpud_matmul_plan(gpud_connection *connection, const gpud_tensor *a,
+                             const gpud_tensor *b, const gpud_tensor *output, uint64_t flags,
+                             gpud_plan *plan) {
+    SCOPED_ERROR(error);
+    if (!api_require(plan, "plan", &error) || !api_require(a, "a", &error) ||
+        !api_require(b, "b", &error) || !api_require(output, "output", &error) ||
+        !api_check_flags(flags, GPUD_FIND_PLAIN, &error))
+        return api_status(false, &error);
+    struct matmul_plan_params params = {0, tensor_to_wire(&a->tensor), tensor_to_wire(&b->tensor),
+                                        tensor_to_wire(&output->tensor), flags & GPUD_FIND_PLAIN};
+    struct call call = {method_matmul_plan(), &params};
+    return api_status(connection_create(connection, call, plan, &error), &error);
+}
+
 gpud_status gpud_plan_describe(gpud_connection *connection, gpud_plan plan,
                                const gpud_plan_info **info) {
     SCOPED_ERROR(error);
@@ -88,4 +102,16 @@ gpud_status gpud_pooling_forward(gpud_connection *connection, gpud_plan plan, gp
         !resolve(connection, output, "output", &params.output, &error))
         return api_status(false, &error);
     return connection_notify(connection, method_pooling_forward(), &params);
+}
+
+gpud_status gpud_matmul_forward(gpud_connection *connection, gpud_plan plan, gpud_ref a, gpud_ref b,
+                                gpud_ref output, gpud_stream stream) {
+    SCOPED_ERROR(error);
+    struct matmul_forward_params params = {stream, plan};
+    if (!connection_check(connection, &error) ||
+        !resolve(connection, a, "first factor", &params.a, &error) ||
+        !resolve(connection, b, "second factor", &params.b, &error) ||
+        !resolve(connection, output, "output", &params.output, &error))
+        return api_status(false, &error);
+    return connection_notify(connection, method_matmul_forward(), &params);
 }

@@ -1,4 +1,4 @@
-/* Methods of convolutions and poolings. */
+/* Methods of convolutions, poolings and matrix products. */
 #include "daemon/context/rpc/handlers.h"
 
 #include "daemon/context/conv/find_request.h"
@@ -36,11 +36,12 @@ static void on_found(struct find_request *find, const struct error *error) {
     if (error)
         call_finish_failed(&parked->call, error);
     else
-        call_finish(
-            &parked->call,
-            &(wire_ranking){
-                {count, algorithms}, providers_library(), find->library_problem, find->cached},
-            NULL);
+        call_finish(&parked->call,
+                    &(wire_ranking){{count, algorithms},
+                                    providers_library(&find->problem),
+                                    find->library_problem,
+                                    find->cached},
+                    NULL);
     free(parked);
 }
 
@@ -103,6 +104,14 @@ HANDLER(pooling_plan) {
                       (struct algorithm){&builtin_provider, BUILTIN_POOLING}, false, error);
 }
 
+HANDLER(matmul_plan) {
+    struct problem problem;
+    struct algorithm own = {&builtin_provider, BUILTIN_MATMUL};
+    return problem_from_matmul(&problem, &params->a, &params->b, &params->output, error) &&
+           start_plan(call, params->id, &problem, params->plain ? own : (struct algorithm){0},
+                      false, error);
+}
+
 HANDLER(plan_info) {
     const struct plan *plan =
         handle_table_get(&call->session->handles, params->plan, &plan_type, error);
@@ -155,37 +164,44 @@ static bool check_apart(const struct operand *output, const struct operand *othe
                 output->tensor->size, other->tensor->size, other->name);
 }
 
-/* `params->weights` counts only for a convolution. */
+/* `params->weights` does not count for a pooling, which is OPERATION_MAX in any mode. */
 static bool forward(struct session *session, const struct convolution_forward_params *params,
-                    bool is_convolution, struct error *error) {
+                    enum operation operation, struct error *error) {
     struct stream *stream = session_stream(session, params->stream, error);
     struct plan *plan =
         stream ? lookup_get(stream_lookup(stream), params->plan, &plan_type, error) : NULL;
     if (!plan)
         return false;
     const struct problem *problem = &plan->solver->problem;
-    if (problem_is_convolution(problem) != is_convolution)
-        return fail(error, STATUS_INVALID_ID, "plan %" PRIu64 " is for a %s", params->plan,
-                    is_convolution ? "pooling" : "convolution");
-    struct operand input = {"input", &problem->input}, weights = {"weights", &problem->weights},
+    bool has_weights = problem->weights.rank > 0, is_matmul = problem_is_matmul(problem);
+    if (operation != (has_weights ? problem->window.operation : OPERATION_MAX))
+        return fail(error, STATUS_INVALID_ID, "plan %" PRIu64 " is for %s", params->plan,
+                    problem_name(problem));
+    struct operand input = {is_matmul ? "first factor" : "input", &problem->input},
+                   weights = {is_matmul ? "second factor" : "weights", &problem->weights},
                    output = {"output", &problem->output};
     if (!locate(&input, params->input, stream_lookup(stream), plan, error) ||
         !locate(&output, params->output, stream_lookup(stream), plan, error) ||
         !check_apart(&output, &input, error) ||
-        (is_convolution &&
-         !(locate(&weights, params->weights, stream_lookup(stream), plan, error) &&
-           check_apart(&output, &weights, error))))
+        (has_weights && !(locate(&weights, params->weights, stream_lookup(stream), plan, error) &&
+                          check_apart(&output, &weights, error))))
         return false;
     struct operands operands = {input.address, weights.address, output.address};
     return stream_enqueue(stream, forward_op_new(plan, operands, error), error);
 }
 
 HANDLER(convolution_forward) {
-    return forward(call->session, params, true, error);
+    return forward(call->session, params, OPERATION_CONVOLUTION, error);
 }
 
 HANDLER(pooling_forward) {
     struct convolution_forward_params general = {params->stream, params->plan, params->input,
                                                  .output = params->output};
-    return forward(call->session, &general, false, error);
+    return forward(call->session, &general, OPERATION_MAX, error);
+}
+
+HANDLER(matmul_forward) {
+    struct convolution_forward_params general = {params->stream, params->plan, params->a, params->b,
+                                                 params->output};
+    return forward(call->session, &general, OPERATION_MATMUL, error);
 }

@@ -1,33 +1,19 @@
-"""libgpud through ctypes, as any foreign-function interface would see it: no macro, no compiler."""
+"""libgpud through ctypes, as any foreign-function interface would see it: no macro, no compiler.
+It is for calls that the Python package never makes, such as wrong ones."""
 
 import contextlib
 import ctypes as c
 import os
 import pathlib
 import re
-import subprocess
-import sys
 
+import sanitizer  # noqa: F401
 from daemon import Status, program
 
 LIBRARY_DIRECTORY = pathlib.Path(program("gpud")).resolve().parents[1] / "lib"
 SHARED = LIBRARY_DIRECTORY / "libgpud.so.0"
 NO_RING = 2
 U64, TEXT, SIZE = c.c_uint64, c.c_char_p, c.c_size_t
-
-
-def preload_sanitizer():
-    """A sanitizer's runtime must be a process's first library, so this starts Python again."""
-    saved = os.environ.pop("GPUD_TEST_ASAN_OPTIONS", None)
-    if saved is not None:
-        del os.environ["LD_PRELOAD"]
-        os.environ["ASAN_OPTIONS"] = saved
-        return
-    needs = subprocess.check_output(["ldd", SHARED], text=True)
-    if runtime := re.search(r"lib[at]san\S* => (\S+)", needs):
-        os.execve(sys.executable, [sys.executable, "-B", *sys.argv], {
-            **os.environ, "LD_PRELOAD": runtime[1], "ASAN_OPTIONS": "detect_leaks=0",
-            "GPUD_TEST_ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "")})
 
 
 def struct(**fields):
@@ -47,7 +33,6 @@ LaunchOptions = struct(struct_size=SIZE, grid=Dim3, threads=Dim3, block=Dim3, sh
 ModuleInfo = struct(log=TEXT, kernel_count=SIZE, kernels=c.c_void_p, header_count=SIZE,
                     headers=c.POINTER(TEXT))
 
-preload_sanitizer()
 lib = c.CDLL(str(SHARED))
 lib.gpud_error_message.restype = lib.gpud_type_name.restype = lib.gpud_status_name.restype = TEXT
 lib.gpud_arg_int.restype = lib.gpud_arg_real.restype = lib.gpud_arg_buffer.restype = Arg

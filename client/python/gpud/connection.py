@@ -1,0 +1,236 @@
+"""A connection to the daemon, and all that is made from one."""
+
+from __future__ import annotations
+
+import collections
+import contextlib
+import math
+import os
+import sys
+import threading
+import weakref
+from collections.abc import Callable, Generator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, overload
+
+import numpy as np
+
+from . import _native, dtypes, shapes, sharing, streams
+from .array import Array
+from .errors import ContextLost, Error
+from .modules import Kernel, Module
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike, DTypeLike
+
+    from .layers import Plan
+    from .waiting import Waiters
+
+Path = str | os.PathLike[str]
+
+
+class Device(NamedTuple):
+    id: str
+    name: str
+    arch: str
+    pci_address: str
+    compute_units: int
+    total_memory: int
+    free_memory: int  # within this process's quotas
+    context_memory: int  # in the arrays of all clients of the context
+    protects: bool  # its memory outlives a fault, and can be read-only and exported
+
+
+class Recovery(NamedTuple):
+    reason: str  # empty if nothing had happened
+    half_done: tuple[str, ...]  # calls whose results are undefined
+    dropped: int  # the calls behind those, which never ran
+    lost: tuple[str, ...]  # what else could not be kept
+
+
+class Gpu:
+    """Any thread may use it, and so may a child of fork, which connects by itself."""
+
+    def __init__(self, options: dict[str, Any]) -> None:
+        self._options = options
+        self._is_closed = False
+        self._on_close: Callable[[], object] | None = None
+        self._kernels: dict[str, Kernel] = {}  # generated ones, by source
+        self._connection: _native.Connection | None = None
+        self._forget_connection()
+        device = self.device
+        self._kind, self._pci_address = device.id.partition(":")[0], device.pci_address
+        # "any" must not pick another device in a child.
+        self._options["device"] = device.id
+        self._default_stream = streams.Stream(self, is_default=True)
+        instances.add(self)
+
+    def _forget_connection(self) -> None:
+        if self._connection:
+            self._connection.close()
+        self._connection = None
+        self._lock = threading.RLock()
+        self._plans: dict[object, Plan] = {}
+        self._waiters: Waiters | None = None
+        self._in_transit: collections.deque[sharing.Ticket] = collections.deque()
+        self._chores: collections.deque[Callable[[], None]] = collections.deque()
+        # Downloads into these were abandoned, and may still arrive.
+        self._abandoned: list[dtypes.HostArray] = []
+
+    def _live(self) -> _native.Connection:
+        if self._connection:
+            return self._connection
+        with self._lock:
+            if self._is_closed:
+                raise ValueError("this connection to gpud is closed")
+            self._connection = self._connection or _native.Connection(**self._options)
+            return self._connection
+
+    def _collect(self) -> _native.Connection:
+        """Frees what the garbage collector has left, which itself may not wait."""
+        connection = self._live()
+        if self._in_transit:
+            sharing.release_arrived(self)
+        while self._chores:
+            with contextlib.suppress(IndexError):  # another thread has taken it
+                self._chores.popleft()()
+        connection.collect()
+        return connection
+
+    def _show_output(self) -> None:
+        if self._connection and (text := _native.take_output(self._connection)) and sys.stdout:
+            sys.stdout.write(text)
+
+    @property
+    def device(self) -> Device:
+        return Device(*self._collect().device())
+
+    def array(self, data: ArrayLike | Array, dtype: DTypeLike = None) -> Array:
+        """A copy on the device."""
+        if isinstance(data, Array) and data.gpu is self:
+            return data.astype(data.dtype if dtype is None else dtype)
+        host = dtypes.to_host(data.numpy() if isinstance(data, Array) else data,
+                              data.dtype if isinstance(data, Array) and dtype is None else dtype)
+        array = Array.allocate(self, host.shape, host.dtype)
+        array._upload(host)
+        return array
+
+    def zeros(self, shape: shapes.ShapeLike, dtype: DTypeLike = np.float32) -> Array:
+        return Array.allocate(self, shapes.as_tuple(shape), dtypes.resolve(dtype))
+
+    def pinned(self, shape: shapes.ShapeLike, dtype: DTypeLike = np.float32) -> Array:
+        """Zeros in the host's memory, which kernels use in place, as NumPy does through `.host`."""
+        return Array.allocate(self, shapes.as_tuple(shape), dtypes.resolve(dtype), is_pinned=True)
+
+    @overload
+    def shared(self, name: str, load: Callable[[], dtypes.HostArray], *,
+               persistent: bool = False) -> Array: ...
+
+    @overload
+    def shared(self, name: str, load: Callable[[], Mapping[str, ArrayLike]], *,
+               persistent: bool = False) -> dict[str, Array]: ...
+
+    def shared(self, name: str, load: Callable[[], Any], *, persistent: bool = False) -> Any:
+        """The same read-only array, or dict of them, in every process. Only one runs `load`."""
+        return sharing.shared(self, name, load, persistent)
+
+    def unshare(self, name: str) -> None:
+        """The next `shared` loads anew. Those who have the arrays keep them."""
+        _native.unpublish(self._live(), name)
+
+    def compile(self, source: str, *, name: Path = "source.hip", options: Sequence[str] = (),
+                kernels: Sequence[str] = ()) -> Module:
+        """Compiles HIP. `options` are such as "-DN=4", and `kernels` are template instances."""
+        if not isinstance(source, str):
+            raise TypeError(f"the source is text, not {type(source).__name__}; see compile_file")
+        return Module.compile(self, source, os.fsencode(name), options, kernels)
+
+    def compile_file(self, path: Path, *, options: Sequence[str] = (),
+                     kernels: Sequence[str] = ()) -> Module:
+        return Module.compile(self, None, os.fsencode(os.path.abspath(path)), options, kernels)
+
+    def load(self, path: Path) -> Module:
+        """Loads a code object, such as one from `gpuctl compile`."""
+        file = os.fsencode(os.path.abspath(path))
+        return Module(self, lambda connection: _native.load(connection, file))
+
+    def stream(self, priority: int = 0) -> streams.Stream:
+        """A priority below 0 is high, and one above 0 is low."""
+        return streams.Stream(self, priority)
+
+    def event(self) -> streams.Event:
+        return streams.Event(self)
+
+    def graph(self) -> streams.Graph:
+        return streams.Graph(self)
+
+    def wait(self, timeout: float | None = None) -> None:
+        """Waits for the work of all streams, and raises its error."""
+        count = len(self._abandoned)
+        self._default_stream.wait(timeout)
+        del self._abandoned[:count]
+
+    def __await__(self) -> Generator[Any, None, None]:
+        return self._default_stream.__await__()
+
+    def recover(self) -> Recovery:
+        """After ContextLost, gives all arrays and kernels back, and says what was cut off."""
+        try:
+            return Recovery(*self._live().recover())
+        except Error as error:
+            if not isinstance(error, ContextLost) and error.status != "GPUD_DISCONNECTED":
+                raise
+            self._forget_connection()
+            self._live()
+            return Recovery(str(error), (), 0, (
+                "the connection is new: only persistent arrays are left, and modules start anew",))
+
+    def close(self) -> None:
+        """Frees all that it has, and drops work that has not started."""
+        self._is_closed = True
+        if self._waiters:
+            self._waiters.fail(ValueError("this connection to gpud is closed"))
+        self._forget_connection()
+        if self._on_close:
+            self._on_close()
+
+    def __enter__(self) -> Gpu:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return sharing.find_gpu, (self._options,)
+
+    def __repr__(self) -> str:
+        return f"<gpud.Gpu {self._options['device']}{', closed' if self._is_closed else ''}>"
+
+
+instances: weakref.WeakSet[Gpu] = weakref.WeakSet()
+
+
+def connect(device: str | None = None, *, socket: Path | None = None, context: str | None = None,
+            name: str | None = None, isolate: bool = False, check: bool = False, priority: int = 0,
+            weight: int = 0, timeout: float = 0, memory_limit: int = 0) -> Gpu:
+    """Joins the daemon. The options are gpud_connect's, with a kernel's `timeout` in seconds."""
+    for option, value in {"weight": weight, "timeout": timeout, "memory_limit": memory_limit}.items():
+        if not 0 <= value < 2**63:
+            raise ValueError(f"{option} cannot be {value}")
+    return Gpu({"device": device, "socket": os.path.abspath(socket) if socket else None,
+                "context": context, "name": name, "isolate": isolate, "check": check,
+                "priority": priority, "weight": weight, "memory_limit": int(memory_limit),
+                "timeout": min(math.ceil(timeout * 10**6), 2**63 // 1000)})
+
+
+def _before_fork() -> None:
+    for gpu in list(instances):
+        if gpu._connection:
+            sharing.prepare_fork(gpu)
+
+
+def _in_child() -> None:
+    for gpu in list(instances):
+        gpu._forget_connection()
+
+
+os.register_at_fork(before=_before_fork, after_in_child=_in_child)

@@ -1,0 +1,102 @@
+"""What has an id in the daemon. An id ends with its connection, as after a fork, so each object
+can be asked to get a new one."""
+
+from __future__ import annotations
+
+import mmap
+import os
+import weakref
+from typing import TYPE_CHECKING, Any
+
+from . import _native
+from .errors import Error
+
+if TYPE_CHECKING:
+    from .connection import Gpu
+
+
+class Resource(_native.Handle):
+    __slots__ = ()
+    gpu: Gpu
+
+    def _current_id(self) -> int:
+        if self._connection is not self.gpu._live():
+            self._refresh()
+        return self._id
+
+    def _refresh(self) -> None:
+        raise Error(f"this {type(self).__name__.lower()} was lost with its connection, or was made "
+                    "before a fork; make it again", "GPUD_INVALID_ID")
+
+    def _prepare_fork(self) -> None:
+        """Keeps what a child needs for `_refresh`."""
+
+
+class HostMemory(mmap.mmap):
+    """Keeps its buffer, whose pages the daemon would otherwise use again."""
+    owner: Buffer
+
+
+class Buffer(Resource):
+    """The memory of an array and its slices."""
+    __slots__ = "gpu", "size", "is_pinned", "name", "module", "lease"
+
+    def __init__(self, gpu: Gpu, size: int, is_pinned: bool = False) -> None:
+        self.gpu, self.size, self.is_pinned = gpu, size, is_pinned
+        self.name: str | None = None  # once it is published
+        self.module: tuple[Resource, str] | None = None  # whose variable it is
+        self.lease: weakref.ref[Any] | None = None  # see dlpack.py
+
+    @classmethod
+    def allocate(cls, gpu: Gpu, size: int, is_pinned: bool = False) -> Buffer:
+        if size >= 2**63:
+            raise ValueError(f"no array can have {size} bytes")
+        connection, buffer = gpu._collect(), cls(gpu, size, is_pinned)
+        buffer._bind(connection, _native.BUFFER, _native.alloc(connection, size, is_pinned))
+        return buffer
+
+    @classmethod
+    def open(cls, gpu: Gpu, name: str) -> tuple[Buffer, str]:
+        """Also returns its label."""
+        connection, buffer = gpu._collect(), cls(gpu, 0)
+        buffer._bind(connection, _native.BUFFER, _native.open_buffer(connection, name))
+        buffer.size, label = _native.describe_buffer(connection, buffer._id)
+        buffer.name = name
+        return buffer, label
+
+    def publish(self) -> str:
+        """Under a name that nobody can guess, unless it has one."""
+        if self.module:
+            raise TypeError("a module's variable cannot pass to another process; pass a copy")
+        with self.gpu._lock:
+            id = self._current_id()
+            if not self.name:
+                name = "array-" + os.urandom(12).hex()
+                _native.publish(self.gpu._live(), id, name)
+                self.name = name
+        return self.name
+
+    def map(self) -> HostMemory:
+        fd, offset = _native.host_export(self.gpu._live(), self._current_id())
+        try:
+            memory = HostMemory(fd, self.size, offset=offset)
+        finally:
+            os.close(fd)
+        memory.owner = self
+        return memory
+
+    def _refresh(self) -> None:
+        connection = self.gpu._live()
+        if self.module:
+            module, name = self.module
+            self._bind(connection, _native.UNOWNED,
+                       _native.find_variable(connection, module._current_id(), name))
+            return
+        try:
+            id = _native.open_buffer(connection, self.name) if self.name else 0
+        except LookupError:
+            id = 0
+        if not id:
+            raise Error("this array's memory is gone: its connection was lost, or the process that "
+                        "this one was forked from has freed it", "GPUD_INVALID_ID")
+        self._bind(connection, _native.BUFFER, id)

@@ -1,0 +1,8 @@
+foreach(name arrays dlpack install kernels layers matmul_provider math processes service waits)
+  if(TARGET gpud_python)
+    gpud_add_python_test(python.${name} test_${name}.py)
+  else()
+    add_test(NAME python.${name} COMMAND sh -c "echo 'no Python.h: install python3-dev' && exit 77")
+    set_tests_properties(python.${name} PROPERTIES SKIP_RETURN_CODE 77)
+  endif()
+endforeach()
