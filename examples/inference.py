@@ -2,8 +2,8 @@
 
     WEIGHTS=weights.npz gunicorn --workers 4 --pythonpath examples inference:application
 
-The file holds the float32 arrays w1, b1, w2 and b2. A request is a JSON list of rows, and the answer
-has each row's probabilities."""
+The file holds the float32 arrays w1, b1, w2 and b2. A request is a JSON list of rows, and the
+answer has each row's probabilities."""
 
 import json
 import os
@@ -44,7 +44,8 @@ def classify_despite_faults(rows: Any) -> Any:
 def application(environ: dict[str, Any], start_response: Callable[..., object]) -> list[bytes]:
     try:
         body = environ["wsgi.input"].read(int(environ.get("CONTENT_LENGTH") or 0))
-        status, answer = "200 OK", classify_despite_faults(np.array(json.loads(body), "f4")).tolist()
+        rows = np.array(json.loads(body), "f4")
+        status, answer = "200 OK", classify_despite_faults(rows).tolist()
     except (TypeError, ValueError) as error:
         status, answer = "400 Bad Request", {"error": str(error)}
     start_response(status, [("Content-Type", "application/json")])

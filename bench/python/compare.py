@@ -24,7 +24,8 @@ import gpud
 SOURCE = 'extern "C" __global__ void add(int n, float a, float *y) { y[threadIdx.x % n] += a; }'
 FIRST_RESULT = {
     "gpud": "import gpud; g = gpud.connect(); y = g.zeros(32); "
-            f"g.compile({SOURCE!r})['add'](32, 1.0, y, threads=32, block=32); assert y.numpy().all()",
+            f"g.compile({SOURCE!r})['add'](32, 1.0, y, threads=32, block=32); "
+            "assert y.numpy().all()",
     "CuPy": "import cupy; y = cupy.zeros(32, 'f4'); "
             f"cupy.RawKernel({SOURCE!r}, 'add')((1,), (32,), (32, cupy.float32(1), y)); "
             "assert y.get().all()"}

@@ -79,8 +79,8 @@ class Debian(unittest.TestCase):
             return set(re.findall(r"[a-z][\w+-]+", listed))
 
         self.assertEqual(
-            names(r"Build-Depends:(.*?)\n\S", "debian/control") - {"debhelper-compat",
-                                                                  "dh-sequence-python3"},
+            names(r"Build-Depends:(.*?)\n\S", "debian/control")
+            - {"debhelper-compat", "dh-sequence-python3"},
             names(r"build_needs=\((.*?)\)", "scripts/setup") - {"gcc", "g++", "make", "libc6-dev"})
 
 

@@ -21,13 +21,14 @@ class Arrays(PythonCase):
             for host in (whole, whole.T, whole[::-1, 1::2, 3], whole[:0], whole[1, 2, 3, ...],
                          np.broadcast_to(whole[0, 0], (3, 6))):
                 with self.subTest(dtype=dtype, strides=host.strides):
-                    self.assert_equal(self.gpu.array(host), host.astype(host.dtype.newbyteorder("=")))
+                    self.assert_equal(self.gpu.array(host),
+                                      host.astype(host.dtype.newbyteorder("=")))
 
     def random_index(self, shape):
         def bound(length):
             return self.random.choice([None, int(self.random.integers(-length - 2, length + 2))])
 
-        parts = [int(self.random.integers(-length, length)) if length and self.random.random() < 0.25
+        parts = [int(self.random.integers(-length, length)) if length and self.random.random() < .3
                  else slice(bound(length), bound(length), self.random.choice([None, 2, -1, -3]))
                  for length in shape[:self.random.integers(len(shape) + 1)]]
         parts.insert(self.random.integers(len(parts) + 1), None)
@@ -41,7 +42,8 @@ class Arrays(PythonCase):
             for _ in range(2):
                 index = self.random_index(expected.shape)
                 order = self.random.permutation(expected[index].ndim)
-                view, expected = view[index].transpose(list(order)), expected[index].transpose(order)
+                view = view[index].transpose(list(order))
+                expected = expected[index].transpose(order)
             self.assert_equal(view, expected)
             view[...] = expected[...] = self.random.integers(0, 1000, expected.shape[-1:], "i4")
             self.assert_equal(device, host)

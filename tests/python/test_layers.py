@@ -47,8 +47,8 @@ class Layers(PythonCase):
 
     def test_convolution(self):
         for dtype in "f4", "f2":
-            (x, a), (w, b) = self.reals(2, 11, 9, 4, dtype=dtype), self.reals(6, 2, 3, 2, dtype=dtype)
-            bias, c = self.reals(6, dtype=dtype)
+            x, a = self.reals(2, 11, 9, 4, dtype=dtype)
+            (w, b), (bias, c) = self.reals(6, 2, 3, 2, dtype=dtype), self.reals(6, dtype=dtype)
             padded = np.pad(a.transpose(0, 3, 1, 2), ((0, 0), (0, 0), (1, 1), (2, 2)))
             windows = sliding_window_view(padded, (3, 3), (2, 3))[:, :, ::2, ::2, :, ::2]
             sums = np.einsum("ngcyxij,gkcij->ngkyx", windows.reshape(2, 2, 2, *windows.shape[2:]),

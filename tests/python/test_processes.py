@@ -67,6 +67,24 @@ class Processes(PythonCase):
         del x, results, result
         wait_until(lambda: self.gpu.device.context_memory == 0, "all that was sent is freed")
 
+    def test_an_array_outlasts_its_senders_last_reference_and_its_end(self):
+        dropped = FORK.Event()
+        child = self.fork(lambda x: dropped.wait() and self.assert_equal(x, np.arange(3)),
+                          self.gpu.array(np.arange(3)))
+        self.gpu.wait()
+        dropped.set()
+        self.assertEqual(self.status(child), 0)
+        with FORK.Pool(1, maxtasksperchild=1) as pool:
+            results = pool.map_async(double, self.gpu.array(np.arange(4.0)), 1).get(PATIENCE)
+        self.assertEqual([each.item() for each in results], [1, 3, 5, 7])
+
+    def test_a_name_that_is_used_again_does_not_change_an_old_array(self):
+        old = self.gpu.shared("w", lambda: np.full(4, 1))
+        self.gpu.unshare("w")
+        new = self.gpu.shared("w", lambda: np.full(4, 2))
+        self.assertEqual(self.status(self.fork(
+            lambda: self.assertEqual([old[0].item(), new[0].item()], [1, 2]))), 0)
+
     def test_load_runs_once_and_again_only_if_it_dies(self):
         loads, barrier = FORK.Value("i"), FORK.Barrier(5)
         weights = {"w": self.random.random((5, 7), "f4").T, "empty": np.zeros(0), "n": np.int16(3)}
@@ -89,7 +107,7 @@ class Processes(PythonCase):
         barrier.wait(PATIENCE)
         found = self.gpu.shared("weights", load)
         barrier.wait(PATIENCE)
-        self.assertCountEqual([self.status(each) for each in children], [-signal.SIGKILL, 0, 0, 0, 0])
+        self.assertCountEqual(map(self.status, children), [-signal.SIGKILL, 0, 0, 0, 0])
         self.assertEqual(loads.value, 2)
         for key, value in weights.items():
             self.assert_equal(found[key], np.asarray(value))
@@ -98,7 +116,7 @@ class Processes(PythonCase):
 
     def test_a_failed_load_lets_the_next_one_try(self):
         self.assertRaises(ZeroDivisionError, self.gpu.shared, "w", lambda: 1 / 0)
-        self.assertRaisesRegex(TypeError, "must return", self.gpu.shared, "w", lambda: None)
+        self.assertRaisesRegex(TypeError, "must return", self.gpu.shared, "w", lambda: (1, 2.5))
         x = self.gpu.array([1.5], gpud.bfloat16)
         with self.connect() as first:
             self.gpu.shared("w", lambda: x, persistent=True)

@@ -31,15 +31,17 @@ class Service(PythonCase):
         self.port = listener.getsockname()[1]
         self.server = subprocess.Popen(
             [sys.executable, "-m", "gunicorn", "--workers", "4", "--timeout", str(int(PATIENCE)),
-             "--bind", f"fd://{listener.fileno()}", "--log-level", "error", *options, "--pythonpath",
-             f"{ROOT}/examples,{pathlib.Path(__file__).parent}", "faulty_service:application"],
+             "--bind", f"fd://{listener.fileno()}", "--log-level", "error", *options,
+             "--pythonpath", f"{ROOT}/examples,{pathlib.Path(__file__).parent}",
+             "faulty_service:application"],
             env={**child_environment(self.daemon), "WEIGHTS": str(self.file)},
             pass_fds=[listener.fileno()])
         self.addCleanup(self.server.wait)
         self.addCleanup(self.server.terminate)
 
     def post(self, body, path="/"):
-        with contextlib.closing(http.client.HTTPConnection("127.0.0.1", self.port, PATIENCE)) as web:
+        web = http.client.HTTPConnection("127.0.0.1", self.port, PATIENCE)
+        with contextlib.closing(web):
             web.request("POST", path, body)
             reply = web.getresponse()
             return reply.status, reply.read()

@@ -51,6 +51,18 @@ class Waits(PythonCase):
             powers = np.exp(np.maximum(a @ b + b[0], 0))
             self.assert_close(y, powers / powers.sum(1, keepdims=True))
 
+    def test_a_graph_starts_from_zeros_and_leaves_other_threads_alone(self):
+        x, a = self.reals(50)
+        with concurrent.futures.ThreadPoolExecutor(1) as other:
+            for block in self.gpu.stream(), self.gpu.graph():
+                with block:
+                    total = self.gpu.zeros(50)
+                    total += x
+                    other.submit(self.assert_close, x, a).result()
+        for _ in range(2):
+            block.launch()
+            self.assert_close(total, a)
+
     def test_a_graph_whose_block_fails_does_not_run(self):
         x = self.gpu.zeros(4)
         with self.assertRaisesRegex(gpud.Error, "captur"), self.gpu.graph() as graph:
@@ -99,6 +111,9 @@ class Waits(PythonCase):
                         await asyncio.wait_for(x.numpy_async(), 0.05)
                     self.assertFalse(blocked.done())
                 await blocked
+            await self.gpu
+            self.gpu.zeros(1)
+            self.assertFalse(self.gpu._abandoned)
             self.module["saxpy"](1, 1, x, x, threads=1, block=10**6)
             with self.assertRaisesRegex(gpud.Error, "block"):
                 await self.gpu
@@ -123,9 +138,40 @@ class Faults(PythonCase):
         self.assertIn("kernel 'gate'", self.gpu.recover().half_done)
         self.assert_close(x + x, 2 * a)
 
+    def test_one_recovery_does_not_hide_the_loss_from_another_thread_or_task(self):
+        (x, a), y = self.reals(100), self.gpu.zeros(100)
+        saxpy, store = self.module["saxpy"], self.module["store"]
+
+        def fault_and_recover():
+            store(None, threads=1)
+            self.assertRaises(gpud.ContextLost, self.gpu.wait)
+            self.assertIn("fault", self.gpu.recover().reason)
+
+        async def victim():
+            saxpy(100, 1, x, y, threads=100)
+            await asyncio.sleep(0)
+            with self.assertRaises(gpud.ContextLost):
+                await asyncio.wait_for(y.numpy_async(), PATIENCE)
+            self.assertIn("fault", self.gpu.recover().reason)
+            await self.gpu
+
+        async def culprit():
+            fault_and_recover()
+
+        async def main():
+            await asyncio.gather(victim(), culprit())
+
+        with concurrent.futures.ThreadPoolExecutor(1) as other:
+            other.submit(saxpy, 100, 1, x, y, threads=100).result()
+            fault_and_recover()
+            self.assertRaises(gpud.ContextLost, other.submit(y.numpy).result)
+            self.assertTrue(other.submit(self.gpu.recover).result().reason)
+            other.submit(self.assert_close, x, a).result()
+        asyncio.run(main())
+
     def test_after_a_killed_context_persistent_arrays_and_kernels_work(self):
-        ones, lost = self.gpu.shared("ones", lambda: np.ones(4, "f4"), persistent=True), self.gpu.zeros(4)
-        saxpy = self.module["saxpy"]
+        ones = self.gpu.shared("ones", lambda: np.ones(4, "f4"), persistent=True)
+        lost, saxpy = self.gpu.zeros(4), self.module["saxpy"]
         with self.daemon.connect() as client:
             with self.daemon.connect(control=True) as control:
                 while not control.call("shares")["shares"]:

@@ -49,7 +49,8 @@ class PythonCase(unittest.TestCase):
         self.module = self.gpu.compile(SOURCE)
 
     def connect(self, **options):
-        gpu = gpud.connect(socket=self.daemon.socket, **options)
+        # A name that has faulted twice is kept apart.
+        gpu = gpud.connect(socket=self.daemon.socket, name=self.id()[-40:], **options)
         self.addCleanup(gpu.close)
         return gpu
 

@@ -39,8 +39,8 @@ class Allocations(TenancyCase):
             except RpcError as error:
                 # The name is gone with its context, or the supervisor could not list it.
                 is_unlisted = scenario is lending and error.status == Status.NOT_FOUND
-                self.assertTrue(failing and (error.status in CLEAR or is_unlisted) and error.message,
-                                error)
+                is_clear = error.status in CLEAR or is_unlisted
+                self.assertTrue(failing and is_clear and error.message, error)
             except (EOFError, ConnectionError):
                 self.assertTrue(failing or scenario is fault)
                 if scenario is fault:

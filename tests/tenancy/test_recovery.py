@@ -9,7 +9,7 @@ import socket
 import subprocess
 import unittest
 
-from daemon import RpcError, Status, program, wait_until
+from daemon import RpcError, program, wait_until
 from daemon_case import is_running, stopped, upload
 from python_case import gpud
 from syscall_context import native_module

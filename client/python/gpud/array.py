@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Coroutine, Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -113,22 +114,28 @@ class Array(_native.View):
         try:
             stream.wait()
         except BaseException as cause:
-            self._abandon(host, cause)
+            self._abandon(host, stream, cause)
             raise
         return dtypes.convert(host, dtypes.float32) if self.dtype == dtypes.bfloat16 else host
 
-    async def numpy_async(self) -> HostArray:
+    def numpy_async(self) -> Coroutine[Any, Any, HostArray]:
+        # The caller has queued the work, though asyncio.wait_for awaits it in another task.
+        return self._download_for(self.gpu._note_user())
+
+    async def _download_for(self, user: object) -> HostArray:
         host, stream = self._start_download()
         try:
             await stream
         except BaseException as cause:
-            self._abandon(host, cause)
+            self._abandon(host, stream, cause)
             raise
+        self.gpu._check_told(user)
         return dtypes.convert(host, dtypes.float32) if self.dtype == dtypes.bfloat16 else host
 
-    def _abandon(self, host: HostArray, cause: BaseException) -> None:
+    def _abandon(self, host: HostArray, stream: streams.Stream, cause: BaseException) -> None:
         if not isinstance(cause, Error):
-            self.gpu._abandoned.append(host)
+            with contextlib.suppress(Error, ValueError):  # then the download is dropped too
+                self.gpu._abandoned.append((streams.Event(self.gpu, False).record(stream), host))
 
     def item(self) -> Any:
         return self.numpy().item()

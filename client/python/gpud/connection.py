@@ -47,15 +47,24 @@ class Recovery(NamedTuple):
     lost: tuple[str, ...]  # what else could not be kept
 
 
+_NOTHING = Recovery("", (), 0, ())
+
+
 class Gpu:
     """Any thread may use it, and so may a child of fork, which connects by itself."""
 
     def __init__(self, options: dict[str, Any]) -> None:
         self._options = options
         self._is_closed = False
+        self._parts_in = 0  # the process that waits for its arrays to arrive before it ends
+        self._held_for_children: list[sharing.Inheritance] = []
+        self._lock = threading.RLock()
         self._on_close: Callable[[], object] | None = None
         self._kernels: dict[str, Kernel] = {}  # generated ones, by source
         self._connection: _native.Connection | None = None
+        # The latest recovery, and the one that each thread or task has been told of.
+        self._recovery = _NOTHING
+        self._told: weakref.WeakKeyDictionary[Any, Recovery] = weakref.WeakKeyDictionary()
         self._forget_connection()
         device = self.device
         self._kind, self._pci_address = device.id.partition(":")[0], device.pci_address
@@ -67,14 +76,15 @@ class Gpu:
     def _forget_connection(self) -> None:
         if self._connection:
             self._connection.close()
+        while self._held_for_children:
+            self._held_for_children.pop().pipe.close()
         self._connection = None
-        self._lock = threading.RLock()
         self._plans: dict[object, Plan] = {}
         self._waiters: Waiters | None = None
         self._in_transit: collections.deque[sharing.Ticket] = collections.deque()
         self._chores: collections.deque[Callable[[], None]] = collections.deque()
         # Downloads into these were abandoned, and may still arrive.
-        self._abandoned: list[dtypes.HostArray] = []
+        self._abandoned: collections.deque[tuple[streams.Event, object]] = collections.deque()
 
     def _live(self) -> _native.Connection:
         if self._connection:
@@ -90,11 +100,38 @@ class Gpu:
         connection = self._live()
         if self._in_transit:
             sharing.release_arrived(self)
+        if self._held_for_children:
+            sharing.release_inherited(self)
+        if self._abandoned:
+            self._release_abandoned()
         while self._chores:
             with contextlib.suppress(IndexError):  # another thread has taken it
                 self._chores.popleft()()
         connection.collect()
         return connection
+
+    def _release_abandoned(self) -> None:
+        with contextlib.suppress(IndexError, Error):
+            while True:
+                event, _ = oldest = self._abandoned.popleft()
+                if not _native.wait(self._live(), _native.EVENT, event._id, 0):
+                    self._abandoned.append(oldest)
+                    return
+
+    def _note_user(self) -> object:
+        """Returns the running task, or else the thread."""
+        asyncio = sys.modules.get("asyncio.tasks")
+        in_loop = asyncio and asyncio.events._get_running_loop()
+        user = asyncio and in_loop and asyncio.current_task() or threading.current_thread()
+        self._told.setdefault(user, self._recovery)
+        return user
+
+    def _check_told(self, user: object) -> None:
+        """One thread's recovery must not hide from another that its work is gone."""
+        with self._lock:
+            if self._told[user] is not self._recovery:
+                raise ContextLost(f"{self._recovery.reason}; each thread and task that has used "
+                                  "the connection must call recover()", "GPUD_CONTEXT_LOST")
 
     def _show_output(self) -> None:
         if self._connection and (text := _native.take_output(self._connection)) and sys.stdout:
@@ -115,7 +152,10 @@ class Gpu:
         return array
 
     def zeros(self, shape: shapes.ShapeLike, dtype: DTypeLike = np.float32) -> Array:
-        return Array.allocate(self, shapes.as_tuple(shape), dtypes.resolve(dtype))
+        array = Array.allocate(self, shapes.as_tuple(shape), dtypes.resolve(dtype))
+        if streams.current(self)._captures:  # each launch of the graph starts from zeros
+            Array(array._buffer, (array.nbytes,), np.dtype("u1"))[...] = 0
+        return array
 
     def pinned(self, shape: shapes.ShapeLike, dtype: DTypeLike = np.float32) -> Array:
         """Zeros in the host's memory, which kernels use in place, as NumPy does through `.host`."""
@@ -165,15 +205,21 @@ class Gpu:
 
     def wait(self, timeout: float | None = None) -> None:
         """Waits for the work of all streams, and raises its error."""
-        count = len(self._abandoned)
         self._default_stream.wait(timeout)
-        del self._abandoned[:count]
 
     def __await__(self) -> Generator[Any, None, None]:
         return self._default_stream.__await__()
 
     def recover(self) -> Recovery:
         """After ContextLost, gives all arrays and kernels back, and says what was cut off."""
+        user = self._note_user()
+        with self._lock:
+            if (recovery := self._recover()).reason:
+                self._recovery = recovery
+            told, self._told[user] = self._told[user], self._recovery
+            return _NOTHING if told is self._recovery else self._recovery
+
+    def _recover(self) -> Recovery:
         try:
             return Recovery(*self._live().recover())
         except Error as error:
@@ -213,7 +259,7 @@ def connect(device: str | None = None, *, socket: Path | None = None, context: s
             name: str | None = None, isolate: bool = False, check: bool = False, priority: int = 0,
             weight: int = 0, timeout: float = 0, memory_limit: int = 0) -> Gpu:
     """Joins the daemon. The options are gpud_connect's, with a kernel's `timeout` in seconds."""
-    for option, value in {"weight": weight, "timeout": timeout, "memory_limit": memory_limit}.items():
+    for option, value in dict(weight=weight, timeout=timeout, memory_limit=memory_limit).items():
         if not 0 <= value < 2**63:
             raise ValueError(f"{option} cannot be {value}")
     return Gpu({"device": device, "socket": os.path.abspath(socket) if socket else None,
@@ -229,8 +275,12 @@ def _before_fork() -> None:
 
 
 def _in_child() -> None:
+    sharing.forget_fork()
     for gpu in list(instances):
+        gpu._lock = threading.RLock()
+        gpu._told.clear()
         gpu._forget_connection()
 
 
-os.register_at_fork(before=_before_fork, after_in_child=_in_child)
+os.register_at_fork(before=_before_fork, after_in_parent=sharing.finish_fork,
+                    after_in_child=_in_child)

@@ -99,7 +99,9 @@ def matmul(a: Array, b: Array, *, bias: Array | None = None,
     rows, columns = left.shape[-2], right.shape[-1]
     out = arrays.Array.allocate(
         a.gpu, batch + (rows,) * (a.ndim > 1) + (columns,) * (b.ndim > 1), a.dtype)
-    if out.size and left.shape[-1]:
+    if not left.shape[-1]:
+        out[...] = 0
+    elif out.size:
         whole = out if a.ndim == b.ndim == 2 else out._view((math.prod(batch), rows, columns), None)
         _run(_native.plan_matmul, _native.run_matmul,
              [_as_batch(left, batch), _as_batch(right, batch)], whole)

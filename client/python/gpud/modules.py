@@ -78,8 +78,8 @@ class Module(Resource):
 
 
 class Kernel(_native.Launcher):
-    """Call it with its arguments, by position or name, and with `threads=` or `grid=`. It also takes
-    `block=`, `shared_bytes=` and `stream=`. The launch is queued."""
+    """Call it with its arguments, by position or name, and with `threads=` or `grid=`. It also
+    takes `block=`, `shared_bytes=` and `stream=`. The launch is queued."""
 
     def __init__(self, module: Module, name: str) -> None:
         self.gpu, self.module, self.name = module.gpu, module, name
@@ -94,6 +94,9 @@ class Kernel(_native.Launcher):
 
     def _refresh(self) -> None:
         self._bind(self.gpu._live(), _native.UNOWNED, self.module._find(self.name)[0])
+
+    def _note_user(self) -> object:
+        return self.gpu._note_user()
 
     def _stream_id(self, stream: object) -> int:
         return streams.choose(self.gpu, stream)._current_id()

@@ -39,11 +39,12 @@ class HostMemory(mmap.mmap):
 
 class Buffer(Resource):
     """The memory of an array and its slices."""
-    __slots__ = "gpu", "size", "is_pinned", "name", "module", "lease"
+    __slots__ = "gpu", "size", "is_pinned", "name", "label", "module", "lease"
 
     def __init__(self, gpu: Gpu, size: int, is_pinned: bool = False) -> None:
         self.gpu, self.size, self.is_pinned = gpu, size, is_pinned
         self.name: str | None = None  # once it is published
+        self.label = ""  # tells it from a later buffer of that name
         self.module: tuple[Resource, str] | None = None  # whose variable it is
         self.lease: weakref.ref[Any] | None = None  # see dlpack.py
 
@@ -56,24 +57,23 @@ class Buffer(Resource):
         return buffer
 
     @classmethod
-    def open(cls, gpu: Gpu, name: str) -> tuple[Buffer, str]:
-        """Also returns its label."""
+    def open(cls, gpu: Gpu, name: str) -> Buffer:
         connection, buffer = gpu._collect(), cls(gpu, 0)
         buffer._bind(connection, _native.BUFFER, _native.open_buffer(connection, name))
-        buffer.size, label = _native.describe_buffer(connection, buffer._id)
+        buffer.size, buffer.label = _native.describe_buffer(connection, buffer._id)
         buffer.name = name
-        return buffer, label
+        return buffer
 
     def publish(self) -> str:
         """Under a name that nobody can guess, unless it has one."""
         if self.module:
             raise TypeError("a module's variable cannot pass to another process; pass a copy")
         with self.gpu._lock:
-            id = self._current_id()
-            if not self.name:
+            connection, id = self.gpu._live(), self._current_id()
+            if not self.name or _native.describe_buffer(connection, id)[1] != self.label:
                 name = "array-" + os.urandom(12).hex()
-                _native.publish(self.gpu._live(), id, name)
-                self.name = name
+                _native.publish(connection, id, name, name)
+                self.name = self.label = name
         return self.name
 
     def map(self) -> HostMemory:
@@ -96,7 +96,11 @@ class Buffer(Resource):
             id = _native.open_buffer(connection, self.name) if self.name else 0
         except LookupError:
             id = 0
+        if id and _native.describe_buffer(connection, id)[1] != self.label:
+            Resource()._bind(connection, _native.BUFFER, id)
+            id = 0
         if not id:
             raise Error("this array's memory is gone: its connection was lost, or the process that "
-                        "this one was forked from has freed it", "GPUD_INVALID_ID")
+                        "sent it has ended. A child of fork gets only its parent's 256 largest "
+                        "arrays, and none while the parent has yet to recover", "GPUD_INVALID_ID")
         self._bind(connection, _native.BUFFER, id)

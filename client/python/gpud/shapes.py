@@ -30,7 +30,9 @@ def is_packed(shape: Shape, strides: Shape) -> bool:
 
 
 def axis_of(axis: int, rank: int) -> int:
-    if not -rank <= operator.index(axis) < rank:
+    if not isinstance(axis, SupportsIndex):
+        raise TypeError(f"an axis is one whole number, not {axis!r}")
+    if not -rank <= axis < rank:
         raise ValueError(f"an array of {rank} dimensions has no axis {axis}")
     return axis % rank
 
@@ -46,6 +48,8 @@ def resized(size: int, wanted: Shape) -> Shape:
 def broadcast(shape: Shape, strides: Shape, target: Shape) -> Shape:
     """The strides that repeat an array to fill `target`."""
     extra = len(target) - len(shape)
+    if extra < 0 and shape[0] == 1:
+        return broadcast(shape[1:], strides[1:], target)
     if extra < 0 or any(own not in (1, length) for own, length in zip(shape, target[extra:])):
         raise ValueError(f"the shape {shape} does not broadcast to {target}")
     return (0,) * extra + tuple(0 if own == 1 else step for own, step in zip(shape, strides))
@@ -71,8 +75,8 @@ def select(shape: Shape, strides: Shape, index: object) -> tuple[Shape, Shape, i
             kept.append((len(chosen), step * chosen.step if len(chosen) > 1 else step))
             offset += step * chosen.start if chosen else 0
         elif isinstance(part, bool) or not isinstance(part, SupportsIndex) or getattr(
-                part, "ndim", 0):
-            raise TypeError(f"an index is a number, a slice, None or ..., not {type(part).__name__}")
+                part, "shape", None):
+            raise TypeError(f"an index is a number, slice, None or ..., not {type(part).__name__}")
         elif -length <= operator.index(part) < length:
             offset += step * (operator.index(part) % length)
         else:

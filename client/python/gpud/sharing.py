@@ -8,8 +8,11 @@ from __future__ import annotations
 import ast
 import contextlib
 import hashlib
+import io
 import os
+import threading
 import time
+import weakref
 from collections.abc import Callable, Mapping
 from multiprocessing.reduction import ForkingPickler
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -27,12 +30,16 @@ from .streams import Event
 if TYPE_CHECKING:
     from .connection import Gpu
 
+_npy: Any = np.lib.format
+
 ALIGNMENT = 256
-# A shared buffer's label is this and the offset of its table, which lies behind its arrays.
+# A shared buffer's label is this, the offset of its table behind its arrays, and a random text.
 LABEL = "python-arrays-1:"
 POLL_SECONDS = 0.01
 # A context has 4,096 names for all its clients.
-FORK_LIMIT = 1024
+FORK_LIMIT = 256
+# How long a process that ends waits for its arrays to arrive.
+PARTING_SECONDS = 5
 
 
 def _try_publish(gpu: Gpu, name: str) -> Event | None:
@@ -47,47 +54,49 @@ def _try_publish(gpu: Gpu, name: str) -> Event | None:
 
 
 def _unpack(buffer: Buffer, table: list[Any]) -> Any:
-    found = {key: Array(buffer, shape, np.lib.format.descr_to_dtype(descr), None, offset, True)
+    found = {key: Array(buffer, shape, _npy.descr_to_dtype(descr), None, offset, True)
              for key, shape, descr, offset in table}
     return found.get(None, found)
 
 
 def _try_open(gpu: Gpu, name: str) -> Any:
     try:
-        buffer, label = Buffer.open(gpu, name)
+        buffer = Buffer.open(gpu, name)
     except NotFound:
         return None
-    if not label.startswith(LABEL):
+    if not buffer.label.startswith(LABEL):
         raise Error(f"'{name}' is published, but not by Gpu.shared", "GPUD_EXISTS")
-    start = int(label[len(LABEL):])
+    start = int(buffer.label.split(":")[1])
     text = Array(buffer, (buffer.size - start,), np.dtype("u1"), None, start).numpy().tobytes()
     return _unpack(buffer, ast.literal_eval(text.decode()))
 
 
 def _store(gpu: Gpu, name: str, loaded: Any, persistent: bool) -> Any:
-    parts, table, end = [], [], 0
+    parts: list[Any] = []
+    table, end = [], 0
     for key, value in loaded.items() if isinstance(loaded, Mapping) else [(None, loaded)]:
-        if value is None or not (isinstance(key, str) or value is loaded):
+        if not (isinstance(key, str) or value is loaded and hasattr(value, "shape")):
             raise TypeError("load must return an array, or a dict of them with texts for keys")
-        part = value if isinstance(value, Array) else dtypes.to_host(value)
+        part: Any = value if isinstance(value, Array) else dtypes.to_host(value)
         parts.append(part)
         table.append((key if key is None else str(key), part.shape,
-                      np.lib.format.dtype_to_descr(part.dtype), end))
+                      _npy.dtype_to_descr(part.dtype), end))
         end += -(-part.nbytes // ALIGNMENT) * ALIGNMENT
     text = np.frombuffer(repr(table).encode(), "u1")
     buffer = Buffer.allocate(gpu, end + text.size)
     for part, (*_, offset) in zip([*parts, text], [*table, (end,)]):
         Array(buffer, part.shape, part.dtype, None, offset)[...] = part
     gpu.wait()
-    _native.publish(gpu._live(), buffer._id, name, f"{LABEL}{end}", persistent, gpu.device.protects)
-    buffer.name = name
+    buffer.name, buffer.label = name, f"{LABEL}{end}:{os.urandom(8).hex()}"
+    _native.publish(gpu._live(), buffer._id, name, buffer.label, persistent, gpu.device.protects)
     return _unpack(buffer, table)
 
 
 def shared(gpu: Gpu, name: str, load: Callable[[], Any], persistent: bool) -> Any:
     lock_name = "loading-" + hashlib.sha256(name.encode()).hexdigest()
     while (found := _try_open(gpu, name)) is None:
-        if lock := _try_publish(gpu, lock_name):
+        lock = _try_publish(gpu, lock_name)
+        if lock:
             try:
                 found = _try_open(gpu, name)
                 return _store(gpu, name, load(), persistent) if found is None else found
@@ -128,42 +137,93 @@ def find_gpu(options: dict[str, Any]) -> Gpu:
     return connections.Gpu(dict(options))
 
 
-def _receive(gpu: Gpu, name: str, receipt: str, is_pinned: bool, *layout: Any) -> Array:
-    try:
-        buffer, _ = Buffer.open(gpu, name)
-    except NotFound as error:
-        raise NotFound("the array is gone: its sender must live until it has arrived",
-                       error.status) from None
-    buffer.is_pinned = is_pinned
-    with contextlib.suppress(NotFound):
+def _receive(gpu: Gpu, name: str, label: str, receipt: str, size: int, is_pinned: bool,
+             *layout: Any) -> Array:
+    buffer = Buffer(gpu, size, is_pinned)
+    buffer.name, buffer.label = name, label
+    # An exception here would stop a Pool, so it comes when the array is used.
+    with contextlib.suppress(Error):
+        buffer._refresh()
         _native.unpublish(gpu._live(), receipt)
     return Array(buffer, *layout)
 
 
+def _finish_work(gpu: Gpu) -> None:
+    """Its error, and a recovery, are for those who have queued the work to hear of."""
+    _native.wait(gpu._live(), _native.EVENT, gpu._default_stream._marked()._id)
+
+
+def _wait_for_receipts(reference: weakref.ref[Gpu]) -> None:
+    gpu, end = reference(), time.monotonic() + PARTING_SECONDS
+    with contextlib.suppress(Error):
+        while gpu and gpu._in_transit and time.monotonic() < end:
+            time.sleep(POLL_SECONDS)
+            release_arrived(gpu)
+
+
 def _send(array: Array) -> tuple[Callable[..., Array], tuple[Any, ...]]:
+    from multiprocessing.util import Finalize  # it is slow to import
     gpu, buffer, receipt = array.gpu, array._buffer, "receipt-" + os.urandom(12).hex()
     if gpu._options["isolate"]:
         raise ValueError("an array cannot leave a connection that was made with isolate=True")
     array._place()
-    gpu._default_stream._marked().wait()
+    _finish_work(gpu)
     name = buffer.publish()
+    if gpu._parts_in != os.getpid():
+        gpu._parts_in = os.getpid()
+        # After the threads of the queues have sent all, which has the priority -5.
+        Finalize(None, _wait_for_receipts, (weakref.ref(gpu),), exitpriority=-10)
     if event := _try_publish(gpu, receipt):
         gpu._in_transit.append(Ticket(receipt, event, buffer))
-    return _receive, (gpu, name, receipt, buffer.is_pinned, array.shape, array.dtype, array._steps,
-                      array._offset, array.read_only)
+    return _receive, (gpu, name, buffer.label, receipt, buffer.size, buffer.is_pinned, array.shape,
+                      array.dtype, array._steps, array._offset, array.read_only)
 
 
 ForkingPickler.register(Array, _send)
+
+
+class Inheritance(NamedTuple):
+    """Keeps the arrays that a child has got, until it ends and so closes a pipe."""
+    pipe: io.FileIO
+    buffers: list[Buffer]
+
+
+# The writing ends of the pipes for this thread's fork.
+_fork = threading.local()
 
 
 def prepare_fork(gpu: Gpu) -> None:
     """A child that uses an array which this has failed to publish is told that it is gone."""
     with contextlib.suppress(Error):
         held = [each for each in gpu._collect().handles() if isinstance(each, Resource)]
-        buffers = [each for each in held if isinstance(each, Buffer) and not each.module]
+        buffers = sorted((each for each in held if isinstance(each, Buffer) and not each.module),
+                         key=lambda each: -each.size)[:FORK_LIMIT]
         if buffers:
-            gpu._default_stream._marked().wait()
+            reader, writer = os.pipe2(os.O_CLOEXEC | os.O_NONBLOCK)
+            _fork.writers = [*getattr(_fork, "writers", ()), writer]
+            gpu._held_for_children.append(Inheritance(io.FileIO(reader), buffers))
+            _finish_work(gpu)
+        for buffer in buffers:
+            buffer.publish()
         for each in held:
             each._prepare_fork()
-        for buffer in sorted(buffers, key=lambda each: -each.size)[:FORK_LIMIT]:
-            buffer.publish()
+
+
+def finish_fork() -> None:
+    for writer in vars(_fork).pop("writers", ()):
+        os.close(writer)
+
+
+def forget_fork() -> None:
+    """In the child, which leaves the writing ends open."""
+    vars(_fork).clear()
+
+
+def release_inherited(gpu: Gpu) -> None:
+    """Looks at one child."""
+    with contextlib.suppress(IndexError):
+        inheritance = gpu._held_for_children.pop(0)
+        if inheritance.pipe.read(1) is None:
+            gpu._held_for_children.append(inheritance)
+        else:
+            inheritance.pipe.close()

@@ -123,7 +123,8 @@ def _leaves(value: Any, path: str = "") -> Iterator[tuple[str, Any]]:
 
 def _in_order(parameter: Parameter, value: Mapping[str, Any]) -> list[Any]:
     """A field that is a vector or an array may be given as a sequence."""
-    given, ordered = dict(_leaves(value)), []
+    given = dict(_leaves(value))
+    ordered: list[Any] = []
     for field in parameter.fields:
         start, _, last = field.name.rpartition(".")
         names = [field.name] if field.name in given else [

@@ -20,6 +20,8 @@ _entered: contextvars.ContextVar[tuple[Stream, ...]] = contextvars.ContextVar("s
 
 
 def current(gpu: Gpu) -> Stream:
+    """For work that is about to be queued."""
+    gpu._note_user()
     for stream in reversed(_entered.get()):
         if stream.gpu is gpu:
             return stream
@@ -36,24 +38,30 @@ def choose(gpu: Gpu, stream: object) -> Stream:
         return current(gpu)
     if not isinstance(stream, Stream) or stream.gpu is not gpu:
         raise TypeError(f"stream= takes a stream of the same connection, not {stream!r}")
+    gpu._note_user()
     return stream
 
 
 def _wait(resource: Resource, kind: int, timeout: float | None) -> bool:
-    gpu = resource.gpu
+    gpu, user = resource.gpu, resource.gpu._note_user()
     limit = () if timeout is None or timeout > 10**9 else (max(math.ceil(timeout * 10**6), 0),)
     try:
-        return _native.wait(gpu._collect(), kind, resource._current_id(), *limit)
+        is_done = _native.wait(gpu._collect(), kind, resource._current_id(), *limit)
     finally:
         gpu._show_output()
+    gpu._check_told(user)
+    return is_done
 
 
 class Stream(Resource):
     """Its work runs in order, beside that of other streams. The default stream waits for them all,
     and they for it. A `with` ends when its work has."""
 
-    def __init__(self, gpu: Gpu, priority: int = 0, is_default: bool = False) -> None:
+    def __init__(self, gpu: Gpu, priority: int = 0, is_default: bool = False,
+                 captures: bool = False) -> None:
         self.gpu, self._priority, self._is_default = gpu, priority, is_default
+        # Such a one is not ordered against the default stream, so other threads can go on.
+        self._captures = captures
         self._mark: Event | None = None
         self._refresh()
 
@@ -62,7 +70,8 @@ class Stream(Resource):
         if self._is_default:
             self._bind(connection, _native.UNOWNED, 0)
         else:
-            self._bind(connection, _native.STREAM, _native.create_stream(connection, self._priority))
+            self._bind(connection, _native.STREAM,
+                       _native.create_stream(connection, self._priority, self._captures))
 
     def _marked(self) -> Event:
         """Unlike the stream's own, a wait for this leaves an error for the next wait."""
@@ -169,7 +178,7 @@ class Graph(Resource):
 
     def __init__(self, gpu: Gpu) -> None:
         self.gpu = gpu
-        self._stream = Stream(gpu)
+        self._stream = Stream(gpu, captures=True)
 
     def __enter__(self) -> Graph:
         _native.begin_capture(self.gpu._live(), self._stream._current_id())

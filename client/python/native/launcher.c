@@ -1,5 +1,5 @@
 /* The base class of kernels. A launch with plain numbers and matching arrays runs no Python code.
- * For anything else it calls the subclass's `_order`, `_convert`, `_stream_id` or `_refresh`. */
+ * For anything else it calls the subclass's methods, such as `_convert`. */
 #include "client/python/native/native.h"
 
 #define STACK_ARGUMENTS 32
@@ -33,7 +33,8 @@ static bool read_count(PyObject *object, const char *name, uint64_t *count) {
     if (!PyErr_Occurred())
         return true;
     PyErr_Clear();
-    PyErr_Format(PyExc_ValueError, "%s takes whole numbers from 0 up, not %R", name, object);
+    PyErr_Format(PyExc_ValueError,
+                 "%s takes a whole number from 0 up, or a size as a tuple, not %R", name, object);
     return false;
 }
 
@@ -156,9 +157,38 @@ static bool read_arguments(struct launcher *launcher, struct launch *launch, PyO
     return true;
 }
 
+static bool is_in_loop(void) {
+    static PyObject *name, *get_loop;
+    if (!get_loop) {
+        name = name ? name : PyUnicode_InternFromString("_asyncio");
+        PyObject *module = name ? PyDict_GetItem(PyImport_GetModuleDict(), name) : NULL;
+        get_loop = module ? PyObject_GetAttrString(module, "_get_running_loop") : NULL;
+    }
+    PyObject *loop = get_loop ? PyObject_CallNoArgs(get_loop) : NULL;
+    bool is_running = loop && loop != Py_None;
+    Py_XDECREF(loop);
+    PyErr_Clear();
+    return is_running;
+}
+
+/* Python must know each thread and task that launches. Where no loop runs, once is enough. */
+static bool note_user(struct launcher *launcher) {
+    static uint64_t threads;
+    static _Thread_local uint64_t thread;
+    thread = thread ? thread : ++threads;
+    bool is_task = is_in_loop();
+    if (!is_task && launcher->handle.connection->known_thread == thread)
+        return true;
+    PyObject *user = PyObject_CallMethod(&launcher->handle.base, "_note_user", NULL);
+    if (user && !is_task)
+        launcher->handle.connection->known_thread = thread;
+    Py_XDECREF(user);
+    return user != NULL;
+}
+
 static bool run(struct launcher *launcher, struct launch *launch, PyObject *args,
                 PyObject *keywords) {
-    if (!read_options(launch, keywords) || !read_stream(launcher, launch))
+    if (!read_options(launch, keywords) || !note_user(launcher) || !read_stream(launcher, launch))
         return false;
     PyObject *values =
         launch->has_names || PyTuple_Size(args) != launcher->count

@@ -41,6 +41,7 @@ struct connection {
     gpud_connection *gpu;
     unsigned users; /* the threads that are in a call */
     bool is_closed;
+    uint64_t known_thread; /* whose launches Gpu._note_user has seen; see launcher.c */
     struct list handles;
     struct garbage *garbage; /* ids that the next `collect` frees */
 };

@@ -6,7 +6,9 @@
 
 DEFINE_METHOD(create_stream) {
     gpud_stream_options options = {sizeof options};
-    PARSE("L", &options.priority);
+    int is_apart;
+    PARSE("Lp", &options.priority, &is_apart);
+    options.flags = is_apart ? GPUD_STREAM_NON_BLOCKING : 0U;
     uint64_t id;
     return native_id(CALL(connection, gpud_stream_create, &options, &id), &id);
 }
