@@ -14,6 +14,7 @@ import unittest
 
 from markdown_it import MarkdownIt
 
+import sanitizer
 from daemon import PATIENCE, ROOT, Daemon, program
 
 CC, *SANITIZERS = sys.argv[1:]
@@ -95,9 +96,11 @@ class Page(unittest.TestCase):
             if any(SANITIZERS):
                 # Else ld looks into the sanitizer's library, and warns of what that calls.
                 self.env["HIPCC_LINK_FLAGS_APPEND"] = "-Wl,--allow-shlib-undefined"
+            self.python = ""
             for block, comment in blocks(self.page):
                 with self.subTest(line=block.map[0] + 1):
                     self.check_block(block, comment)
+            self.check_python()
 
     def make_checkout(self):
         """Installing and building have been done, so `scripts/setup` and `cmake` do nothing."""
@@ -125,6 +128,8 @@ class Page(unittest.TestCase):
             for command in first:
                 self.check_command(*command, "" if comment == FAILS else comment)
             self.check_command(*last, comment)
+        elif block.info == "python":
+            self.python += block.content
         elif block.info == "cmake":
             self.check_cmake(block.content)
         elif block.info != "text" and not self.is_from_an_example(block.content):
@@ -167,6 +172,13 @@ class Page(unittest.TestCase):
         for language in "-x c -std=c99", "-x c++ -std=c++20":
             self.shell(f"cc {language} -Wall -Wpedantic -Werror -Iexamples -Iclient/include part.c "
                        '-Lbuild/lib -Wl,-rpath,"$PWD/build/lib" -lgpud -o part && ./part')
+
+    def check_python(self):
+        """A page's blocks make one program."""
+        if self.python:
+            (self.directory / "page.py").write_text(self.python)
+            self.env.update(sanitizer.ENV)
+            self.shell("python3 -B page.py")
 
     def check_configuration(self, text):
         (self.directory / "part.conf").write_text(text)

@@ -138,6 +138,7 @@ static void save(struct replacement *replacement, const char *cause) {
     int sender, snapshot = server_save(server, &sender, &clients, on_save_error);
     send_saved(replacement, snapshot, &clients, awaits_exit);
     close(snapshot);
+    bytes_clear(&clients);
     if (!awaits_exit)
         poll(&(struct pollfd){sender}, 1, LINGER_MILLISECONDS);
     replacement->leave(replacement, NULL);

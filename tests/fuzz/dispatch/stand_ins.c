@@ -54,7 +54,7 @@ static void on_supervisor_call(struct rpc_peer *peer, uint32_t id, const struct 
     if (method == method_build())
         answer_build(peer, id, &params->build.source);
     else if (method == method_locate())
-        rpc_reply(peer, id, method, &(wire_text){""}, NULL);
+        rpc_reply(peer, id, method, &(wire_whereabouts){""}, NULL);
 }
 
 static void on_end(struct rpc_peer *peer, const struct error *error) {
