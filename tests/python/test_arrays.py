@@ -10,6 +10,7 @@ import unittest
 
 import numpy as np
 
+from daemon import wait_until
 from python_case import PythonCase, gpud
 
 
@@ -84,6 +85,8 @@ class Arrays(PythonCase):
         del x, y
         self.gpu.pinned((2, 1000)).host[:] = 1
         self.gpu.close()
+        other = self.connect()
+        wait_until(lambda: other.device.context_memory == 0, "the daemon has freed it")
         np.testing.assert_array_equal(result, 2 * values[::-1])
 
     def test_wrong_input_names_its_cause(self):

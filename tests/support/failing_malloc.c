@@ -1,5 +1,6 @@
 /* For LD_PRELOAD. Counts the allocations of one of gpud's processes, and fails one, whose callers
  * it logs. The test maps the file GPUD_TEST_COUNTER too, to read the count and to say which. */
+#include <dlfcn.h>
 #include <errno.h>
 #include <execinfo.h>
 #include <fcntl.h>
@@ -44,6 +45,12 @@ static bool fails(void) {
     return true;
 }
 
+/* libuv aborts if its table of descriptors cannot grow, which no caller can help. */
+static bool is_in_libuv(const void *address) {
+    Dl_info info;
+    return dladdr(address, &info) && strstr(info.dli_fname, "libuv");
+}
+
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): those names are reserved */
 void *malloc(size_t size) {
     return fails() ? NULL : real_malloc(size);
@@ -54,6 +61,7 @@ void *calloc(size_t count, size_t size) {
 }
 
 void *realloc(void *memory, size_t size) {
-    return size > 0 && fails() ? NULL : real_realloc(memory, size);
+    bool may_fail = counter && size > 0 && !is_in_libuv(__builtin_return_address(0));
+    return may_fail && fails() ? NULL : real_realloc(memory, size);
 }
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name) */

@@ -3,6 +3,7 @@ can be asked to get a new one."""
 
 from __future__ import annotations
 
+import fcntl
 import mmap
 import os
 import weakref
@@ -32,9 +33,16 @@ class Resource(_native.Handle):
         """Keeps what a child needs for `_refresh`."""
 
 
-class HostMemory(mmap.mmap):
-    """Keeps its buffer, whose pages the daemon would otherwise use again."""
-    owner: Buffer
+def _pin(connection: _native.Connection, size: int) -> int:
+    """In a file of our own, so that NumPy's views keep their content when the buffer is gone."""
+    size += -size % mmap.PAGESIZE
+    fd = os.memfd_create("gpud-pinned", os.MFD_CLOEXEC | os.MFD_ALLOW_SEALING)
+    try:
+        os.ftruncate(fd, size)
+        fcntl.fcntl(fd, fcntl.F_ADD_SEALS, fcntl.F_SEAL_SHRINK)
+        return _native.host_import(connection, fd, size)
+    finally:
+        os.close(fd)
 
 
 class Buffer(Resource):
@@ -53,7 +61,8 @@ class Buffer(Resource):
         if size >= 2**63:
             raise ValueError(f"no array can have {size} bytes")
         connection, buffer = gpu._collect(), cls(gpu, size, is_pinned)
-        buffer._bind(connection, _native.BUFFER, _native.alloc(connection, size, is_pinned))
+        allocate = _pin if is_pinned else _native.alloc
+        buffer._bind(connection, _native.BUFFER, allocate(connection, size))
         return buffer
 
     @classmethod
@@ -76,14 +85,12 @@ class Buffer(Resource):
                 self.name = self.label = name
         return self.name
 
-    def map(self) -> HostMemory:
+    def map(self) -> mmap.mmap:
         fd, offset = _native.host_export(self.gpu._live(), self._current_id())
         try:
-            memory = HostMemory(fd, self.size, offset=offset)
+            return mmap.mmap(fd, self.size, offset=offset)
         finally:
             os.close(fd)
-        memory.owner = self
-        return memory
 
     def _refresh(self) -> None:
         connection = self.gpu._live()

@@ -3,13 +3,17 @@
 
 DEFINE_METHOD(alloc) {
     u64 size;
-    int is_pinned;
-    PARSE("Kp", &size, &is_pinned);
-    gpud_alloc_options pinned = {sizeof pinned, GPUD_ALLOC_HOST};
+    PARSE("K", &size);
+    uint64_t id;
+    return native_id(CALL(connection, gpud_alloc, size, &id), &id);
+}
+
+DEFINE_METHOD(host_import) {
+    int fd;
+    u64 size;
+    PARSE("iK", &fd, &size);
     uint64_t id, address;
-    return native_id(is_pinned ? CALL(connection, gpud_alloc_with, size, &pinned, &id, &address)
-                               : CALL(connection, gpud_alloc, size, &id),
-                     &id);
+    return native_id(CALL(connection, gpud_host_import, fd, 0, size, NULL, &id, &address), &id);
 }
 
 DEFINE_METHOD(copy) {
@@ -104,8 +108,17 @@ DEFINE_METHOD(convert) {
 }
 
 PyMethodDef memory_functions[] = {
-    METHOD(alloc),       METHOD(copy),      METHOD(address),
-    METHOD(host_export), METHOD(export),    METHOD(describe_buffer),
-    METHOD(publish),     METHOD(unpublish), METHOD(open_buffer),
-    METHOD(open_event),  METHOD(convert),   {NULL},
+    METHOD(alloc),
+    METHOD(host_import),
+    METHOD(copy),
+    METHOD(address),
+    METHOD(host_export),
+    METHOD(export),
+    METHOD(describe_buffer),
+    METHOD(publish),
+    METHOD(unpublish),
+    METHOD(open_buffer),
+    METHOD(open_event),
+    METHOD(convert),
+    {NULL},
 };
