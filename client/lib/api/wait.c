@@ -9,8 +9,14 @@ static bool read_options(gpud_wait_options *known, const gpud_wait_options *give
 }
 
 static bool wait_timed(gpud_connection *connection, struct timed_wait *wait, struct error *error) {
-    return api_require(connection, "connection", error) &&
-           timed_wait_run(&connection->transport.late_waits, wait, error);
+    if (!api_require(connection, "connection", error))
+        return false;
+    if (timed_wait_run(&connection->transport.late_waits, wait, error))
+        return true;
+    /* After a fault only the context's next process would answer, but the answer is known. */
+    if (error->status == STATUS_TIMED_OUT || error->status == STATUS_NOT_READY)
+        channel_check_interruption(&connection->transport.channel, error);
+    return false;
 }
 
 static gpud_status run(gpud_connection *connection, struct timed_wait *wait) {

@@ -1,6 +1,8 @@
 /* Streams, events, graphs, and the ways to wait for them. */
 #include "client/python/native/native.h"
 
+#include "util/clock.h"
+
 /* How often a wait looks for Ctrl-C. */
 #define SIGNAL_MICROSECONDS 50000
 
@@ -57,12 +59,13 @@ DEFINE_METHOD(wait) {
     u64 id, left = UINT64_MAX;
     PARSE("iK|K", &kind, &id, &left);
     bool is_done = false;
+    u64 limit = left, start = clock_now();
     do {
         u64 now = MIN(left, SIGNAL_MICROSECONDS);
-        left -= now;
         if (!CALL(connection, wait_briefly, kind, id, now, &is_done) ||
             (!is_done && PyErr_CheckSignals() < 0))
             return NULL;
+        left = limit - MIN(limit, (clock_now() - start) / MICROSECOND);
     } while (!is_done && left > 0);
     return PyBool_FromLong(is_done);
 }
