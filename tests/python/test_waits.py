@@ -150,8 +150,9 @@ class Faults(PythonCase):
         async def victim():
             saxpy(100, 1, x, y, threads=100)
             await asyncio.sleep(0)
-            with self.assertRaises(gpud.ContextLost):
-                await asyncio.wait_for(y.numpy_async(), PATIENCE)
+            for wait in y.numpy_async(), self.gpu, asyncio.to_thread(y[::2].numpy):
+                with self.assertRaises(gpud.ContextLost):
+                    await asyncio.wait_for(wait, PATIENCE)
             self.assertIn("fault", self.gpu.recover().reason)
             await self.gpu
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import math
-from collections.abc import Callable, Coroutine, Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -73,6 +73,7 @@ class Array(_native.View):
         return stream
 
     def _upload(self, host: HostArray) -> None:
+        self.gpu._note_work()
         self._copy_bytes(self._place(), (0, dtypes.address(host)))
 
     def _start_download(self) -> tuple[HostArray, streams.Stream]:
@@ -110,26 +111,27 @@ class Array(_native.View):
 
     def numpy(self) -> HostArray:
         """A copy on the host, once the stream's work is done. bfloat16 becomes float32."""
+        users = self.gpu._who_waits()
         host, stream = self._start_download()
         try:
             stream.wait()
         except BaseException as cause:
             self._abandon(host, stream, cause)
             raise
-        return dtypes.convert(host, dtypes.float32) if self.dtype == dtypes.bfloat16 else host
+        return self._arrived(host, users)
 
-    def numpy_async(self) -> Coroutine[Any, Any, HostArray]:
-        # The caller has queued the work, though asyncio.wait_for awaits it in another task.
-        return self._download_for(self.gpu._note_user())
-
-    async def _download_for(self, user: object) -> HostArray:
+    async def numpy_async(self) -> HostArray:
+        users = self.gpu._who_waits()
         host, stream = self._start_download()
         try:
             await stream
         except BaseException as cause:
             self._abandon(host, stream, cause)
             raise
-        self.gpu._check_told(user)
+        return self._arrived(host, users)
+
+    def _arrived(self, host: HostArray, users: tuple[object, object]) -> HostArray:
+        self.gpu._check_told(users)
         return dtypes.convert(host, dtypes.float32) if self.dtype == dtypes.bfloat16 else host
 
     def _abandon(self, host: HostArray, stream: streams.Stream, cause: BaseException) -> None:

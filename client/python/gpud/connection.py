@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import collections
 import contextlib
+import contextvars
 import math
 import os
 import sys
@@ -48,6 +49,8 @@ class Recovery(NamedTuple):
 
 
 _NOTHING = Recovery("", (), 0, ())
+# The thread or task that has last queued work. A new task starts with its creator's.
+_queuer: contextvars.ContextVar[object] = contextvars.ContextVar("queuer")
 
 
 class Gpu:
@@ -126,10 +129,18 @@ class Gpu:
         self._told.setdefault(user, self._recovery)
         return user
 
-    def _check_told(self, user: object) -> None:
+    def _note_work(self) -> None:
+        _queuer.set(self._note_user())
+
+    def _who_waits(self) -> tuple[object, object]:
+        """With the one that has handed it the wait, as asyncio.wait_for and to_thread do."""
+        user = self._note_user()
+        return user, _queuer.get(user)
+
+    def _check_told(self, users: tuple[object, object]) -> None:
         """One thread's recovery must not hide from another that its work is gone."""
         with self._lock:
-            if self._told[user] is not self._recovery:
+            if any(self._told.get(user, self._recovery) is not self._recovery for user in users):
                 raise ContextLost(f"{self._recovery.reason}; each thread and task that has used "
                                   "the connection must call recover()", "GPUD_CONTEXT_LOST")
 
@@ -213,6 +224,7 @@ class Gpu:
     def recover(self) -> Recovery:
         """After ContextLost, gives all arrays and kernels back, and says what was cut off."""
         user = self._note_user()
+        _queuer.set(user)
         with self._lock:
             if (recovery := self._recover()).reason:
                 self._recovery = recovery

@@ -182,6 +182,7 @@ def _as_bytes(array: Array) -> Array:
 
 def assign(target: Array, value: Any) -> None:
     _check_writable(target)
+    target.gpu._note_work()
     if isinstance(value, (int, float)) and (
             dtypes.is_real(target.dtype) or isinstance(value, int) and target.dtype.kind in "iu"):
         apply("a", value, out=target, casts=True)

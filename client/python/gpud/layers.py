@@ -62,6 +62,7 @@ def _run(make: Callable[..., tuple[int, str, int]], run: Callable[..., None], in
     if any(x._offset % plan.alignment for x in inputs):
         inputs = [x.copy() if x._offset % plan.alignment else x for x in inputs]
         plan = _plan(make, [*inputs, out], options)
+    out.gpu._note_work()
     run(out.gpu._live(), plan._id, streams.current(out.gpu)._current_id(),
         *[x._place() for x in inputs], out._place())
 

@@ -95,8 +95,8 @@ class Kernel(_native.Launcher):
     def _refresh(self) -> None:
         self._bind(self.gpu._live(), _native.UNOWNED, self.module._find(self.name)[0])
 
-    def _note_user(self) -> object:
-        return self.gpu._note_user()
+    def _note_user(self) -> None:
+        self.gpu._note_work()
 
     def _stream_id(self, stream: object) -> int:
         return streams.choose(self.gpu, stream)._current_id()

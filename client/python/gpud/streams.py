@@ -43,13 +43,13 @@ def choose(gpu: Gpu, stream: object) -> Stream:
 
 
 def _wait(resource: Resource, kind: int, timeout: float | None) -> bool:
-    gpu, user = resource.gpu, resource.gpu._note_user()
+    gpu, users = resource.gpu, resource.gpu._who_waits()
     limit = () if timeout is None or timeout > 10**9 else (max(math.ceil(timeout * 10**6), 0),)
     try:
         is_done = _native.wait(gpu._collect(), kind, resource._current_id(), *limit)
     finally:
         gpu._show_output()
-    gpu._check_told(user)
+    gpu._check_told(users)
     return is_done
 
 
@@ -202,5 +202,6 @@ class Graph(Resource):
         if not self._connection:
             raise ValueError("this graph has recorded no 'with' block")
         chosen = choose(self.gpu, stream)
+        self.gpu._note_work()
         _native.launch_graph(self.gpu._live(), self._current_id(), chosen._current_id())
         return chosen

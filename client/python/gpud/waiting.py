@@ -66,11 +66,11 @@ class Waiters:
 
 
 async def until(event: Event) -> None:
-    gpu, user = event.gpu, event.gpu._note_user()
+    gpu, users = event.gpu, event.gpu._who_waits()
     with gpu._lock:
         waiters = gpu._waiters = gpu._waiters or Waiters(gpu._live())
     try:
         await waiters.wait(event._current_id())
     finally:
         gpu._show_output()
-    gpu._check_told(user)
+    gpu._check_told(users)
