@@ -99,6 +99,8 @@ void loan_lend(struct context *context, const char *name, int lease) {
     int fd = find_storage(context, name, &storage, &buffer, &error);
     if (fd >= 0 && !fd_leaves_room(lease, SPARE_DESCRIPTORS))
         error_set(&error, STATUS_OVER_LIMIT, "context '%s' has no more descriptors", context->name);
+    if (error.status == STATUS_OK && !message_write_result(&answer, 0, method_lend(), &storage))
+        error_set_no_memory(&error);
     struct loan *loan =
         buffer && error.status == STATUS_OK ? loan_new(buffer, lease, &error) : NULL;
     if (loan) {
@@ -106,8 +108,9 @@ void loan_lend(struct context *context, const char *name, int lease) {
         object_retain(&buffer->object);
         list_append(&context->loans, &loan->in_context);
     }
-    if (loan ? message_write_result(&answer, 0, method_lend(), &storage)
-             : message_write_error(&answer, 0, &error))
+    if (!loan)
+        bytes_clear(&answer);
+    if (loan || message_write_error(&answer, 0, &error))
         socket_send(lease, bytes_data(&answer), bytes_size(&answer), loan ? fd : -1);
     if (!loan)
         close(lease);
