@@ -9,6 +9,7 @@
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/socket.h>
 
 /* A kernel that fills the device can keep the others' from ever starting. */
 #define STARVATION_TIME (10 * SECOND)
@@ -320,6 +321,8 @@ static void on_end(struct rpc_peer *peer, const struct error *error) {
     struct replacement *replacement = CONTAINER_OF(peer, struct replacement, lifeline);
     if (context_of(replacement)->config.supervisor->ended)
         replacement->leave(replacement, NULL);
+    /* If it has ended for lack of memory, the supervisor must not wait for a snapshot. */
+    shutdown(peer->socket.fd, SHUT_RDWR);
 }
 
 void replacement_init(struct replacement *replacement, struct server *server,

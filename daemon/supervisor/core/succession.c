@@ -287,7 +287,14 @@ void succession_on_call(struct lifeline *lifeline, const struct method *method,
 
 void succession_on_hang_up(struct lifeline *lifeline) {
     struct context *context = lifeline->context;
-    if (!is_predecessor(lifeline) || !context->succession->is_awaited)
+    if (!is_predecessor(lifeline)) {
+        if (lifeline->is_ordered)
+            log_line("warning: context '%s' cannot move to a new process", context->key.name);
+        lifeline->is_ordered = false;
+        drop_spare(context);
+        return;
+    }
+    if (!context->succession->is_awaited)
         return;
     int persistent = context->persistent_buffers;
     shares_keep_only_held(context);
@@ -353,7 +360,8 @@ void succession_keep_persistent(struct context *context) {
 void contexts_replace_all(struct supervisor *supervisor) {
     list_for_each(context, &supervisor->contexts, struct context, in_all) {
         if (context->state != CONTEXT_RUNNING || !context->lifeline ||
-            context->lifeline->is_ordered || context_is_empty(context))
+            context->lifeline->is_ordered || context->lifeline->peer.ended ||
+            context_is_empty(context))
             continue;
         context->lifeline->is_ordered = true;
         prepare_spare(context);
