@@ -2,6 +2,7 @@ add_subdirectory(common)
 add_subdirectory(formats)
 add_subdirectory(launch)
 add_subdirectory(conv)
+add_subdirectory(profile)
 add_subdirectory(run)
 add_subdirectory(commands)
 

@@ -86,7 +86,7 @@ int main(int argc, char **argv) {
 
     if (failure->message)
         output_failure(failure->message);
-    if (failure->exit_status == EXIT_USAGE)
+    if (failure->message && failure->exit_status == EXIT_USAGE)
         output_note("See 'gpuctl %s--help'.",
                     line->command ? arena_printf("%s ", line->command->name) : "");
     return (int)failure->exit_status;

@@ -199,6 +199,39 @@ gpud_status gpud_client_list(const gpud_connect_options *options,
 /* Closes its connection and drops its queued work. Its calls then fail with GPUD_CANCELLED. */
 gpud_status gpud_client_evict(const gpud_connect_options *options, uint64_t id);
 
+/* ---- Profiles -------------------------------------------------------------------------------- */
+
+/* Something that a client has done or waited for. docs/profiling.md has the kinds. */
+typedef struct gpud_span {
+    uint64_t client, pid;
+    const char *client_name;
+    const char *kind, *name;
+    gpud_stream stream;
+    uint64_t start_nanoseconds; /* by CLOCK_MONOTONIC */
+    uint64_t nanoseconds;
+    uint64_t queued_nanoseconds; /* for work in the device: from its arrival to its start */
+} gpud_span;
+
+typedef struct gpud_profile_info {
+    uint64_t id;
+    uint64_t clients; /* how many it is recording */
+    uint64_t dropped; /* spans that are missing since the last read */
+    size_t span_count;
+    const gpud_span *const *spans;
+} gpud_profile_info;
+
+enum gpud_profile_flags {
+    GPUD_PROFILE_RUNNING = 1, /* to start: also record all that gpud_client_list() shows now */
+    GPUD_PROFILE_END = 2      /* to read: this is the last time */
+};
+
+/* A profile records the connections of processes whose $GPUD_PROFILE is its id. It holds 32,768
+ * spans, and ends if it is not read for 10 s. These read only `socket` from the options. */
+gpud_status gpud_profile_start(const gpud_connect_options *options, uint64_t flags,
+                               const gpud_profile_info **info);
+gpud_status gpud_profile_read(const gpud_connect_options *options, uint64_t id, uint64_t flags,
+                              const gpud_profile_info **info);
+
 /* ---- Operating the daemon -------------------------------------------------------------------- */
 
 /* All these read only `socket` from the options. */

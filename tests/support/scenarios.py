@@ -251,6 +251,17 @@ def replacing(client, connect):
     assert client.call("read", 0, buffer, SIZE) == data
 
 
+def profiling(client, connect):
+    control = connect(control=True)
+    profile = control.call("profile_start", running=True)["id"]
+    control.call("clients")
+    data = random.randbytes(SIZE)
+    assert client.call("read", 0, upload(client, data), SIZE) == data
+    client.close()
+    wait_until(lambda: not control.call("clients")["clients"], "it has gone")
+    assert control.call("profile_read", profile, end=True)["clients"] == 0
+
+
 def fault(client, connect):
     client.call("launch", 0, client.kernels["store"], [None], grid=1, block=1)
     client.call("stream_wait", 0)
@@ -259,4 +270,4 @@ def fault(client, connect):
 
 SCENARIOS = (memory, addresses, streams, runs, graphs, sharing, fast_path, modules, code_files,
              compiling, building, administration, operating, caching, convolving, lending,
-             replacing, fault)
+             replacing, profiling, fault)

@@ -215,9 +215,9 @@ class TenancyCase(Case):
     def worker(self, user=ME, **options):
         return load(self.connect(user, **options))
 
-    def ask(self, user, method, *params):
+    def ask(self, user, method, *params, **options):
         with connect_as(self.daemon, user, control=True) as control:
-            return control.call(method, *params)
+            return control.call(method, *params, **options)
 
     def listed(self, user=ME):
         """What `clients` tells that user, by pid."""

@@ -82,3 +82,8 @@ void failure_append(const char *format, ...) {
     failure.message = arena_printf("%s%s", failure.message, arena_vprintf(format, list));
     va_end(list);
 }
+
+void failure_keep_exit_status(int status) {
+    if (!failure.message)
+        failure.exit_status = (enum exit_status)status;
+}

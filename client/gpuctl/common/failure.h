@@ -23,6 +23,8 @@ struct failure {
 };
 
 const struct failure *failure_get(void);
+/* That of a program which has run. It has no message. */
+void failure_keep_exit_status(int status);
 /* Before another attempt. */
 void failure_forget(void);
 

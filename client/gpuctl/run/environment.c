@@ -99,13 +99,17 @@ static bool set_number(const char *option, const char *variable, uint64_t value,
            set(variable, arena_printf("%" PRIu64 "%s", value, unit));
 }
 
+bool environment_export_socket(void) {
+    return set("GPUD_SOCKET", absolute_socket());
+}
+
 bool environment_export_settings(void) {
     const gpud_connect_options *settings = &connection_settings;
     bool names_priority = string_list_contains(&options_given, "--priority");
     /* A run's own context ends with its last connection. A grace there would let one rank's last
      * kernel end the others' work. */
     bool needs_grace = !run_is_context_name(settings->context) && !getenv("GPUD_GRACE");
-    return set("GPUD_SOCKET", absolute_socket()) && set("GPUD_DEVICE", settings->device) &&
+    return environment_export_socket() && set("GPUD_DEVICE", settings->device) &&
            set("GPUD_CONTEXT", settings->context) &&
            set("GPUD_PRIORITY",
                names_priority ? connection_priority_name(settings->priority) : NULL) &&

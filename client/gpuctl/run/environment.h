@@ -11,3 +11,5 @@ bool environment_choose_context(void);
 
 /* Passes `connection_settings` on, in the variables that libgpud reads. */
 bool environment_export_settings(void);
+/* Only its socket. */
+bool environment_export_socket(void);

@@ -51,6 +51,7 @@ gpud_status connection_notify(gpud_connection *connection, const struct method *
 }
 
 static struct hello_params hello_from_options(const gpud_connect_options *options) {
+    const char *profile = environment_get("GPUD_PROFILE");
     return (struct hello_params){
         .device = options->device,
         .context = options->context,
@@ -65,6 +66,7 @@ static struct hello_params hello_from_options(const gpud_connect_options *option
         .job = environment_get("SLURM_JOB_ID"),
         .runtime_output = options->flags & GPUD_CONNECT_RUN,
         .memory_limit = options->memory_limit,
+        .profile = profile ? strtoull(profile, NULL, 10) : 0,
     };
 }
 

@@ -85,6 +85,7 @@ bool call_park(struct call *parked, struct call *call, bool slow) {
     *parked = *call;
     parked->zone = NULL;
     parked->slow = slow;
+    parked->parked_at = call->session->context->scheduler.now;
     list_init(&parked->in_connection);
     if (slow)
         list_append(&call->connection->repeatable, &parked->in_connection);
@@ -123,6 +124,7 @@ void call_finish(struct call *parked, const void *result, const struct error *er
         call_fail(parked, NULL, error);
     else
         call_reply(parked, result);
+    timeline_note(&parked->session->sched, "call", parked->method->params.name, parked->parked_at);
     call_commit(parked);
     parked->connection->slow_calls -= parked->slow;
     session_release(parked->session);
@@ -149,6 +151,7 @@ void call_snapshot(struct snapshot *snapshot, struct call *parked) {
     parked->connection = CONTAINER_OF(parked->session, struct connection, session);
     parked->connection->slow_calls += parked->slow;
     parked->fd = -1;
+    parked->parked_at = 0;
     list_init(&parked->in_connection);
     session_retain(parked->session);
 }

@@ -11,6 +11,7 @@ struct call {
     struct connection *connection;
     struct session *session; /* the connection's */
     const struct method *method;
+    uint64_t parked_at; /* 0 after a restore */
     uint32_t id;
     bool wants_reply, answered, slow;
     msgpack_zone *zone; /* for results; gone once the handler returns */

@@ -165,6 +165,7 @@ HANDLER(fence) {
         return true;
     }
     *fence = (struct fence_op){fence->op, connection, slot, value};
+    fence->op.is_hosts_wait = true;
     queue_push(stream->queue, &fence->op);
     return true;
 }

@@ -104,6 +104,8 @@ static void send_saved(struct replacement *replacement, int snapshot, const stru
     SCOPED_BYTES(users);
     accounts_list_records(&context->accounts, &users);
     accounts_detach(&context->accounts);
+    list_for_each(session, &context->sessions, struct session, in_context)
+        timeline_part(&session->sched);
     /* What it has said of clients and names must come first. */
     if (!context->config.supervisor->ended)
         async_socket_drain(&context->config.supervisor->socket);

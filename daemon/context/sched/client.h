@@ -69,6 +69,8 @@ struct sched_client {
     struct failure *interruption; /* NULL unless all its work fails with this */
     uint64_t dropped;             /* the launches, copies and fills that this has cancelled */
     uint64_t variable_writes;     /* how many ops that may write variables it has submitted */
+    uint64_t dropped_spans;       /* since its last one */
+    bool is_profiled;             /* see timeline.h */
     bool backlogged;              /* it has many unread replies */
 
     struct client_queues queues;

@@ -52,6 +52,8 @@ struct op {
     bool changes_memory;   /* a launch, a copy or a fill, of which its client would want to know */
     bool follows;          /* it cannot be saved apart from the op before it */
     bool writes_variables; /* it may change a module's */
+    bool is_hosts_wait;    /* a thread of its client waits for it */
+    struct timing *timing; /* see timeline.c */
     struct cost cost;
     uint64_t sequence, queued_at;
     struct list in_queue, in_client;

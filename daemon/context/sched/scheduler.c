@@ -1,6 +1,8 @@
 #include "daemon/context/sched/scheduler.h"
 
 #include "daemon/context/sched/hold.h"
+#include "daemon/context/sched/marker.h"
+#include "daemon/context/sched/timeline.h"
 #include "util/loss.h"
 
 /* A wait usually follows a launch at once and brings its own fence, so ours can wait this long. */
@@ -105,6 +107,8 @@ static void finish(struct scheduler *scheduler, struct queue *queue, struct op *
         list_append(&scheduler->progressed, &client->work.in_progressed);
     if (op->cost.model && !cancelled)
         histogram_note(&client->stats->launch, scheduler->now - op->queued_at);
+    if (client->is_profiled || op->timing)
+        timeline_finish(queue, op, cancelled);
     queue_finish(queue, op, cancelled);
 }
 
@@ -159,7 +163,10 @@ static bool bind_hw_stream(struct scheduler *scheduler, struct queue *queue, boo
     return queue->hw || queue->failure;
 }
 
-static enum op_step park(struct queue *queue, struct list *list) {
+/* `cause` follows "waits for". */
+static enum op_step park(struct queue *queue, struct list *list, const char *cause) {
+    if (queue->client->is_profiled)
+        timeline_note_delay(queue, cause);
     list_remove(&queue->in_scheduler);
     list_append(list, &queue->in_scheduler);
     return OP_NEEDS_WAKE;
@@ -195,6 +202,32 @@ static bool is_admitted(struct scheduler *scheduler, const struct queue *queue, 
                             scheduler->now);
 }
 
+/* What the op must wait for, or NULL. */
+static const char *refusal(struct scheduler *scheduler, const struct queue *queue,
+                           const struct op *op, const struct cost *cost) {
+    if (!quiesce_admits(scheduler->config.quiesce, cost))
+        return "a load or free in its context";
+    if (!is_admitted(scheduler, queue, op, cost))
+        return "a new process, or a suspect's turn";
+    return fairness_admits(&scheduler->fairness, &queue->client->fair, cost, scheduler->now)
+               ? NULL
+               : "a time slice";
+}
+
+static const char *awaited_by(const struct queue *queue, const struct op *op) {
+    if (op_is_hold(op))
+        return "its own host code";
+    if (marker_awaited_by(queue))
+        return "an event or another stream";
+    return op->type->uses_hw_stream ? "the device or a plan" : "a copy within the host";
+}
+
+static enum op_step submit_profiled(struct queue *queue, struct op *op) {
+    enum op_step step = timeline_submit(queue, op);
+    timeline_note_delay(queue, step == OP_NEEDS_WAKE ? awaited_by(queue, op) : NULL);
+    return step;
+}
+
 /* `op` is the first in the queue. Sets `length` if others have gone with it. */
 static enum op_step submit(struct scheduler *scheduler, struct queue *queue, struct op *op,
                            unsigned *length) {
@@ -205,26 +238,28 @@ static enum op_step submit(struct scheduler *scheduler, struct queue *queue, str
     if (queue->failure)
         return OP_FAILED;
     if (op->type->replies && client->backlogged)
-        return park(queue, &scheduler->held);
+        return park(queue, &scheduler->held, "its client to read");
     cost_estimate(&op->cost);
-    struct batch batch = config->batcher_ops && op->cost.model
+    struct batch batch = config->batcher_ops && op->cost.model && !client->is_profiled
                              ? config->batcher_ops->plan(config->batcher, queue)
                              : (struct batch){1, op->cost};
     if (must_drain(scheduler, queue, &batch))
         return OP_NEEDS_DRAIN;
-    if (!quiesce_admits(config->quiesce, &batch.cost) ||
-        !is_admitted(scheduler, queue, op, &batch.cost) ||
-        !fairness_admits(&scheduler->fairness, &client->fair, &batch.cost, scheduler->now))
-        return park(queue, &scheduler->held);
+    const char *cause = refusal(scheduler, queue, op, &batch.cost);
+    if (cause)
+        return park(queue, &scheduler->held, cause);
     struct client_bindings *bindings = &client->bindings;
     if (!queue->hw && op->type->uses_hw_stream &&
         !(list_empty(&bindings->waiting) && bind_hw_stream(scheduler, queue, batch.as_graph))) {
         if (!list_linked(&bindings->in_scheduler))
             list_append(&scheduler->waiting_for_hw, &bindings->in_scheduler);
-        return park(queue, &bindings->waiting);
+        return park(queue, &bindings->waiting, "a hardware stream");
     }
     if (queue->failure)
         return OP_FAILED;
+    if (client->is_profiled)
+        return submit_profiled(queue, op);
+    queue->delay = NULL;
     *length = batch.length;
     return config->batcher_ops && batch.as_graph
                ? config->batcher_ops->submit(config->batcher, queue, length,

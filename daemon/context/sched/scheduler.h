@@ -33,6 +33,7 @@ struct scheduler_config {
     struct context_page *page;
     struct quiesce *quiesce;
     struct host_heap *host_heap;
+    struct timeline *timeline;
     hipStream_t idle_stream; /* for asking whether the device has faulted */
     unsigned compute_units, reservation_step;
     const struct batcher_ops *batcher_ops; /* NULL to submit every op alone */

@@ -50,6 +50,7 @@ static bool init_scheduler(struct context *context, enum automatic_graphs graphs
         .page = context->config.page,
         .quiesce = &context->quiesce,
         .host_heap = &context->host_heap,
+        .timeline = &context->timeline,
         .idle_stream = context->heap.worker_stream,
         .compute_units = (unsigned)context->device.compute_units,
         .reservation_step = (unsigned)context->device.reservation_step,
@@ -98,6 +99,7 @@ bool context_init(struct context *context, const struct context_config *config,
     list_init(&context->published_modules);
     uv_timer_init(config->loop, &context->variables_timer);
     address_space_init(&context->addresses, layout_region(spec));
+    timeline_init(&context->timeline, config->loop, config->supervisor);
     buffer_map_init(&context->buffer_map);
     share_table_init(&context->shares, config->supervisor);
     worker_init(&context->worker, config->loop, spec->index);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "daemon/context/batch/batcher.h"
+#include "daemon/context/sched/timeline.h"
 #include "daemon/context/sched/zeroer.h"
 #include "daemon/context/session/buffer_map.h"
 #include "daemon/context/session/share.h"
@@ -35,6 +36,7 @@ struct context {
     struct host_heap host_heap;
     struct code_cache code_cache;
     struct runtime_output runtime_output;
+    struct timeline timeline;
     struct scheduler scheduler;
     struct zeroer zeroer;
     struct batcher batcher;

@@ -1,4 +1,5 @@
 #include "daemon/context/session/module_build.h"
+#include "util/clock.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -61,6 +62,7 @@ static bool load(struct quiesce_work *work, struct error *error) {
 static void on_loaded(struct quiesce_work *work, const struct error *error) {
     struct module_build *build = CONTAINER_OF(work, struct module_build, load);
     build->session->loads--;
+    timeline_note(&build->session->sched, "load", build->module->source.name, build->queued_at);
     finish(build, error);
 }
 
@@ -76,6 +78,7 @@ static void queue_load(struct module_build *build, bool stalls_device) {
     struct context *context = build->session->context;
     if (stalls_device) {
         build->session->loads++;
+        build->queued_at = clock_now();
         quiesce_queue(&context->quiesce, &build->load, load, on_loaded);
     } else {
         worker_queue(&context->worker, &build->work, look_up, on_looked_up);

@@ -18,7 +18,8 @@ struct module_build {
     struct image *image;
     struct function loading; /* the worker's copy of a function */
     struct quiesce_work load;
-    struct work work; /* what does not stall the device */
+    uint64_t queued_at; /* of that */
+    struct work work;   /* what does not stall the device */
 };
 
 /* `build` is zeroed but for `done`, which may be called before these return. The caller keeps the

@@ -70,6 +70,7 @@ struct stream *session_stream(struct session *session, uint64_t id, struct error
 void session_update_settings(struct session *session, const wire_client_settings *settings) {
     struct sched_client *sched = &session->sched;
     sched->deadlines.kernel = settings->timeout_us * MICROSECOND;
+    sched->is_profiled = settings->profile != 0;
     sched->fair.priority = settings->priority;
     sched->fair.entity.user_weight = (double)settings->user_weight;
     sched->fair.entity.boost = fair_share_boost(settings->priority);

@@ -3,6 +3,7 @@
 #include "daemon/identity/process.h"
 #include "daemon/sandbox/landlock.h"
 #include "daemon/supervisor/core/placement.h"
+#include "daemon/supervisor/core/profiles.h"
 #include "daemon/supervisor/core/supervisor.h"
 #include "util/text.h"
 
@@ -200,6 +201,7 @@ bool admission_decide(const struct identity *identity, struct user *user,
         .pid = (uint64_t)identity->pid,
         .weight = hello->weight ? hello->weight : DEFAULT_WEIGHT,
         .reserve_units = units,
+        .profile = profile_find(user->supervisor, hello->profile) ? hello->profile : 0,
         .grace_us =
             key->shared ? 0 : sooner(hello->grace_us, key->isolated ? ISOLATED_GRACE_US : 0),
     };

@@ -4,6 +4,7 @@
 #include "daemon/supervisor/core/admission.h"
 #include "daemon/supervisor/core/context_user.h"
 #include "daemon/supervisor/core/handover.h"
+#include "daemon/supervisor/core/profiles.h"
 #include "daemon/supervisor/core/shutdown.h"
 #include "daemon/supervisor/core/succession.h"
 #include "daemon/supervisor/core/supervisor.h"
@@ -120,6 +121,8 @@ void client_update_settings(struct client *client) {
     struct context *context = client->context;
     SCOPED_ERROR(error);
     admission_update_settings(&context->key, client->user, client->requested, &client->settings);
+    if (!profile_find(context->supervisor, client->settings.profile))
+        client->settings.profile = 0;
     timeslice_update_weight(context);
     struct identity identity = client->user->identity;
     identity.uid = (uid_t)client->settings.uid;

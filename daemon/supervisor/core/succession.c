@@ -3,9 +3,11 @@
 #include "daemon/ipc/log.h"
 #include "daemon/supervisor/core/context_user.h"
 #include "daemon/supervisor/core/handover.h"
+#include "daemon/supervisor/core/profiles.h"
 #include "daemon/supervisor/core/shares.h"
 #include "daemon/supervisor/core/shutdown.h"
 #include "daemon/supervisor/core/supervisor.h"
+#include "util/clock.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -25,12 +27,13 @@ struct succession {
     bool awaits_exit;
     struct bytes renumbered;
     unsigned attempts;
+    uint64_t since;
 };
 
 static struct succession *succession_new(void) {
     struct succession *succession = malloc(sizeof *succession);
     if (succession)
-        *succession = (struct succession){.snapshot = -1, .process_fd = -1};
+        *succession = (struct succession){.snapshot = -1, .process_fd = -1, .since = clock_now()};
     return succession;
 }
 
@@ -83,6 +86,7 @@ static void on_restored(struct rpc_call *call, const void *result, const struct 
     struct context *context = CONTAINER_OF(call, struct context, restore);
     if (!result || context->state != CONTEXT_RESTORING)
         return;
+    profiles_note_pause(context, context->succession->since);
     succession_free(context->succession);
     context->succession = NULL;
     context->state = CONTEXT_RUNNING;

@@ -13,6 +13,7 @@ void supervisor_init(struct supervisor *supervisor, uv_loop_t *loop, struct poli
     list_init(&supervisor->clients);
     list_init(&supervisor->shares);
     list_init(&supervisor->holders);
+    list_init(&supervisor->profiles);
     list_init(&supervisor->group_definitions);
     uv_timer_init(loop, &supervisor->slurm_poll);
     uv_unref((uv_handle_t *)&supervisor->slurm_poll);

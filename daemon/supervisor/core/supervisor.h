@@ -59,7 +59,7 @@ struct supervisor {
     msgpack_zone *device_zone; /* for their descriptions */
 
     /* Each list has its oldest first. */
-    struct list users, contexts, clients, shares;
+    struct list users, contexts, clients, shares, profiles;
     struct list group_definitions; /* see admission.c */
     struct list holders;           /* see holders.h */
     uint64_t last_client_id, last_share_id, last_container_number;

@@ -1,5 +1,6 @@
 /* What contexts send to the supervisor. None of it is trusted. */
 #include "daemon/supervisor/core/handover.h"
+#include "daemon/supervisor/core/profiles.h"
 #include "daemon/supervisor/core/shares.h"
 #include "daemon/supervisor/core/shutdown.h"
 #include "daemon/supervisor/core/usage.h"
@@ -101,6 +102,9 @@ void rpc_server_on_context_call(struct rpc_server *server, struct context *conte
         break;
     case METHOD_locate:
         locate(context, id, &params->locate);
+        break;
+    case METHOD_spans:
+        profiles_add_spans(context, &params->spans);
         break;
     case METHOD_client_disconnected:
         disconnect_client(context, params->client_disconnected.client);
