@@ -10,8 +10,9 @@ from daemon import program
 
 def _environment():
     needs = subprocess.check_output(["ldd", program("../lib/libgpud.so.0")], text=True)
-    runtime = re.search(r"lib[at]san\S* => (\S+)", needs)
-    return {"LD_PRELOAD": runtime[1], "ASAN_OPTIONS": "detect_leaks=0"} if runtime else {}
+    # By its path, since ldd gives no name for a library that is already preloaded.
+    runtime = re.search(r"/\S*/lib[at]san\S*", needs)
+    return {"LD_PRELOAD": runtime[0], "ASAN_OPTIONS": "detect_leaks=0"} if runtime else {}
 
 
 # What a Python child needs. A daemon must not get it.
