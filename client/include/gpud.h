@@ -1014,6 +1014,17 @@ gpud_status gpud_graph_instantiate(gpud_connection *connection, gpud_graph graph
 /* Queued, on any stream. */
 gpud_status gpud_graph_launch(gpud_connection *connection, gpud_graph graph, gpud_stream stream);
 
+typedef struct gpud_node_args {
+    const gpud_arg *args; /* NULL keeps the node's own */
+    size_t count;
+} gpud_node_args;
+
+/* The same with other arguments, for this launch alone. `nodes` has an element for each of the
+ * graph's first `count` nodes. If an argument is wrong no node runs, and the stream's next wait
+ * says why. */
+gpud_status gpud_graph_launch_with(gpud_connection *connection, gpud_graph graph,
+                                   gpud_stream stream, const gpud_node_args *nodes, size_t count);
+
 /* Changes a kernel node for later launches. Nodes count from 0 in the order of their capture. With
  * no size in `options` the node keeps its grid and block. */
 gpud_status gpud_graph_update(gpud_connection *connection, gpud_graph graph, uint64_t node,

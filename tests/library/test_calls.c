@@ -96,6 +96,8 @@ static void null_pointers_are_errors(void **state) {
         gpud_capture_end(gpu, 0, NULL),
         gpud_graph_instantiate(gpu, 1, NULL),
         gpud_graph_update(gpu, 1, 0, NULL, NULL, 1),
+        gpud_graph_launch_with(gpu, 1, 0, NULL, 1),
+        gpud_graph_launch_with(gpu, 1, 0, &(gpud_node_args){NULL, 1}, 1),
         gpud_graph_describe(gpu, 1, NULL),
         gpud_convert(NULL, GPUD_TYPE_U8, &id, GPUD_TYPE_U8, 1),
     };

@@ -87,8 +87,9 @@ def graphs(client, connect):
     assert client.call("graph_info", instance) == {"nodes": ["kernel 'advance'"]}
     client.notify("graph_launch", 0, graph)
     client.notify("graph_launch", 0, instance)
+    client.notify("graph_launch", 0, graph, args=[[[buffer, 0], COUNT, 3]])
     client.call("graph_destroy", graph)
-    assert client.call("read", 0, buffer, SIZE) == advanced(advanced(data, 1), 2)
+    assert client.call("read", 0, buffer, SIZE) == advanced(advanced(advanced(data, 1), 2), 3)
 
 
 def sharing(client, connect):

@@ -4,6 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* What one message can hold, in which a buffer is three values. */
+#define NODE_VALUE_LIMIT (FRAME_VALUE_LIMIT / 4)
+
 gpud_arg gpud_arg_int(int64_t value) {
     return (gpud_arg){GPUD_ARG_INT, .integer = value};
 }
@@ -101,27 +104,66 @@ static bool argument_to_wire(gpud_connection *connection, const gpud_arg *arg, w
     }
 }
 
-bool arguments_convert(struct arguments *arguments, gpud_connection *connection,
-                       const gpud_arg *args, size_t count, enum array_policy policy,
-                       struct error *error) {
-    if (count > 0 && !api_require(args, "args", error))
-        return false;
-    if (count > ARGUMENTS_SIZE_LIMIT)
-        return fail(error, STATUS_INVALID_LAUNCH, "no kernel takes %zu arguments", count);
-    if (count > STACK_ARGUMENTS) {
-        arguments->values = calloc(count, sizeof *arguments->values);
-        arguments->parts = calloc(count, sizeof *arguments->parts);
-        if (!arguments->values || !arguments->parts)
-            return fail_no_memory(error);
-    }
+static bool check_count(size_t count, struct error *error) {
+    return count <= ARGUMENTS_SIZE_LIMIT ||
+           fail(error, STATUS_INVALID_LAUNCH, "no kernel takes %zu arguments", count);
+}
+
+static bool reserve(struct arguments *arguments, size_t count, struct error *error) {
+    if (count <= STACK_ARGUMENTS)
+        return true;
+    arguments->values = reallocarray(NULL, count, sizeof *arguments->values);
+    arguments->parts = reallocarray(NULL, count, sizeof *arguments->parts);
+    return (arguments->values && arguments->parts) || fail_no_memory(error);
+}
+
+/* Into the values from `first` on. */
+static bool convert(struct arguments *arguments, size_t first, gpud_connection *connection,
+                    const gpud_arg *args, size_t count, enum array_policy policy,
+                    struct error *error) {
     for (size_t i = 0; i < count; i++) {
         if (policy == ARRAYS_REFUSED && argument_is_array(&args[i]))
             return fail(error, STATUS_INVALID_ARGUMENT,
                         "argument %zu is an array, which only gpud_run takes; pass a buffer",
                         i + 1);
-        if (!argument_to_wire(connection, &args[i], &arguments->values[i], &arguments->parts[i],
-                              error))
+        if (!argument_to_wire(connection, &args[i], &arguments->values[first + i],
+                              &arguments->parts[first + i], error))
             return fail_within(error, "argument %zu: ", i + 1);
+    }
+    return true;
+}
+
+bool arguments_convert(struct arguments *arguments, gpud_connection *connection,
+                       const gpud_arg *args, size_t count, enum array_policy policy,
+                       struct error *error) {
+    return (count == 0 || api_require(args, "args", error)) && check_count(count, error) &&
+           reserve(arguments, count, error) &&
+           convert(arguments, 0, connection, args, count, policy, error);
+}
+
+bool arguments_convert_nodes(struct arguments *arguments, gpud_connection *connection,
+                             const gpud_node_args *nodes, size_t count, struct error *error) {
+    if (count > 0 && !api_require(nodes, "nodes", error))
+        return false;
+    size_t total = count;
+    for (size_t i = 0; i < count && total <= NODE_VALUE_LIMIT; i++) {
+        if ((nodes[i].count > 0 && !api_require(nodes[i].args, "args", error)) ||
+            !check_count(nodes[i].count, error))
+            return fail_within(error, "node %zu: ", i);
+        total += nodes[i].count;
+    }
+    if (total > NODE_VALUE_LIMIT)
+        return fail(error, STATUS_OVER_LIMIT, "nodes and arguments together may be at most %zu",
+                    NODE_VALUE_LIMIT);
+    if (!reserve(arguments, total, error))
+        return false;
+    for (size_t i = 0, first = count; i < count; first += nodes[i++].count) {
+        arguments->values[i] =
+            (wire_any){nodes[i].args ? MSGPACK_OBJECT_ARRAY : MSGPACK_OBJECT_NIL,
+                       {.array = {(uint32_t)nodes[i].count, arguments->values + first}}};
+        if (!convert(arguments, first, connection, nodes[i].args, nodes[i].count, ARRAYS_REFUSED,
+                     error))
+            return fail_within(error, "node %zu: ", i);
     }
     return true;
 }

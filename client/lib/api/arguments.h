@@ -35,6 +35,9 @@ enum array_policy {
 bool arguments_convert(struct arguments *arguments, gpud_connection *connection,
                        const gpud_arg *args, size_t count, enum array_policy policy,
                        struct error *error);
+/* The first `count` values become the nodes' lists of arguments. */
+bool arguments_convert_nodes(struct arguments *arguments, gpud_connection *connection,
+                             const gpud_node_args *nodes, size_t count, struct error *error);
 
 static inline bool argument_goes_in(const gpud_arg *arg) {
     return arg->kind == GPUD_ARG_IN || arg->kind == GPUD_ARG_IN_OUT;

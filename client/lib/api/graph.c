@@ -26,7 +26,18 @@ gpud_status gpud_graph_instantiate(gpud_connection *connection, gpud_graph graph
 }
 
 gpud_status gpud_graph_launch(gpud_connection *connection, gpud_graph graph, gpud_stream stream) {
-    struct graph_launch_params params = {stream, graph};
+    return gpud_graph_launch_with(connection, graph, stream, NULL, 0);
+}
+
+gpud_status gpud_graph_launch_with(gpud_connection *connection, gpud_graph graph,
+                                   gpud_stream stream, const gpud_node_args *nodes, size_t count) {
+    SCOPED_ERROR(error);
+    SCOPED_ARGUMENTS(arguments);
+    if (!connection_check(connection, &error))
+        return api_status(false, &error);
+    if (!arguments_convert_nodes(&arguments, connection, nodes, count, &error))
+        return api_status(fail_within(&error, "graph_launch: "), &error);
+    struct graph_launch_params params = {stream, graph, {count, arguments.values}};
     return connection_notify(connection, method_graph_launch(), &params);
 }
 

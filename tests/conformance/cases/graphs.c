@@ -205,6 +205,77 @@ TEST(a_bad_update_is_named_and_changes_nothing) {
     words_check(words);
 }
 
+TEST(a_launch_with_other_arguments_leaves_the_graph_as_it_is) {
+    enum {
+        NODES = 20
+    };
+    struct words own = new_words(), other = new_words();
+    gpud_stream stream = begin_capture();
+    for (uint32_t node = 0; node < NODES; node++)
+        advance_on_device(own.buffer, own.count, node, stream);
+    gpud_graph graph = new_graph(stream);
+    for (size_t round = 0; round < scaled(30, 2); round++) {
+        gpud_arg args[NODES][3];
+        gpud_node_args nodes[NODES];
+        size_t count = random_bits() % (NODES + 1);
+        for (uint32_t node = 0; node < NODES; node++) {
+            bool is_new = node < count && random_bits() % 3;
+            uint32_t addend = is_new ? (uint32_t)random_bits() : node;
+            args[node][0] = BUFFER(other.buffer);
+            args[node][1] = gpud_arg_uint(other.count);
+            args[node][2] = gpud_arg_uint(addend);
+            nodes[node] = is_new ? (gpud_node_args){args[node], 3} : (gpud_node_args){0};
+            advance_on_host(is_new ? other.expected : own.expected, own.count, addend);
+        }
+        assert_ok(gpud_graph_launch_with(gpu, graph, stream, nodes, count));
+    }
+    words_check(own);
+    words_check(other);
+}
+
+static gpud_status launch_and_wait(gpud_graph graph, const gpud_node_args *nodes, size_t count) {
+    assert_ok(gpud_graph_launch_with(gpu, graph, GPUD_DEFAULT_STREAM, nodes, count));
+    return gpud_stream_wait(gpu, GPUD_DEFAULT_STREAM);
+}
+
+TEST(with_one_bad_argument_no_node_runs) {
+    struct words words = new_words();
+    gpud_buffer filled = new_buffer(1);
+    gpud_stream stream = begin_capture();
+    advance_on_device(words.buffer, words.count, 1, stream);
+    assert_ok(gpud_fill_async(gpu, gpud_at(filled, 0), 1, 8, 1, stream));
+    advance_on_device(words.buffer, words.count, 2, stream);
+    gpud_graph graph = new_graph(stream);
+    const gpud_node_args none = {0}, too_few = {ARGS(BUFFER(filled))};
+    assert_fails(GPUD_INVALID_LAUNCH, "node 2, advance",
+                 launch_and_wait(graph, (gpud_node_args[]){none, none, too_few}, 3));
+    assert_fails(GPUD_INVALID_ARGUMENT, "node 1 is a fill",
+                 launch_and_wait(graph, (gpud_node_args[]){none, too_few}, 2));
+    assert_fails(GPUD_OUT_OF_RANGE, "no node 3", launch_and_wait(graph, (gpud_node_args[4]){0}, 4));
+    const size_t many = MIB;
+    assert_fails(GPUD_OVER_LIMIT, "at most",
+                 gpud_graph_launch_with(gpu, graph, stream, zeros(many * sizeof none), many));
+    words_check(words);
+}
+
+TEST(a_captured_launch_keeps_its_other_arguments_alive) {
+    struct words own = new_words(), other = new_words();
+    gpud_graph inner = graph_that_advances(own, 1);
+    gpud_node_args node = {
+        ARGS(BUFFER(other.buffer), gpud_arg_uint(other.count), gpud_arg_uint(2))};
+    gpud_stream stream = begin_capture();
+    assert_ok(gpud_graph_launch_with(gpu, inner, stream, &node, 1));
+    gpud_graph outer = new_graph(stream);
+    replay(outer, other, other.count, 2);
+    words_check(other);
+    assert_ok(gpud_free(gpu, other.buffer));
+    assert_ok(gpud_stream_wait(gpu, GPUD_DEFAULT_STREAM));
+    gpud_buffer later = new_buffer(other.size);
+    assert_ok(gpud_graph_launch(gpu, outer, GPUD_DEFAULT_STREAM));
+    assert_holds(later, zeros(other.size), other.size);
+    words_check(own);
+}
+
 TEST(a_graph_keeps_alive_what_it_uses) {
     struct words by_id = new_words(), by_address = new_words();
     uint32_t count = (uint32_t)by_id.count;
@@ -258,5 +329,8 @@ GROUP(graphs, CASE(kernels_copies_and_fills_are_recorded_and_replayed_on_any_str
       CASE(an_empty_graph_does_nothing),
       CASE(an_update_changes_arguments_and_the_shape_if_it_gives_one),
       CASE(an_update_spares_launches_that_are_queued), CASE(an_instance_has_arguments_of_its_own),
-      CASE(a_bad_update_is_named_and_changes_nothing), CASE(a_graph_keeps_alive_what_it_uses),
-      CASE(what_is_no_graph_is_named));
+      CASE(a_bad_update_is_named_and_changes_nothing),
+      CASE(a_launch_with_other_arguments_leaves_the_graph_as_it_is),
+      CASE(with_one_bad_argument_no_node_runs),
+      CASE(a_captured_launch_keeps_its_other_arguments_alive),
+      CASE(a_graph_keeps_alive_what_it_uses), CASE(what_is_no_graph_is_named));

@@ -2,11 +2,13 @@
 #include "daemon/context/rpc/handlers.h"
 
 #include "daemon/context/session/address_set.h"
+#include "daemon/context/session/arguments.h"
 #include "daemon/context/session/capture.h"
 #include "daemon/context/session/enqueue.h"
 #include "proto/codec.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 static struct graph *find_graph(const struct call *call, uint64_t id, struct error *error) {
     return handle_table_get(&call->session->handles, id, &graph_type, error);
@@ -43,18 +45,63 @@ HANDLER(graph_instantiate) {
     return clone && handle_table_add(&call->session->handles, params->id, &clone->object, error);
 }
 
+static bool check_node(const struct graph *graph, uint64_t id, uint64_t node, struct error *error) {
+    return node < graph->count ||
+           fail(error, STATUS_OUT_OF_RANGE,
+                "there is no node %" PRIu64 "; graph %" PRIu64 " has %zu", node, id, graph->count);
+}
+
+static struct launch_op *kernel_node(struct op *op, uint64_t node, struct error *error) {
+    struct launch_op *launch = launch_op_from(op);
+    if (!launch)
+        error_set(error, STATUS_INVALID_ARGUMENT, "node %" PRIu64 " is %s, not a kernel", node,
+                  op->label);
+    return launch;
+}
+
+static bool set_arguments(struct stream *stream, struct op *op, size_t node, const wire_any *args,
+                          struct error *error) {
+    if (args->type == MSGPACK_OBJECT_NIL)
+        return true;
+    if (args->type != MSGPACK_OBJECT_ARRAY)
+        return fail(error, STATUS_INVALID_ARGUMENT, "'args' element %zu must be an array or nil",
+                    node);
+    struct launch_op *launch = kernel_node(op, node, error);
+    if (!launch)
+        return false;
+    memset(launch->arguments, 0, launch->function->arguments_size);
+    return arguments_pack(launch->function, args->via.array.ptr, args->via.array.size,
+                          stream_lookup(stream), launch->arguments, error) ||
+           fail_within(error, "node %zu, %s: ", node, launch->function->info.signature.name);
+}
+
+static void free_ops(struct list *ops) {
+    for (struct op *op; (op = list_pop(ops, struct op, in_queue));)
+        op_free(op);
+}
+
 HANDLER(graph_launch) {
     struct stream *stream = session_stream(call->session, params->stream, error);
     const struct graph *graph = stream ? find_graph(call, params->graph, error) : NULL;
-    if (!graph ||
+    size_t given = params->args.count;
+    if (!graph || (given > 0 && !check_node(graph, params->graph, given - 1, error)) ||
         (stream->capture && !ref_set_add_all(capture_refs(stream), &graph->addressed, error)))
         return false;
+    /* All are made before any is queued, so that a wrong argument lets none run. */
+    CLEANUP(free_ops) struct list ops = LIST_INITIALIZER(ops);
     for (size_t i = 0; i < graph->count; i++) {
         const struct node *node = &graph->nodes[i];
+        struct op *op = op_clone(node->op, error);
+        if (!op)
+            return false;
+        list_append(&ops, &op->in_queue);
         if ((stream->capture && !ref_set_add_all(capture_refs(stream), &node->refs, error)) ||
-            !stream_enqueue(stream, op_clone(node->op, error), error))
+            (i < given && !set_arguments(stream, op, i, &params->args.items[i], error)))
             return false;
     }
+    for (struct op *op; (op = list_pop(&ops, struct op, in_queue));)
+        if (!stream_enqueue(stream, op, error))
+            return false;
     return true;
 }
 
@@ -91,16 +138,11 @@ static struct launch_params updated_launch(const struct graph_update_params *par
 HANDLER(graph_update) {
     struct session *session = call->session;
     struct graph *graph = find_graph(call, params->graph, error);
-    if (!graph)
+    if (!graph || !check_node(graph, params->graph, params->node, error))
         return false;
-    if (params->node >= graph->count)
-        return fail(error, STATUS_OUT_OF_RANGE,
-                    "there is no node %" PRIu64 "; graph %" PRIu64 " has %zu", params->node,
-                    params->graph, graph->count);
-    const struct launch_op *old = launch_op_from(graph->nodes[params->node].op);
+    const struct launch_op *old = kernel_node(graph->nodes[params->node].op, params->node, error);
     if (!old)
-        return fail(error, STATUS_INVALID_ARGUMENT, "node %" PRIu64 " is %s, not a kernel",
-                    params->node, graph->nodes[params->node].op->label);
+        return false;
 
     CLEANUP(ref_set_clear) struct ref_set refs = {0};
     struct launch_params launch_params = updated_launch(params, &old->dims);
