@@ -7,6 +7,10 @@
 #define MILLISECOND UINT64_C(1000000)
 #define SECOND UINT64_C(1000000000)
 
+static inline struct timespec timespec_of(uint64_t nanoseconds) {
+    return (struct timespec){(time_t)(nanoseconds / SECOND), (long)(nanoseconds % SECOND)};
+}
+
 /* Nanoseconds on the monotonic clock. */
 static inline uint64_t clock_now(void) {
     struct timespec now;

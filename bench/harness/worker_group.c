@@ -200,7 +200,7 @@ double answer_rate(const struct answer *answer) {
 }
 
 void sleep_until(uint64_t time) {
-    struct timespec until = {(time_t)(time / SECOND), (long)(time % SECOND)};
+    struct timespec until = timespec_of(time);
     while (!process_interrupted &&
            clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL) == EINTR)
         continue;

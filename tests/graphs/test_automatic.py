@@ -21,14 +21,15 @@ PROGRAMS = 200 if os.environ.get("GPUD_TEST_LONG") else 8
 SOURCE = pathlib.Path(__file__).with_name("kernels.hip").read_text()
 SAY = '__global__ void say(const unsigned *values) { printf("%u\\n", values[0]); }'
 STREAMS, WORDS = 3, 128
+CACHED_GRAPHS = 64  # of one length
 
 
 @contextlib.contextmanager
-def daemon_with(setting):
+def daemon_with(setting, **options):
     with tempfile.NamedTemporaryFile("w", suffix=".conf") as file:
         file.write(f"[daemon]\nautomatic_graphs = {setting}\n")
         file.flush()
-        with Daemon("--config", file.name) as daemon:
+        with Daemon("--config", file.name, **options) as daemon:
             yield daemon
 
 
@@ -167,6 +168,24 @@ class Player:
         return held, printed, self.errors
 
 
+class Looper:
+    """Repeats one kernel of its own module, with a new argument each time."""
+
+    def __init__(self, client, rng):
+        self.client, self.rng, self.expected = client, rng, 0
+        self.kernel = client.create("kernel", client.create("compile", SOURCE), "advance")
+        self.buffer = client.create("alloc", 4)
+
+    def launch(self):
+        addend = int(self.rng.integers(2**32))
+        self.client.notify("launch", 0, self.kernel, [[self.buffer, 0], addend], grid=1, block=1)
+        self.expected = (self.expected * 31 + addend) % 2**32
+
+    def check(self):
+        held = int.from_bytes(self.client.call("read", 0, self.buffer, 4), "little")
+        assert held == self.expected, "the buffer differs from Python's"
+
+
 def play(daemon, seed, **options):
     with daemon.connect(**options) as client:
         return Player(client, f"{SEED} {seed}").play()
@@ -212,6 +231,32 @@ class AutomaticGraphs(unittest.TestCase):
                        "the fence kernel is compiled")
             for _ in range(5):
                 play_rounds()
+
+    @unittest.skipUnless(DEVICE.startswith("cpu"), "a GPU's driver cannot be made to refuse")
+    def test_the_launches_of_a_graph_that_the_driver_refuses_run_once_and_graphs_come_back(self):
+        for step in "instantiate", "update", "launch":
+            with self.subTest(step), daemon_with("yes", env={"GPUD_CPU_REFUSE_GRAPH": step}) as own:
+                # No graph can run before the refusal.
+                wait_until(lambda: play(own, step) and graph_launches(own), "a graph has run")
+
+    def test_more_looping_clients_than_the_cache_has_graphs_get_their_own_results(self):
+        forced, rng = self.daemons["yes"], numpy.random.default_rng(SEED)
+        with contextlib.ExitStack() as stack:
+            loopers = [Looper(stack.enter_context(forced.connect()), rng)
+                       for _ in range(CACHED_GRAPHS + 8)]
+            # A graph of one node serves one kernel, so the last clients' graphs evict the first's.
+            for looper in loopers:
+                before = graph_launches(forced)
+                wait_until(lambda: looper.launch() or looper.check() or
+                           graph_launches(forced) > before, "the client has had a graph")
+            while loopers:
+                for looper in loopers * 5:
+                    looper.launch()
+                for looper in loopers:
+                    looper.check()
+                for looper in loopers[::2]:
+                    looper.client.close()
+                del loopers[::2]
 
     def test_a_client_with_a_deadline_gets_none(self):
         forced = self.daemons["yes"]

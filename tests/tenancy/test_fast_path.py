@@ -1,10 +1,11 @@
-"""What a launch over the ring asks of the client's system: nothing."""
+"""A launch over the ring allocates nothing at either end, and its client makes no system call."""
 
+import random
 import subprocess
 import unittest
 
 from allocations import counting, with_own_malloc
-from daemon import PATIENCE, program
+from daemon import DEVICE, PATIENCE, program, wait_until
 from daemon_case import stopped
 from tenancy_case import TenancyCase
 
@@ -36,6 +37,31 @@ class FastPath(TenancyCase):
         self.assertEqual(counter.count, before)
         client.stdin.write(b"\n")
         self.assertEqual(client.wait(PATIENCE), 0)
+
+    @unittest.skipUnless(DEVICE.startswith("cpu"), "a vendor's driver allocates as it likes")
+    def test_the_daemon_allocates_nothing_for_a_launch(self):
+        import gpud  # not in a sanitized build, whose runtime would have to be preloaded
+
+        counter, env = self.keep(counting())
+        self.start(env=env)
+        counter.pid = self.connect().welcome["pid"]
+        gpu = self.keep(gpud.connect(socket=self.daemon.socket))
+        add = gpu.compile("__global__ void add(long *sum, long n) { *sum += n; }")["add"]
+        total, numbers = gpu.pinned(1, "i8"), []
+        host = total.host
+        self.assertGreater(counter.count, 0, "the allocations are not being counted")
+
+        def allocations_for(launches):
+            before = counter.count
+            for _ in range(launches):
+                numbers.append(random.getrandbits(32))
+                add(total, numbers[-1], threads=1)
+            wait_until(lambda: host[0] == sum(numbers), "the launches have run")
+            return counter.count - before
+
+        # Pools fill at first. The CPU device, as the driver, allocates once for each fence.
+        wait_until(lambda: allocations_for(1) <= 1, "a lone launch allocates nothing")
+        wait_until(lambda: allocations_for(200) < 50, "queued launches allocate nothing")
 
 
 if __name__ == "__main__":

@@ -120,7 +120,8 @@ static void *poll_mirrors(void *unused) {
         }
         unlock();
         uint64_t pause = POLL_PAUSE + POLL_PAUSE_FACTOR * (clock_now() - start);
-        nanosleep(&(struct timespec){(time_t)(pause / SECOND), (long)(pause % SECOND)}, NULL);
+        struct timespec length = timespec_of(pause);
+        nanosleep(&length, NULL);
         lock();
     }
     mirrors.has_thread = false;

@@ -53,10 +53,6 @@ static bool spin(struct channel *channel, struct condition condition, uint64_t s
     return false;
 }
 
-static struct timespec timespec_of(uint64_t nanoseconds) {
-    return (struct timespec){(time_t)(nanoseconds / SECOND), (long)(nanoseconds % SECOND)};
-}
-
 /* Returns the events that are ready, none after a signal or at `until`, and -1 with an error. */
 static int poll_socket(const struct channel *channel, short events, uint64_t until,
                        struct error *error) {

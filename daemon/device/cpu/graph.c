@@ -2,7 +2,9 @@
  * which they were added. An instance is a copy of its graph. */
 #include "daemon/device/cpu/cpu.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 
 struct hipGraphNode {
     size_t position;
@@ -13,6 +15,14 @@ struct ihipGraph {
     size_t count;
     hipGraphNode_t *nodes;
 };
+
+/* For tests: the step that GPUD_CPU_REFUSE_GRAPH names fails the first time, as a driver's may. */
+static const char *_Atomic refused_step;
+
+static bool refuses(const char *step) {
+    const char *refused = refused_step;
+    return refused && strcmp(refused, step) == 0 && atomic_exchange(&refused_step, NULL);
+}
 
 static hipError_t create(hipGraph_t *graph, unsigned flags) {
     (void)flags;
@@ -58,6 +68,8 @@ static hipError_t add_node(hipGraphNode_t *added, hipGraph_t graph, const hipGra
 static hipError_t instantiate(hipGraphExec_t *instance, hipGraph_t graph,
                               unsigned long long flags) {
     (void)flags;
+    if (refuses("instantiate"))
+        return hipErrorInvalidValue;
     hipGraph_t copy;
     hipGraphNode_t node;
     hipError_t result = create(&copy, 0);
@@ -72,12 +84,14 @@ static hipError_t instantiate(hipGraphExec_t *instance, hipGraph_t graph,
 
 static hipError_t update(hipGraphExec_t instance, hipGraphNode_t node,
                          const hipKernelNodeParams *params) {
+    if (refuses("update"))
+        return hipErrorInvalidValue;
     return set_params(((hipGraph_t)instance)->nodes[node->position], params);
 }
 
 static hipError_t launch(hipGraphExec_t instance, hipStream_t stream) {
     const struct ihipGraph *graph = (hipGraph_t)instance;
-    hipError_t result = hipSuccess;
+    hipError_t result = refuses("launch") ? hipErrorInvalidValue : hipSuccess;
     for (size_t i = 0; i < graph->count && result == hipSuccess; i++) {
         const hipKernelNodeParams *params = &graph->nodes[i]->params;
         const unsigned *grid = params->gridDim, *block = params->blockDim;
@@ -93,6 +107,7 @@ static hipError_t destroy_instance(hipGraphExec_t instance) {
 }
 
 void cpu_graph_install(void) {
+    refused_step = getenv("GPUD_CPU_REFUSE_GRAPH");
     hip.hipGraphCreate = create;
     hip.hipGraphAddKernelNode = add_node;
     hip.hipGraphInstantiateWithFlags = instantiate;

@@ -114,10 +114,8 @@ static hipError_t stream_synchronize(hipStream_t stream) {
     pthread_mutex_lock(&stream->lock);
     /* A thread that has faulted signals nobody. */
     while (!list_empty(&stream->commands) && !cpu_fault()) {
-        uint64_t until = clock_now() + 10 * MILLISECOND;
-        pthread_cond_clockwait(
-            &stream->drained, &stream->lock, CLOCK_MONOTONIC,
-            &(struct timespec){(time_t)(until / SECOND), (long)(until % SECOND)});
+        struct timespec until = timespec_of(clock_now() + 10 * MILLISECOND);
+        pthread_cond_clockwait(&stream->drained, &stream->lock, CLOCK_MONOTONIC, &until);
     }
     pthread_mutex_unlock(&stream->lock);
     return cpu_fault();
