@@ -212,6 +212,8 @@ static void measure(struct run *run, struct result *result) {
             run_loops(run, benchmark, &result->outcomes[i], 1);
     else
         run_loops(run, benchmark, result->outcomes, result->count);
+    if (benchmark->flags & BENCHMARK_FRESH)
+        clear_groups(run);
 
     for (size_t i = 0; i < result->count; i++)
         /* What a fault has done to a bystander is the finding. */

@@ -24,6 +24,11 @@
 #define TENFOLD(workload, processes, count)                                                        \
     {{"few", BACKEND_GPUD, workload, processes, count},                                               \
      {"many", BACKEND_GPUD, workload, processes, UINT64_C(10) * (count)}}
+#define LIKE_YIELDING_MPS                                                                          \
+    {REACH, METRIC_RATE, "gpud", "mps_yield", AT_LEAST, 0.9},                                      \
+    {AIM, METRIC_RATE, "gpud", "mps_yield", AT_LEAST, 1},                                          \
+    {REACH, METRIC_P50, "gpud", "mps_yield", AT_MOST, 1.5},                                        \
+    {AIM, METRIC_P50, "gpud", "mps_yield", AT_MOST, 1.1}
 /* About ten: ten times the data fits the processor's caches less well. */
 #define LINEAR {REACH, METRIC_COST, "many", "few", AT_MOST, 15}
 
@@ -31,8 +36,8 @@ const struct benchmark benchmarks[] = {
     {"launch", "launch + wait", 0,
      {THREE_WAYS(WORKLOAD_LAUNCH), {"graph", BACKEND_DIRECT, WORKLOAD_GRAPH_LAUNCH}},
      LATENCY,
-     {{REACH, METRIC_P50, "gpud", "direct", AT_MOST, 1.1},
-      {AIM, METRIC_P50, "gpud", "direct", AT_MOST, 1},
+     {{REACH, METRIC_P50, "gpud", "direct", AT_MOST, 0.8},
+      {AIM, METRIC_P50, "gpud", "direct", AT_MOST, 0.6},
       {REACH, METRIC_P99, "gpud", "direct", AT_MOST, 1.5}}},
 
     {"sequence", "32 small kernels, repeated with new arguments; one wait at the end", 0,
@@ -42,12 +47,16 @@ const struct benchmark benchmarks[] = {
      THROUGHPUT,
      {{REACH, METRIC_RATE, "gpud", "direct", AT_LEAST, 3},
       {REACH, METRIC_RATE, "gpud", "graph", AT_LEAST, 0.8},
-      {AIM, METRIC_RATE, "gpud", "graph", AT_LEAST, 1}}},
+      {AIM, METRIC_RATE, "gpud", "graph", AT_LEAST, 1},
+      {REACH, METRIC_RATE, "gpud_graph", "graph", AT_LEAST, 0.9},
+      {AIM, METRIC_RATE, "gpud_graph", "graph", AT_LEAST, 1}}},
 
     {"rounds", "32 small kernels, repeated with new arguments; a wait each round", 0,
      {THREE_WAYS(WORKLOAD_SEQUENCE, .amount = 1),
       {"graph", BACKEND_DIRECT, WORKLOAD_GRAPH, .amount = 1}},
-     THROUGHPUT},
+     THROUGHPUT,
+     {{REACH, METRIC_RATE, "gpud", "direct", AT_LEAST, 2.2},
+      {AIM, METRIC_RATE, "gpud", "direct", AT_LEAST, 2.5}}},
 
     {"shuffle", "small kernels in an order that never repeats", 0,
      {THREE_WAYS(WORKLOAD_SHUFFLE, .amount = MANY)},
@@ -78,8 +87,8 @@ const struct benchmark benchmarks[] = {
      {THREE_WAYS(WORKLOAD_JOB, 8), {"mps", BACKEND_MPS, WORKLOAD_JOB, 8}},
      BOTH,
      {{REACH, METRIC_RATE, "gpud", "direct", AT_LEAST, 20},
-      {REACH, METRIC_RATE, "gpud", "mps", AT_LEAST, 0.9},
-      {AIM, METRIC_RATE, "gpud", "mps", AT_LEAST, 1}}},
+      {REACH, METRIC_RATE, "gpud", "mps", AT_LEAST, 1},
+      {AIM, METRIC_RATE, "gpud", "mps", AT_LEAST, 1.03}}},
 
     /* Not 0, because a vendor's runtime has threads that wake by themselves. */
     {"idle", "8 processes connected and idle", BENCHMARK_SLOW,
@@ -95,14 +104,30 @@ const struct benchmark benchmarks[] = {
      BOTH,
      {{REACH, METRIC_RATE, "gpud", "mps", AT_LEAST, 0.9},
       {AIM, METRIC_RATE, "gpud", "mps", AT_LEAST, 1},
-      {REACH, METRIC_RATE, "gpud", "mps_yield", AT_LEAST, 0.9},
-      {AIM, METRIC_RATE, "gpud", "mps_yield", AT_LEAST, 1}}},
+      LIKE_YIELDING_MPS}},
+
+    {"mixed32", "32 processes with different kernels and arguments", BENCHMARK_SLOW,
+     {{"gpud", BACKEND_GPUD, WORKLOAD_MIXED_JOB, 32},
+      {"mps_yield", BACKEND_MPS, WORKLOAD_YIELDING_MIXED_JOB, 32}},
+     BOTH,
+     {LIKE_YIELDING_MPS}},
+
+    {"paced32", "32 processes with 1,000 jobs a second each", BENCHMARK_SLOW,
+     {{"gpud", BACKEND_GPUD, WORKLOAD_PACED_JOB, 32}, {"mps", BACKEND_MPS, WORKLOAD_PACED_JOB, 32}},
+     {METRIC_CPU_TIME, METRIC_RATE, METRIC_CPU},
+     {{REACH, METRIC_CPU_TIME, "gpud", "mps", AT_MOST, 1},
+      {AIM, METRIC_CPU_TIME, "gpud", "mps", AT_MOST, 0.5}}},
 
     {"streams", "one process keeping 32 streams full of 50 us jobs", 0,
      {{"gpud", BACKEND_GPUD, WORKLOAD_STREAMS, .amount = 1},
       {"direct", BACKEND_MANY_QUEUES, WORKLOAD_STREAMS, .amount = 1},
       {"four_threads", BACKEND_MANY_QUEUES, WORKLOAD_STREAMS, .amount = 4}},
      THROUGHPUT},
+
+    {"profile", "a 50 us job while gpuctl profile records it", BENCHMARK_FRESH,
+     {{"gpud", BACKEND_GPUD, WORKLOAD_JOB}, {"recorded", BACKEND_GPUD, WORKLOAD_PROFILED_JOB}},
+     LATENCY,
+     {{REACH, METRIC_P50, "recorded", "gpud", AT_MOST, 1.05}}},
 
     /* A driver takes small buffers from a larger block, which a held one keeps from being freed. */
     {"alloc", "allocate + free 1 MiB", BENCHMARK_FRESH,

@@ -59,6 +59,8 @@ void loops_run(struct worker_group *group, const struct variant *variant, uint64
     metrics[METRIC_P50] = all.p50 / MICROSECOND;
     metrics[METRIC_P99] = all.p99 / MICROSECOND;
     metrics[METRIC_RATE] = answer_rate(&all);
+    metrics[METRIC_CPU_TIME] =
+        metrics[METRIC_CPU] / 100 / metrics[METRIC_RATE] * SECOND / MICROSECOND;
     metrics[METRIC_BANDWIDTH] = all.steps ? (double)group->sizes.copy_bytes / all.p50 : 0;
 }
 

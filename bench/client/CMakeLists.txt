@@ -1,1 +1,1 @@
-add_bench_worker(gpud-bench-client SOURCES backend.c growth.c LIBRARIES gpud_shared)
+add_bench_worker(gpud-bench-client SOURCES backend.c growth.c profiled.c LIBRARIES gpud_shared)

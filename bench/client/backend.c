@@ -23,6 +23,10 @@ void backend_check(gpud_status status) {
         backend_fail("%s", gpud_error_message());
 }
 
+const gpud_connect_options *backend_options(void) {
+    return &options;
+}
+
 gpud_connection *backend_connection(void) {
     return connection;
 }
@@ -70,6 +74,11 @@ void backend_add_idle_connection(void) {
         errx(1, "out of memory");
     idle = longer;
     backend_check(gpud_connect(&options, &idle[count++]));
+}
+
+void backend_connect_anew(void) {
+    gpud_disconnect(connection);
+    backend_check(gpud_connect(&options, &connection));
 }
 
 void backend_reconnect(void) {
@@ -170,12 +179,11 @@ void backend_launch_graph(const struct launch *chain, size_t length) {
     if (built != length)
         capture(chain, length);
     built = length;
-    for (size_t i = 0; i < length; i++) {
-        gpud_arg args[3];
-        size_t count = arguments_of(&chain[i], args);
-        backend_check(gpud_graph_update(connection, graph, i, NULL, args, count));
-    }
-    backend_check(gpud_graph_launch(connection, graph, GPUD_DEFAULT_STREAM));
+    gpud_arg args[CHAIN_LENGTH][3];
+    gpud_node_args nodes[CHAIN_LENGTH];
+    for (size_t i = 0; i < length; i++)
+        nodes[i] = (gpud_node_args){args[i], arguments_of(&chain[i], args[i])};
+    backend_check(gpud_graph_launch_with(connection, graph, GPUD_DEFAULT_STREAM, nodes, length));
 }
 
 void backend_mark(size_t mark) {

@@ -1,13 +1,30 @@
-/* One small block that lasts `ticks` of the device's clock, and counts that it ran. */
-extern "C" __global__ void job(unsigned long long ticks, unsigned *runs) {
-    if (threadIdx.x != 0)
-        return;
+static __device__ void spin(unsigned long long ticks) {
     /* Unsigned, so that the wait ends if the block resumes under another unit's clock. */
     unsigned long long start = clock64();
     while ((unsigned long long)clock64() - start < ticks) {
     }
+}
+
+/* One small block that lasts `ticks` of the device's clock, and counts that it ran. */
+extern "C" __global__ void job(unsigned long long ticks, unsigned *runs) {
+    if (threadIdx.x != 0)
+        return;
+    spin(ticks);
     *runs += 1;
 }
+
+/* Jobs whose result depends on their order and on each one's length. */
+#define TASK(n)                                                                                    \
+    extern "C" __global__ void task##n(unsigned long long ticks, unsigned *word) {                 \
+        if (threadIdx.x != 0)                                                                      \
+            return;                                                                                \
+        spin(ticks);                                                                               \
+        *word = *word * (2 * n + 3) + (unsigned)ticks;                                             \
+    }
+TASK(0)
+TASK(1)
+TASK(2)
+TASK(3)
 
 /* A fixed amount of arithmetic, which takes longer on less of the device. hog.c repeats it. */
 extern "C" __global__ void hog(unsigned long long rounds, unsigned *sums) {

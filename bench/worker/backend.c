@@ -5,8 +5,9 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-const char *const kernel_names[KERNEL_COUNT] = {"job",  "hog",  "relay", "product", "mix0", "mix1",
-                                                "mix2", "mix3", "mix4",  "mix5",    "mix6", "mix7"};
+const char *const kernel_names[KERNEL_COUNT] = {
+    "job",  "hog",  "relay", "product", "mix0",  "mix1",  "mix2",  "mix3",
+    "mix4", "mix5", "mix6",  "mix7",    "task0", "task1", "task2", "task3"};
 
 struct backend_failures backend_failures;
 

@@ -14,6 +14,7 @@
 #define HOG_THREADS 256
 #define MARK_COUNT 4
 #define MIX_COUNT 8
+#define TASK_COUNT 4
 #define CHAIN_LENGTH 32
 #define STREAM_LIMIT 32
 
@@ -49,7 +50,8 @@ enum kernel_id {
     KERNEL_RELAY,
     KERNEL_PRODUCT,
     KERNEL_MIX,
-    KERNEL_COUNT = KERNEL_MIX + MIX_COUNT
+    KERNEL_TASK = KERNEL_MIX + MIX_COUNT,
+    KERNEL_COUNT = KERNEL_TASK + TASK_COUNT
 };
 
 extern const char *const kernel_names[KERNEL_COUNT];

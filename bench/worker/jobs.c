@@ -4,6 +4,7 @@
 #include "util/clock.h"
 
 #include <err.h>
+#include <unistd.h>
 
 #define JOBS_PER_STREAM 50
 #define ALLOCATIONS_PER_WAIT 100
@@ -40,7 +41,7 @@ static void counter_check(const struct counter *counter) {
     uint32_t counted = ~counter->expected;
     backend_read(&counted, counter->memory, sizeof counted);
     if (counted != counter->expected)
-        errx(1, "wrong result: the device ran %u of %u kernels", counted, counter->expected);
+        errx(1, "wrong result: the kernels have left %u, not %u", counted, counter->expected);
 }
 
 /* ---- Launch and wait ------------------------------------------------------------------------- */
@@ -74,6 +75,38 @@ static uint64_t step_yielding_job(void) {
     return 1;
 }
 
+/* Each worker has a phase of its own, as unrelated services do. */
+static uint64_t step_paced_job(void) {
+    static uint64_t phase;
+    if (!phase)
+        phase = scramble((uint64_t)getpid()) % MILLISECOND + 1;
+    struct timespec next = timespec_of(ROUND_UP(clock_now() - phase, MILLISECOND) + phase);
+    clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &next, NULL);
+    return step_job();
+}
+
+/* They last from half to one and a half times as long as a job. */
+static void queue_task(void) {
+    static uint64_t number;
+    number = number ? number + 1 : clock_now();
+    uint64_t mean = workload_sizes.job_ticks, ticks = mean / 2 + scramble(number) % (mean + 1);
+    unsigned task = scramble(~number) % TASK_COUNT;
+    backend_launch(&(struct launch){KERNEL_TASK + task, 1, JOB_THREADS, ticks, runs.memory});
+    runs.expected = runs.expected * (2 * task + 3) + (uint32_t)ticks;
+}
+
+static uint64_t step_mixed_job(void) {
+    queue_task();
+    backend_wait();
+    return 1;
+}
+
+static uint64_t step_yielding_mixed_job(void) {
+    queue_task();
+    backend_wait_yielding();
+    return 1;
+}
+
 static void prepare_runs(void) {
     counter_reset(&runs);
     step_launch();
@@ -88,6 +121,10 @@ const struct workload workload_launch = {prepare_runs, step_launch, check_runs};
 const struct workload workload_graph_launch = {prepare_runs, step_graph_launch, check_runs};
 const struct workload workload_job = {prepare_runs, step_job, check_runs};
 const struct workload workload_yielding_job = {prepare_runs, step_yielding_job, check_runs};
+const struct workload workload_paced_job = {prepare_runs, step_paced_job, check_runs};
+const struct workload workload_mixed_job = {prepare_runs, step_mixed_job, check_runs};
+const struct workload workload_yielding_mixed_job = {prepare_runs, step_yielding_mixed_job,
+                                                     check_runs};
 
 uint64_t workload_ticks_in(uint64_t nanoseconds) {
     prepare_runs();

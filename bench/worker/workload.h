@@ -27,7 +27,7 @@ struct workload {
     void (*check)(void);
 };
 
-/* Weak, because the direct backend lacks those of growth.c. */
+/* Weak, because the direct backend lacks those in bench/client. */
 #define WORKLOAD(id, name) extern const struct workload workload_##name __attribute__((weak));
 #include "bench/worker/workloads.def"
 #undef WORKLOAD

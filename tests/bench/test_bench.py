@@ -14,9 +14,9 @@ from xml.etree import ElementTree
 from daemon import DEVICE, ROOT, Daemon, program
 
 SPEED = ["launch", "sequence", "rounds", "shuffle", "small", "start", "memory", "jobs", "idle",
-         "jobs32", "streams", "alloc", "use", "product", "upload", "download", "write", "read",
-         "crowd", "clients", "buffers", "hip_loop", "hip_sync", "hip_ranks", "hip_size",
-         "hip_whole"]
+         "jobs32", "mixed32", "paced32", "streams", "profile", "alloc", "use", "product", "upload",
+         "download", "write", "read", "crowd", "clients", "buffers", "hip_loop", "hip_sync",
+         "hip_ranks", "hip_size", "hip_whole"]
 GROWTH = ["pending", "waits", "graphs", "destroy", "default"]
 TENANCY = ["priority", "reserve", "weights", "stalls", "faults", "bystander", "restart"]
 
@@ -79,7 +79,7 @@ class Bench(unittest.TestCase):
         for row in document["rows"]:
             self.check_targets(row)
             for entrant, values in figures(row).items():
-                for metric in values.keys() - {"cpu", "memory"}:
+                for metric in values.keys() - {"cpu", "cpu_time", "memory"}:
                     self.assertGreater(values[metric], 0, (row["name"], entrant, metric))
                     self.assertIn(metric, document["units"])
         self.assertEqual(list(figures(document["rows"][1])),
@@ -169,7 +169,7 @@ class Bench(unittest.TestCase):
         table, _ = self.bench("--smoke", "--only", "download,launch", "--only", "idle")
         self.assertRegex(table,
                          r"\nlaunch: .*\n +gpud +socket +direct +graph\n +p50 +us( +[\d.]+){4}\n")
-        self.assertRegex(table, r"\n  reach (met|MISSED) +p50 of gpud / direct is [\d.]+, .* 1.1\n")
+        self.assertRegex(table, r"\n  reach (met|MISSED) +p50 of gpud / direct is [\d.]+, .* 0.8\n")
         self.assertEqual([line.split(":")[0] for line in table.splitlines() if ": " in line],
                          ["launch", "idle", "download"])
 
