@@ -60,11 +60,6 @@ uint64_t stream_clock_advance(void) {
     return ++clock_time;
 }
 
-void event_note_recorded(struct event *event) {
-    event->point.time = 0;
-    event->recorded = true;
-}
-
 /* Another process may act as soon as the call returns, so the daemon must have seen it by then. */
 static hipError_t settle(const struct event *event, gpud_status status) {
     TRY(device_check(event->device, status));
@@ -79,7 +74,8 @@ hipError_t event_record(struct event *event, struct stream *stream) {
     device_before_work(stream->device);
     uint64_t time = clock_time;
     TRY(settle(event, gpud_event_record(stream->device->connection, event->id, stream->id)));
-    event_note_recorded(event);
+    event->point.time = 0;
+    event->recorded = true;
     event->point.stream = stream->number;
     event->point.time = event->flags & hipEventInterprocess ? 0 : time;
     return hipSuccess;

@@ -27,9 +27,6 @@ hipError_t event_adopt(struct device *device, gpud_event id, unsigned flags, hip
 hipError_t event_record(struct event *event, struct stream *stream);
 hipError_t event_wait(struct event *event, struct stream *stream);
 
-/* For a caller that has had libgpud record event->id, as a launch's start or stop. */
-void event_note_recorded(struct event *event);
-
 /* It holds the handle, so it notices when the event is destroyed. */
 struct event_op {
     struct stream_op op;

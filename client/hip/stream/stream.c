@@ -122,11 +122,10 @@ bool stream_has_per_thread_default(void) {
     return per_thread.is_default;
 }
 
-/* `device` is NULL for the current one. */
-static hipError_t resolve(struct device *device, hipStream_t handle, struct stream **stream) {
+hipError_t stream_peek(hipStream_t handle, struct stream **stream) {
     if ((uintptr_t)handle <= (uintptr_t)hipStreamPerThread) {
-        if (!device)
-            TRY(device_current(&device));
+        struct device *device;
+        TRY(device_current(&device));
         if (handle == hipStreamLegacy || (!handle && !per_thread.is_default)) {
             *stream = stream_null(device);
             return hipSuccess;
@@ -142,15 +141,7 @@ static hipError_t resolve(struct device *device, hipStream_t handle, struct stre
     return *stream ? hipSuccess : hipErrorContextIsDestroyed;
 }
 
-hipError_t stream_peek(hipStream_t handle, struct stream **stream) {
-    return resolve(NULL, handle, stream);
-}
-
-hipError_t stream_get_on(struct device *device, hipStream_t handle, struct stream **stream) {
-    TRY(resolve(device, handle, stream));
-    return device_connect((*stream)->device);
-}
-
 hipError_t stream_get(hipStream_t handle, struct stream **stream) {
-    return stream_get_on(NULL, handle, stream);
+    TRY(stream_peek(handle, stream));
+    return device_connect((*stream)->device);
 }

@@ -35,9 +35,6 @@ struct stream_point stream_awaited(const struct stream *stream);
  * not lost. A stale or wild handle is hipErrorContextIsDestroyed. Takes no lock. */
 hipError_t stream_get(hipStream_t handle, struct stream **stream);
 
-/* The same, with NULL meaning the null stream of `device`. */
-hipError_t stream_get_on(struct device *device, hipStream_t handle, struct stream **stream);
-
 /* For queries. The same as stream_get(), but it does not connect for the null stream, and it works
  * on a device that is lost. */
 hipError_t stream_peek(hipStream_t handle, struct stream **stream);
