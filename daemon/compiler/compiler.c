@@ -6,6 +6,7 @@
 #include "daemon/compiler/llvm/finish.h"
 #include "daemon/compiler/reading.h"
 #include "daemon/compiler/source_text.h"
+#include "daemon/compiler/tools.h"
 #include "daemon/compiler/vendor_route.h"
 #include "daemon/ipc/file_stamp.h"
 #include "daemon/ipc/oneshot.h"
@@ -77,8 +78,9 @@ static bool list_system_headers(const struct build *build, wire_program *program
     return !arena.failed || fail_no_memory(error);
 }
 
-bool compiler_build(wire_source source, const struct tools *tools, const char *directory,
-                    wire_program *program, msgpack_zone *zone, struct error *error) {
+/* The process's work, without its confinement. It fills the empty `directory` and moves into it. */
+static bool compiler_build(wire_source source, const struct tools *tools, const char *directory,
+                           wire_program *program, msgpack_zone *zone, struct error *error) {
     if (finish_recognize(&source))
         return finish_build(&source, directory, program, zone, error);
     if (source.precompiled)

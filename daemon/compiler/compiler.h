@@ -7,12 +7,5 @@
  * (clang_route.c). */
 #pragma once
 
-#include "daemon/compiler/tools.h"
-#include "daemon/ipc/internal.h"
-
-/* The process's work, without its confinement. It fills the empty `directory` and moves into it. */
-bool compiler_build(wire_source source, const struct tools *tools, const char *directory,
-                    wire_program *program, msgpack_zone *zone, struct error *error);
-
 /* Returns the exit status. */
 int compiler_main(void);

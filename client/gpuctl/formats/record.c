@@ -47,7 +47,8 @@ bool record_append(struct record *record, const struct record *member, uint64_t 
     return true;
 }
 
-gpud_type record_type(const struct record *record) {
+/* The type of all its fields, or GPUD_TYPE_NONE if they differ or leave gaps. */
+static gpud_type record_type(const struct record *record) {
     for (size_t i = 0; i < record->field_count; i++)
         if (record->fields[i].type != record->fields->type)
             return GPUD_TYPE_NONE;

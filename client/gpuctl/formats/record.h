@@ -22,9 +22,6 @@ struct record {
 /* Appends `count` of `member`, which may be a single number. False past RECORD_MAX_SIZE. */
 bool record_append(struct record *record, const struct record *member, uint64_t count);
 
-/* The type of all its fields, or GPUD_TYPE_NONE if they differ or leave gaps. */
-gpud_type record_type(const struct record *record);
-
 /* Takes the records as bytes. NumPy packs fields unless it is told otherwise, so they are spread
  * as in C, unless the kernel's struct of `wanted_size` bytes is packed too. */
 struct reader *record_reader(struct reader *bytes, const struct record *record,

@@ -3,7 +3,8 @@
 #include "client/hip/core/device.h"
 #include "proto/hip/runtime.h"
 
-int hip_version(void) {
+/* In the form of HIP_VERSION. */
+static int hip_version(void) {
     /* 5.2.3, 6.4 and 7.2, whose types and rules the libraries follow. */
     static const int versions[] = {50221153, 60443484, 70253211};
     return versions[hip_major - 5];

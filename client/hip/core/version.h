@@ -2,6 +2,3 @@
 
 /* 5, 6 or 7: which of HIP's major versions this library stands in for. */
 extern const int hip_major;
-
-/* In the form of HIP_VERSION. */
-int hip_version(void);

@@ -116,7 +116,8 @@ struct search declaration_search(const struct parser *parser, const struct token
     return search;
 }
 
-bool token_is_separator(const struct tokens *tokens, const struct token *token) {
+/* A semicolon or a brace, outside directives. */
+static bool token_is_separator(const struct tokens *tokens, const struct token *token) {
     return !token->hash && (token_is(tokens, token, ";") || token_is(tokens, token, "{") ||
                             token_is(tokens, token, "}"));
 }

@@ -18,8 +18,6 @@ bool span_holds(struct span span, const struct token *token);
 bool cursor_is_variable_template(CXCursor cursor);
 /* A namespace or an `extern "C"`. */
 bool cursor_is_scope(CXCursor cursor);
-/* A semicolon or a brace, outside directives. */
-bool token_is_separator(const struct tokens *tokens, const struct token *token);
 
 /* NULL if it is in another file. A macro's name stands for all that the macro makes. */
 const struct token *declaration_name(const struct tokens *tokens, CXCursor cursor);

@@ -84,7 +84,7 @@ void *arena_allocate(struct arena *arena, size_t count, size_t size) {
     return memory;
 }
 
-const char *arena_take_string(struct arena *arena, CXString string) {
+static const char *arena_take_string(struct arena *arena, CXString string) {
     const char *kept = arena_printf(arena, "%s", clang.getCString(string));
     clang.disposeString(string);
     return kept;
@@ -102,6 +102,11 @@ void *arena_take(struct arena *arena, struct bytes *bytes) {
 
 const char *cursor_name(struct arena *arena, CXCursor cursor) {
     return arena_take_string(arena, clang.getCursorSpelling(cursor));
+}
+
+static bool cursor_is_class_template(CXCursor cursor) {
+    enum CXCursorKind kind = clang.getCursorKind(cursor);
+    return kind == CXCursor_ClassTemplate || kind == CXCursor_ClassTemplatePartialSpecialization;
 }
 
 const char *cursor_qualified_name(struct arena *arena, CXCursor cursor) {
@@ -132,11 +137,6 @@ bool cursor_has_child(CXCursor cursor, enum CXCursorKind kind) {
 enum CXCursorKind cursor_kind_of_instance(CXCursor cursor) {
     enum CXCursorKind kind = clang.getCursorKind(cursor);
     return kind == CXCursor_FunctionTemplate ? clang.getTemplateCursorKind(cursor) : kind;
-}
-
-bool cursor_is_class_template(CXCursor cursor) {
-    enum CXCursorKind kind = clang.getCursorKind(cursor);
-    return kind == CXCursor_ClassTemplate || kind == CXCursor_ClassTemplatePartialSpecialization;
 }
 
 bool cursor_is_class(CXCursor cursor) {

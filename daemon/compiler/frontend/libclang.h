@@ -26,7 +26,6 @@ struct arena {
 PRINTF_LIKE(2) const char *arena_printf(struct arena *arena, const char *format, ...);
 /* Zeroed. */
 void *arena_allocate(struct arena *arena, size_t count, size_t size);
-const char *arena_take_string(struct arena *arena, CXString string);
 /* Moves the content of `bytes` into the arena, with a NUL after it. */
 void *arena_take(struct arena *arena, struct bytes *bytes);
 
@@ -37,7 +36,6 @@ bool cursor_has_child(CXCursor cursor, enum CXCursorKind kind);
 /* For a function template, the kind of function that it makes. */
 enum CXCursorKind cursor_kind_of_instance(CXCursor cursor);
 /* Templates and members too. */
-bool cursor_is_class_template(CXCursor cursor);
 bool cursor_is_class(CXCursor cursor);
 /* The outermost class template that it is a member of, or a null cursor. */
 CXCursor cursor_outer_template(CXCursor cursor);
