@@ -4,8 +4,8 @@
 #include "daemon/device/exportable.h"
 #include "daemon/ipc/oneshot.h"
 #include "proto/codec.h"
-#include "util/text.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static bool explain_absence(const struct backend *backend, const struct error *missing_runtime,

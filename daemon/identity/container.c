@@ -2,11 +2,11 @@
 
 #include "daemon/identity/process.h"
 #include "util/descriptor.h"
-#include "util/text.h"
 
 #include <errno.h>
 #include <inttypes.h>
 #include <poll.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
 

@@ -1,9 +1,9 @@
 #include "daemon/identity/slurm_job.h"
 
 #include "daemon/identity/process.h"
-#include "util/text.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 

@@ -1,6 +1,5 @@
 #include "common/option.h"
 
-#include "common/arena.h"
 #include "common/failure.h"
 #include "common/number.h"
 #include "util/quantity.h"

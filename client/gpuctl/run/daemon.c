@@ -2,7 +2,6 @@
 
 #include "common/connection.h"
 #include "common/failure.h"
-#include "common/output.h"
 #include "util/text.h"
 
 #include <libgen.h>

@@ -4,7 +4,6 @@
 #include "daemon/device/backend.h"
 #include "daemon/device/elf.h"
 #include "proto/codec.h"
-#include "proto/limits.h"
 #include "util/text.h"
 
 #include <stdlib.h>

@@ -1,7 +1,5 @@
 #include "daemon/compiler/frontend/declaration.h"
 
-#include "util/text.h"
-
 struct span span_of(const struct tokens *tokens, CXCursor cursor) {
     CXSourceRange extent = clang.getCursorExtent(cursor);
     CXFile first_file, last_file;

@@ -1,7 +1,5 @@
 #include "daemon/compiler/frontend/removal.h"
 
-#include "util/text.h"
-
 /* Declared in headers/gpud/recovery.h. */
 #define UNUSABLE_TYPE "__gpud_left_out"
 

@@ -3,7 +3,6 @@
 #include "daemon/compiler/llvm/ir.h"
 #include "daemon/compiler/llvm/nvidia_assembly.h"
 #include "daemon/compiler/llvm/unserved.h"
-#include "util/text.h"
 
 #include <fnmatch.h>
 #include <string.h>

@@ -2,7 +2,6 @@
 
 #include "daemon/compiler/llvm/atomics.h"
 #include "daemon/compiler/llvm/ir.h"
-#include "util/text.h"
 
 #include <string.h>
 

@@ -4,7 +4,6 @@
 #include "daemon/context/memory/layout.h"
 #include "daemon/context/session/module.h"
 #include "daemon/ipc/automatic_graphs.h"
-#include "proto/codec.h"
 
 #include <stdio.h>
 

@@ -1,9 +1,8 @@
 #include "daemon/device/cpu/cpu.h"
 
-#include "util/text.h"
-
 #include <limits.h>
 #include <sched.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 

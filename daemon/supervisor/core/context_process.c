@@ -15,8 +15,9 @@
 #include "daemon/supervisor/core/timeslice.h"
 #include "daemon/supervisor/core/usage.h"
 #include "util/run.h"
-#include "util/text.h"
 
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/random.h>

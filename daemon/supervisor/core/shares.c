@@ -1,7 +1,6 @@
 #include "daemon/supervisor/core/shares.h"
 
 #include "daemon/ipc/log.h"
-#include "daemon/supervisor/core/shutdown.h"
 #include "daemon/supervisor/core/supervisor.h"
 #include "util/file.h"
 

@@ -5,7 +5,6 @@
 #include "daemon/supervisor/core/handover.h"
 #include "daemon/supervisor/core/profiles.h"
 #include "daemon/supervisor/core/shares.h"
-#include "daemon/supervisor/core/shutdown.h"
 #include "daemon/supervisor/core/supervisor.h"
 #include "util/clock.h"
 
