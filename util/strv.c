@@ -40,6 +40,13 @@ void strv_add_all(struct strv *strv, const char *const *items, size_t count) {
         strv_add(strv, items[i]);
 }
 
+void strv_split(struct strv *strv, const char *list, const char *separators) {
+    for (size_t size; list && *(list += strspn(list, separators)); list += size) {
+        size = strcspn(list, separators);
+        strv_printf(strv, "%.*s", (int)size, list);
+    }
+}
+
 void strv_clear(struct strv *strv) {
     for (size_t i = 0; i < strv->count; i++)
         free(strv->items[i]);

@@ -13,10 +13,12 @@ struct strv {
 
 #define SCOPED_STRV(name) CLEANUP(strv_clear) struct strv name = {0}
 
-/* Each copies its strv. A NULL string is skipped. */
+/* Each copies its strings. A NULL string is skipped. */
 void strv_add(struct strv *strv, const char *string);
 void strv_add_all(struct strv *strv, const char *const *items, size_t count);
 PRINTF_LIKE(2) void strv_printf(struct strv *strv, const char *format, ...);
+/* Adds the parts of `list` that are not empty. Any character of `separators` ends a part. */
+void strv_split(struct strv *strv, const char *list, const char *separators);
 void strv_clear(struct strv *strv);
 bool strv_contains(const struct strv *strv, const char *string);
 

@@ -77,13 +77,6 @@ static const struct path_rule system_header_rules[] = {
     {GRANT_READ, "/usr/lib/linux/uapi"},
 };
 
-static void split(const char *list, const char *separators, struct strv *parts) {
-    for (size_t size; list && *(list += strspn(list, separators)); list += size) {
-        size = strcspn(list, separators);
-        strv_printf(parts, "%.*s", (int)size, list);
-    }
-}
-
 static void list_matches(const char *pattern, struct strv *paths) {
     glob_t found = {0};
     if (glob(pattern, GLOB_BRACE | GLOB_NOSORT, NULL, &found) == 0)
@@ -95,7 +88,7 @@ static void list_matches(const char *pattern, struct strv *paths) {
 /* Those of LD_LIBRARY_PATH, and those that the loader's configuration names, one to a line. */
 static void list_loader_directories(struct strv *directories) {
     SCOPED_STRV(paths);
-    split(getenv("LD_LIBRARY_PATH"), ":;", directories);
+    strv_split(directories, getenv("LD_LIBRARY_PATH"), ":;");
     list_matches("/etc/ld.so.conf{,.d/*.conf}", &paths);
     for (size_t i = 0; i < paths.count; i++) {
         SCOPED_BYTES(text);
@@ -127,7 +120,7 @@ static void allow_rules(struct landlock *files, const struct path_rule *rules, s
 static void allow_variable(struct landlock *files, const char *name, const char *separators,
                            enum grant grant) {
     SCOPED_STRV(paths);
-    split(getenv(name), separators, &paths);
+    strv_split(&paths, getenv(name), separators);
     allow_all(files, &paths, grant);
 }
 
@@ -225,7 +218,7 @@ static void allow_host_toolchain(struct libraries *libraries, const char *clang)
     allow_compiler(libraries->files, text_is_set(linker) ? linker : "c++", &directories);
     allow_compiler(libraries->files, clang, &directories);
     list_loader_directories(&directories);
-    split(HOST_TOOLCHAIN_LIBRARIES, " ", &libraries->patterns);
+    strv_split(&libraries->patterns, HOST_TOOLCHAIN_LIBRARIES, " ");
     /* The system's own directory is open already, and takes milliseconds to search. */
     for (size_t i = 0; i < directories.count; i++)
         if (fnmatch("?(/usr)/lib/*-linux-gnu*", directories.items[i],
@@ -244,7 +237,7 @@ void paths_allow_compiler(struct landlock *files, const struct compiler_files *n
     struct libraries libraries = {files};
     allow_common(files, needed->directory);
     allow_rules(files, compiler_rules, COUNT_OF(compiler_rules));
-    split(needed->libraries, " ", &libraries.patterns);
+    strv_split(&libraries.patterns, needed->libraries, " ");
     dl_iterate_phdr(allow_siblings, &libraries);
     if (needed->runs_programs)
         allow_host_toolchain(&libraries, needed->clang);

@@ -34,13 +34,6 @@ struct scan {
     bool failed;
 };
 
-static void split(const char *list, const char *separators, struct strv *parts) {
-    for (size_t size; list && *(list += strspn(list, separators)); list += size) {
-        size = strcspn(list, separators);
-        strv_printf(parts, "%.*s", (int)size, list);
-    }
-}
-
 static void add_stamp(struct hash *stamps, const char *path) {
     struct stat status;
     if (stat(path, &status) < 0)
@@ -157,8 +150,8 @@ static void list_installation(const char *root, struct strv *directories) {
 /* In the order of library_open(), which decides between equals. */
 static void add_libraries(struct scan *scan, const struct toolchain *toolchain) {
     SCOPED_STRV(directories);
-    split(FRONT_END_LIBRARIES, " ", &scan->libraries);
-    split(toolchain->libraries, " ", &scan->libraries);
+    strv_split(&scan->libraries, FRONT_END_LIBRARIES, " ");
+    strv_split(&scan->libraries, toolchain->libraries, " ");
     const char *chosen = getenv("GPUD_LIBCLANG");
     if (chosen)
         add_file(scan, chosen);
@@ -183,9 +176,9 @@ static void add_programs(struct scan *scan, const struct toolchain *toolchain) {
             strv_add(&names, chosen);
     }
     watch(scan, "/etc/alternatives");
-    split(FRONT_END_PROGRAMS, " ", &names);
-    split(toolchain->programs, " ", &names);
-    split(getenv("PATH"), ":", &directories);
+    strv_split(&names, FRONT_END_PROGRAMS, " ");
+    strv_split(&names, toolchain->programs, " ");
+    strv_split(&directories, getenv("PATH"), ":");
     add_directories(scan, &directories, &names);
 }
 
@@ -225,7 +218,7 @@ static void add_finishers(struct scan *scan, const struct backend *backend) {
 
 static void add_variables(struct scan *scan, const struct toolchain *toolchain) {
     SCOPED_STRV(names);
-    split(toolchain->variables, " ", &names);
+    strv_split(&names, toolchain->variables, " ");
     for (size_t i = 0; i < names.count; i++) {
         const char *value = getenv(names.items[i]);
         hash_add_text(&scan->identity, value ? value : "");
