@@ -1,13 +1,12 @@
 #include "client/cc/device_code.h"
 
+#include "proto/bundle.h"
 #include "util/text.h"
 
 #include <stdint.h>
 #include <string.h>
 #include <zstd.h>
 
-#define BUNDLE_MAGIC "__CLANG_OFFLOAD_BUNDLE__"
-#define COMPRESSED_MAGIC "CCOB"
 #define RECORD_MARKER "__GPUD_RELOCATABLE_CODE_1__"
 #define BITCODE_MAGIC "BC\xc0\xde"
 #define ENTRY_ALIGNMENT 8
@@ -29,13 +28,6 @@ void device_code_clear(struct device_code *code) {
 static void append_number(struct bytes *bytes, uint64_t number, size_t width) {
     for (size_t i = 0; i < width; i++)
         bytes_append(bytes, &(unsigned char){(unsigned char)(number >> 8 * i)}, 1);
-}
-
-static uint64_t read_number(const char *data) {
-    uint64_t number = 0;
-    for (size_t i = 0; i < 8; i++)
-        number |= (uint64_t)(unsigned char)data[i] << 8 * i;
-    return number;
 }
 
 /* https://clang.llvm.org/docs/ClangOffloadBundler.html */
@@ -81,7 +73,7 @@ bool device_code_write_bundle(const struct device_code *code, struct bytes *bund
         data ? ZSTD_compress(data, room, bytes_data(&plain), bytes_size(&plain), LEVEL) : 0;
     if (!data || ZSTD_isError(size))
         return fail_no_memory(error);
-    bytes_printf(bundle, COMPRESSED_MAGIC);
+    bytes_printf(bundle, COMPRESSED_BUNDLE_MAGIC);
     append_number(bundle, VERSION, 2);
     append_number(bundle, METHOD_ZSTD, 2);
     append_number(bundle, HEADER_SIZE + size, 4);
@@ -91,26 +83,24 @@ bool device_code_write_bundle(const struct device_code *code, struct bytes *bund
     return !bundle->failed || fail_no_memory(error);
 }
 
-static bool starts_with(const char *data, size_t size, const char *magic) {
-    return size >= strlen(magic) && memcmp(data, magic, strlen(magic)) == 0;
-}
-
 bool device_code_is_bundle(const char *data, size_t size) {
-    return starts_with(data, size, COMPRESSED_MAGIC) || starts_with(data, size, BUNDLE_MAGIC);
+    return span_starts_with((wire_bytes){data, size}, COMPRESSED_BUNDLE_MAGIC) ||
+           span_starts_with((wire_bytes){data, size}, BUNDLE_MAGIC);
 }
 
 static bool read_plain_bundle(struct device_code *code, const char *data, size_t size) {
+    wire_bytes bundle = {data, size};
     size_t at = strlen(BUNDLE_MAGIC) + 8;
-    if (size < at || !starts_with(data, size, BUNDLE_MAGIC))
+    if (size < at || !span_starts_with(bundle, BUNDLE_MAGIC))
         return false;
-    uint64_t left = read_number(data + at - 8);
+    uint64_t left = span_number(bundle, at - 8, 8);
     for (size_t i = 0; i < BITCODE_WAVE_COUNT && left > 0; i++) {
         const char *id = bitcode_waves[i].id;
-        if (size - at < 24 || !starts_with(data + at + 24, size - at - 24, id))
+        if (size - at < 24 || !span_starts_with((wire_bytes){data + at + 24, size - at - 24}, id))
             continue;
-        uint64_t offset = read_number(data + at), length = read_number(data + at + 8);
+        uint64_t offset = span_number(bundle, at, 8), length = span_number(bundle, at + 8, 8);
         if (offset > size || length > size - offset ||
-            !starts_with(data + offset, length, BITCODE_MAGIC))
+            !span_starts_with((wire_bytes){data + offset, length}, BITCODE_MAGIC))
             return false;
         bytes_append(&code->modules[i], data + offset, length);
         if (code->modules[i].failed)
@@ -152,8 +142,10 @@ static const char *read_record(const char *sizes, const char *end, struct device
     const char *at = sizes + BITCODE_WAVE_COUNT * sizeof(uint64_t);
     bool found = false;
     for (size_t i = 0; i < BITCODE_WAVE_COUNT; i++) {
-        uint64_t size = read_number(sizes + i * sizeof(uint64_t));
-        if (size > (size_t)(end - at) || (size > 0 && !starts_with(at, size, BITCODE_MAGIC)))
+        uint64_t size =
+            span_number((wire_bytes){sizes, (size_t)(end - sizes)}, i * sizeof(uint64_t), 8);
+        if (size > (size_t)(end - at) ||
+            (size > 0 && !span_starts_with((wire_bytes){at, size}, BITCODE_MAGIC)))
             return NULL;
         record->modules[i] = at;
         record->sizes[i] = size;

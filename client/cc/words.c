@@ -1,5 +1,6 @@
 #include "client/cc/words.h"
 
+#include "proto/span.h"
 #include "util/bytes.h"
 
 #include <ctype.h>
@@ -7,14 +8,11 @@
 #include <stdint.h>
 #include <string.h>
 
-static bool starts_with(const char *text, size_t size, const char *lead) {
-    return size >= strlen(lead) && memcmp(text, lead, strlen(lead)) == 0;
-}
-
 void words_split(struct strv *words, const char *text, size_t size) {
     for (size_t at = 0; at < size;) {
-        if (isspace((unsigned char)text[at]) || starts_with(text + at, size - at, "\\\n") ||
-            starts_with(text + at, size - at, "\\\r")) {
+        wire_bytes rest = {text + at, size - at};
+        if (isspace((unsigned char)text[at]) || span_starts_with(rest, "\\\n") ||
+            span_starts_with(rest, "\\\r")) {
             at++;
             continue;
         }
@@ -52,13 +50,14 @@ static bool decode_utf16(struct bytes *text, const char *content, size_t size,
 
 bool words_split_file(struct strv *words, const char *content, size_t size, struct error *error) {
     static const char utf8_mark[] = "\xef\xbb\xbf";
+    wire_bytes file = {content, size};
     SCOPED_BYTES(decoded);
-    if (starts_with(content, size, "\xff\xfe") || starts_with(content, size, "\xfe\xff")) {
+    if (span_starts_with(file, "\xff\xfe") || span_starts_with(file, "\xfe\xff")) {
         if (!decode_utf16(&decoded, content, size, error))
             return false;
         content = bytes_data(&decoded);
         size = bytes_size(&decoded);
-    } else if (starts_with(content, size, utf8_mark)) {
+    } else if (span_starts_with(file, utf8_mark)) {
         content += strlen(utf8_mark);
         size -= strlen(utf8_mark);
     }

@@ -3,6 +3,7 @@
 #include "gpud.h"
 #include "proto/bundle.h"
 #include "proto/frame.h"
+#include "util/text.h"
 
 #include <elf.h>
 #include <sys/uio.h>
@@ -103,22 +104,18 @@ static uint64_t compressed_size(wire_bytes code) {
     return header.version < 2 ? readable_size(code.data, MIN(bound, CODE_SIZE_LIMIT)) : header.size;
 }
 
-/* It stops at a short text's end, where memcmp may not. */
-static bool starts_with(const void *code, const char *magic) {
-    return strncmp(code, magic, strlen(magic)) == 0;
-}
-
 uint64_t gpud_code_size(const void *code) {
     wire_bytes unbounded = {code, SIZE_LIMIT};
     if (!code)
         return 0;
-    if (starts_with(code, ELFMAG))
+    /* These comparisons stop at a short text's end, where memcmp may not. */
+    if (text_starts_with(code, ELFMAG))
         return elf_size(code);
-    if (starts_with(code, BUNDLE_MAGIC))
+    if (text_starts_with(code, BUNDLE_MAGIC))
         return bundle_size(unbounded);
-    if (starts_with(code, COMPRESSED_BUNDLE_MAGIC))
+    if (text_starts_with(code, COMPRESSED_BUNDLE_MAGIC))
         return compressed_size(unbounded);
-    if (starts_with(code, FATBIN_MAGIC))
+    if (text_starts_with(code, FATBIN_MAGIC))
         return span_number(unbounded, 6, 2) + span_number(unbounded, 8, 8);
     /* PTX starts with a comment or a directive. Other data need not hold a NUL at all. */
     char first = ((const char *)code)[strspn(code, " \t\r\n")];
