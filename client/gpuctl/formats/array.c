@@ -75,6 +75,23 @@ struct reader *reader_convert(struct reader *source, gpud_type type) {
     return &converter->reader;
 }
 
+struct memory_reader {
+    struct reader reader;
+    const char *numbers;
+};
+
+static bool memory_read(struct reader *reader, void *to, uint64_t first, size_t count) {
+    size_t size = gpud_type_size(reader->array.type);
+    memcpy(to, ((struct memory_reader *)reader)->numbers + first * size, count * size);
+    return true;
+}
+
+struct reader *reader_from_memory(const struct array *array, const void *numbers) {
+    struct memory_reader *self = NEW(struct memory_reader);
+    *self = (struct memory_reader){{*array, .read = memory_read}, numbers};
+    return &self->reader;
+}
+
 bool reader_read(struct reader *reader, void *to, uint64_t first, size_t count) {
     if (reader->read)
         return reader->read(reader, to, first, count);

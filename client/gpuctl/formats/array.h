@@ -43,6 +43,9 @@ struct reader {
     bool (*read)(struct reader *reader, void *to, uint64_t first, size_t count);
 };
 
+/* `numbers` holds the whole array in C order, and must last as long as the reader. */
+struct reader *reader_from_memory(const struct array *array, const void *numbers);
+
 /* The same numbers in another type. Reading fails at one that this cannot hold. */
 struct reader *reader_convert(struct reader *source, gpud_type type);
 

@@ -11,17 +11,6 @@
 
 #define NAME_KEY "# name: "
 
-struct octave_reader {
-    struct reader reader;
-    char *numbers;
-};
-
-static bool octave_read(struct reader *reader, void *to, uint64_t first, size_t count) {
-    size_t size = gpud_type_size(reader->array.type);
-    memcpy(to, ((struct octave_reader *)reader)->numbers + first * size, count * size);
-    return true;
-}
-
 /* Returns the rest of the line at `*at` if it starts with the key, and moves past it. */
 static const char *take_line(char **at, const char *key) {
     *at += strspn(*at, "\r\n");
@@ -118,9 +107,8 @@ static bool octave_open(const struct input *input, const char *part, struct elem
         return fail_within("%s: ", input->path);
     if (array.count > input->size)
         return fail("%s is cut short; save or copy it again", input->path);
-    struct octave_reader *self = NEW(struct octave_reader);
-    self->numbers = arena_calloc(array.count * (1 + array.is_complex), gpud_type_size(array.type));
-    if (!parse_numbers(text, &array, is_fortran_order, self->numbers))
+    char *numbers = arena_calloc(array.count * (1 + array.is_complex), gpud_type_size(array.type));
+    if (!parse_numbers(text, &array, is_fortran_order, numbers))
         return fail_within("%s: ", input->path);
     if (array.shape.rank == 2) {
         array =
@@ -129,9 +117,8 @@ static bool octave_open(const struct input *input, const char *part, struct elem
         array.shape.sizes[array.shape.rank++] = 2;
         array.count *= 2;
     }
-    self->reader =
-        (struct reader){array, array.is_complex ? "complex numbers" : NULL, .read = octave_read};
-    *reader = &self->reader;
+    *reader = reader_from_memory(&array, numbers);
+    (*reader)->stored_type = array.is_complex ? "complex numbers" : NULL;
     return true;
 }
 

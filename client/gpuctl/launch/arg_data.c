@@ -52,17 +52,6 @@ static struct element element_of(const struct bound_arg *arg, bool may_be_bytes)
     return (struct element){type, lanes_of(param, type)};
 }
 
-struct list_reader {
-    struct reader reader;
-    char *numbers;
-};
-
-static bool list_read(struct reader *reader, void *to, uint64_t first, size_t count) {
-    size_t size = gpud_type_size(reader->array.type);
-    memcpy(to, ((struct list_reader *)reader)->numbers + first * size, count * size);
-    return true;
-}
-
 static bool store_number(const struct value *value, gpud_type type, void *to) {
     char number[NUMBER_MAX_SIZE];
     gpud_type written_type = value->type ? value->type : type;
@@ -75,21 +64,18 @@ static bool open_list(struct bound_arg *arg) {
     if (!type)
         return fail_untyped(arg);
     size_t count = arg->value_count, size = gpud_type_size(type);
-    struct list_reader *list = NEW(struct list_reader);
-    list->reader.array =
-        (struct array){type, shape_of_elements(count, lanes_of(arg->param, type)), count};
-    list->reader.read = list_read;
-    list->numbers = arena_calloc(count, size);
+    struct array array = {type, shape_of_elements(count, lanes_of(arg->param, type)), count};
+    char *numbers = arena_calloc(count, size);
     for (size_t i = 0; i < count; i++) {
         const struct value *value = &arg->values[i];
         if (value->kind != VALUE_NUMBER)
             return fail_arg(arg, "'%s' cannot be part of a list of numbers", value->text);
         if (!arg->param->type && value->type != type)
             return fail_arg(arg, "its list mixes types; put such data in a .bin file");
-        if (!store_number(value, type, list->numbers + i * size))
+        if (!store_number(value, type, numbers + i * size))
             return fail_within_arg(arg);
     }
-    arg->reader = &list->reader;
+    arg->reader = reader_from_memory(&array, numbers);
     return true;
 }
 
