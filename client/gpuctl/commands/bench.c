@@ -56,13 +56,13 @@ static bool write_arguments(char *arguments[ARGUMENT_LIMIT]) {
         {"only", escape_invalid(rows)},
         {"effort", effort_name()},
         {"timeout-microseconds", arena_printf("%" PRIu64, patience_microseconds)},
-        {"program", private_daemon ? program_find("gpud") : NULL},
-        {"gpuctl", program_find("gpuctl")},
+        {"program", private_daemon ? own_program_find("gpud") : NULL},
+        {"gpuctl", own_program_find("gpuctl")},
         {"socket", connection_settings.socket},
         {"device", connection_settings.device},
         {"context", connection_settings.context},
     };
-    *arguments++ = (char *)program_find("gpud-bench");
+    *arguments++ = (char *)own_program_find("gpud-bench");
     for (size_t i = 0; i < COUNT_OF(options); i++) {
         const char *name = options[i][0], *value = options[i][1];
         if (!value)

@@ -52,7 +52,7 @@ static const char *find_system_unit(void) {
     return NULL;
 }
 
-const char *program_find(const char *name) {
+const char *own_program_find(const char *name) {
     static const char *const places[] = {".", "../sbin", "../libexec/gpud"};
     char self[PATH_MAX];
     const char *directory = realpath("/proc/self/exe", self) ? dirname(self) : NULL;
@@ -95,8 +95,8 @@ static bool daemon_start(struct daemon *daemon) {
     const char *idle = getenv("GPUD_IDLE_EXIT");
     if (!idle || !*idle)
         idle = "60";
-    const char *argv[] = {program_find("gpud"), "--socket", daemon->socket,
-                          "--idle-exit",        idle,       NULL};
+    const char *argv[] = {
+        own_program_find("gpud"), "--socket", daemon->socket, "--idle-exit", idle, NULL};
     signal(SIGCHLD, SIG_DFL); /* were it ignored, waitpid() would never see the daemon fail */
     int error = spawn_detached((char *const *)argv, daemon->log, &daemon->pid);
     if (error)

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 
 /* The path of one of the project's programs, built or installed; else its bare name, for PATH. */
-const char *program_find(const char *name);
+const char *own_program_find(const char *name);
 
 /* A library call that needs a daemon. */
 typedef gpud_status daemon_attempt(const gpud_connect_options *options, void *result);
