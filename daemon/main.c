@@ -6,6 +6,7 @@
 #include "daemon/ipc/internal.h"
 #include "daemon/ipc/log.h"
 #include "daemon/sandbox/sandbox.h"
+#include "daemon/supervisor/checks.h"
 #include "daemon/supervisor/main.h"
 
 #include <fcntl.h>

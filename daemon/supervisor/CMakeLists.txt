@@ -5,5 +5,5 @@ add_subdirectory(services)
 add_subdirectory(rpc)
 
 gpud_add_layer(gpud_supervisor
-  SOURCES main.c options.c systemd.c
+  SOURCES checks.c main.c options.c systemd.c
   USES gpud_supervisor_rpc)
