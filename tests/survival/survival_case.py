@@ -8,18 +8,13 @@ import time
 
 from daemon import DEVICE, PATIENCE, Daemon, Status, program, wait_until
 from daemon_case import Case, advanced, upload
-from tenancy_case import SEED, TRACEABLE, Words
+from tenancy_case import SEED, TRACEABLE, Words, launch
 
 SOURCE = pathlib.Path(__file__).with_name("kernels.hip").read_bytes()
 KERNELS = ("gate", "advance", "tally", "store", "follow")
 # Nanoseconds on the CPU device. A GPU's clock counts about two in one.
 GATE_TICKS = 60 * 10**9 if DEVICE.startswith("cpu") else 10**10
 COUNT = 3000
-
-
-def launch(client, name, *arguments, stream=0, **shape):
-    client.notify("launch", stream, client.kernels[name], arguments,
-                  **(shape or {"grid": 1, "block": 1}))
 
 
 def word_of(client, buffer):

@@ -9,8 +9,8 @@ import unittest
 
 from daemon import DEVICE, RpcError, Status, wait_until
 from daemon_case import advanced, upload
-from survival_case import COUNT, Belongings, Gate, SurvivalCase, launch, word_of
-from tenancy_case import LONG, SANITIZED, Words
+from survival_case import COUNT, Belongings, Gate, SurvivalCase, word_of
+from tenancy_case import LONG, SANITIZED, Words, launch
 
 FAULTS = 100 if LONG or not SANITIZED else 10
 

@@ -9,8 +9,8 @@ import unittest
 from daemon import DEVICE, ROOT, Status, wait_until
 from daemon_case import upload
 from python_case import gpud
-from survival_case import SurvivalCase, launch
-from tenancy_case import ALICE, BOB, MIB, TenancyCase, with_users
+from survival_case import SurvivalCase
+from tenancy_case import ALICE, BOB, MIB, TenancyCase, with_users, launch
 
 
 class Borrowing(SurvivalCase):
