@@ -1,9 +1,10 @@
 /* How a child confines itself, before it starts a thread, loads a runtime or looks at a source.
  *
- * Children share the supervisor's uid, so file permissions part nothing. Landlock decides which
- * files a child opens (paths.c), and keeps it out of other processes' /proc entries. A seccomp
- * filter refuses what Landlock does not cover in Linux 6.1 (filter.c). With its capabilities gone,
- * this holds for root too. What the kernel lacks is left out; any other failure is an error. */
+ * Children share the supervisor's uid, so file permissions do not isolate them. Landlock decides
+ * which files a child opens (paths.c), and keeps it out of other processes' /proc entries. A
+ * seccomp filter refuses what Landlock does not cover in Linux 6.1 (seccomp.c). With its
+ * capabilities gone, this holds for root too. What the kernel lacks is left out; any other failure
+ * is an error. */
 #pragma once
 
 #include "daemon/sandbox/paths.h"

@@ -165,42 +165,43 @@ hipError_t hipGetDevicePropertiesR0600(hipDeviceProp_tR0600 *properties, int dev
 }
 
 /* The least that hipChooseDevice() asks of one attribute. */
-struct wish {
+struct minimum {
     hipDeviceAttribute_t attribute;
-    uint64_t least;
+    uint64_t value;
 };
 
-#define WISH(name, value)                                                                          \
+#define MINIMUM(name, value)                                                                       \
     { hipDeviceAttribute##name, (uint64_t)(value) }
-#define WISHES(wanted)                                                                             \
+#define MINIMUMS(wanted)                                                                           \
     {                                                                                              \
-        WISH(ComputeCapabilityMajor, (wanted)->major),                                             \
-            WISH(ComputeCapabilityMinor, (wanted)->minor),                                         \
-            WISH(TotalGlobalMem, (wanted)->totalGlobalMem),                                        \
-            WISH(MaxSharedMemoryPerBlock, (wanted)->sharedMemPerBlock),                            \
-            WISH(MaxThreadsPerBlock, (wanted)->maxThreadsPerBlock),                                \
-            WISH(TotalConstantMemory, (wanted)->totalConstMem),                                    \
-            WISH(MultiprocessorCount, (wanted)->multiProcessorCount),                              \
-            WISH(MaxThreadsPerMultiProcessor, (wanted)->maxThreadsPerMultiProcessor),              \
-            WISH(MemoryClockRate, (wanted)->memoryClockRate),                                      \
-            WISH(MemoryBusWidth, (wanted)->memoryBusWidth),                                        \
-            WISH(L2CacheSize, (wanted)->l2CacheSize),                                              \
-            WISH(MaxRegistersPerBlock, (wanted)->regsPerBlock),                                    \
-            WISH(MaxSharedMemoryPerMultiprocessor, (wanted)->maxSharedMemoryPerMultiProcessor),    \
-            WISH(WarpSize, (wanted)->warpSize)                                                     \
+        MINIMUM(ComputeCapabilityMajor, (wanted)->major),                                          \
+            MINIMUM(ComputeCapabilityMinor, (wanted)->minor),                                      \
+            MINIMUM(TotalGlobalMem, (wanted)->totalGlobalMem),                                     \
+            MINIMUM(MaxSharedMemoryPerBlock, (wanted)->sharedMemPerBlock),                         \
+            MINIMUM(MaxThreadsPerBlock, (wanted)->maxThreadsPerBlock),                             \
+            MINIMUM(TotalConstantMemory, (wanted)->totalConstMem),                                 \
+            MINIMUM(MultiprocessorCount, (wanted)->multiProcessorCount),                           \
+            MINIMUM(MaxThreadsPerMultiProcessor, (wanted)->maxThreadsPerMultiProcessor),           \
+            MINIMUM(MemoryClockRate, (wanted)->memoryClockRate),                                   \
+            MINIMUM(MemoryBusWidth, (wanted)->memoryBusWidth),                                     \
+            MINIMUM(L2CacheSize, (wanted)->l2CacheSize),                                           \
+            MINIMUM(MaxRegistersPerBlock, (wanted)->regsPerBlock),                                 \
+            MINIMUM(MaxSharedMemoryPerMultiprocessor, (wanted)->maxSharedMemoryPerMultiProcessor), \
+            MINIMUM(WarpSize, (wanted)->warpSize)                                                  \
     }
 
-/* The first device that meets every wish, or else device 0. */
-static hipError_t choose(int *chosen, const struct wish *wishes, size_t wish_count) {
+/* The first device that meets every minimum, or else device 0. */
+static hipError_t choose(int *chosen, const struct minimum *minimums, size_t minimum_count) {
     int count;
     TRY(device_count(&count));
     for (int index = 0; index < count; index++) {
         const gpud_device_info *info;
         TRY(describe(index, chosen, &info));
         size_t met = 0;
-        while (met < wish_count && attribute_of(info, wishes[met].attribute) >= wishes[met].least)
+        while (met < minimum_count &&
+               attribute_of(info, minimums[met].attribute) >= minimums[met].value)
             met++;
-        if (met == wish_count) {
+        if (met == minimum_count) {
             *chosen = index;
             return hipSuccess;
         }
@@ -212,15 +213,15 @@ static hipError_t choose(int *chosen, const struct wish *wishes, size_t wish_cou
 hipError_t hipChooseDeviceR0000(int *device, const hipDeviceProp_tR0000 *wanted) {
     if (!wanted)
         return hip_return(hipErrorInvalidValue);
-    const struct wish wishes[] = WISHES(wanted);
-    return hip_return(choose(device, wishes, COUNT_OF(wishes)));
+    const struct minimum minimums[] = MINIMUMS(wanted);
+    return hip_return(choose(device, minimums, COUNT_OF(minimums)));
 }
 
 hipError_t hipChooseDeviceR0600(int *device, const hipDeviceProp_tR0600 *wanted) {
     if (!wanted)
         return hip_return(hipErrorInvalidValue);
-    const struct wish wishes[] = WISHES(wanted);
-    return hip_return(choose(device, wishes, COUNT_OF(wishes)));
+    const struct minimum minimums[] = MINIMUMS(wanted);
+    return hip_return(choose(device, minimums, COUNT_OF(minimums)));
 }
 
 /* These calls complain of a wrong device first, and of a wrong output second. */

@@ -1,4 +1,4 @@
-/* A caller's gpud_args as the protocol's values. */
+/* A caller's gpud_arg array as the protocol's values. */
 #pragma once
 
 #include "client/lib/api/connection.h"

@@ -75,7 +75,7 @@ static void on_released(struct session *session) {
          (repeat = list_pop(&connection->repeats, struct repeat, in_connection));)
         repeat_free(repeat);
     charge_release(&connection->queued);
-    timeline_part(&session->sched);
+    timeline_remove_client(&session->sched);
     rpc_notify(session->context->config.supervisor, method_client_released(),
                &(struct client_released_params){
                    session->sched.id, sched_client_busy_time(&session->sched) / MICROSECOND});

@@ -105,7 +105,7 @@ static void send_saved(struct replacement *replacement, int snapshot, const stru
     accounts_list_records(&context->accounts, &users);
     accounts_detach(&context->accounts);
     list_for_each(session, &context->sessions, struct session, in_context)
-        timeline_part(&session->sched);
+        timeline_remove_client(&session->sched);
     /* What it has said of clients and names must come first. */
     if (!context->config.supervisor->ended)
         async_socket_drain(&context->config.supervisor->socket);
@@ -317,7 +317,7 @@ static void on_call(struct rpc_peer *peer, uint32_t id, const struct method *met
             connection_evict(connection, &params->evict_client);
 }
 
-/* Otherwise the supervisor's own socket still has its last words. */
+/* Otherwise the supervisor's own socket still holds its last messages. */
 static void on_end(struct rpc_peer *peer, const struct error *error) {
     (void)error;
     struct replacement *replacement = CONTAINER_OF(peer, struct replacement, lifeline);

@@ -92,7 +92,7 @@ void hw_stream_set_deadline(struct hw_stream *hw) {
     const struct sched_client *client = hw->queue->client;
     uint64_t running =
         client->deadlines.kernel ? hw->last_progress + client->deadlines.kernel : UINT64_MAX;
-    /* After an orderly goodbye each of the remaining kernels has the whole grace. */
+    /* After an orderly disconnect each of the remaining kernels has the whole grace. */
     uint64_t since = MAX(client->deadlines.gone_at, client->cancelled ? 0 : hw->last_progress);
     uint64_t grace = client->deadlines.grace || !client->cancelled
                          ? client->deadlines.grace

@@ -64,7 +64,7 @@ void timeline_note(struct sched_client *client, const char *kind, const char *na
                 .kind = kind, .name = name, .start_ns = since, .duration_ns = clock_now() - since});
 }
 
-void timeline_part(struct sched_client *client) {
+void timeline_remove_client(struct sched_client *client) {
     list_for_each(op, &client->work.ops, struct op, in_client)
         client->dropped_spans += op->timing != NULL;
     if (client->dropped_spans > 0)

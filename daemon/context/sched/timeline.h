@@ -2,8 +2,8 @@
  *
  * Each op of such a client goes to the driver alone, between two of the driver's events. Those give
  * only differences, so one of them is tied to the host's clock, and then the next to that one. An
- * op starts after its submission and ends before it is seen to, which keeps the two clocks
- * together. */
+ * op starts after its submission and ends before the daemon sees its end, and those bounds keep
+ * the two clocks together. */
 #pragma once
 
 #include "daemon/context/sched/queue.h"
@@ -26,7 +26,7 @@ struct timeline {
 void timeline_init(struct timeline *timeline, uv_loop_t *loop, struct rpc_peer *supervisor);
 
 /* The client leaves this process. Counts what it has in the device as missing, and flushes. */
-void timeline_part(struct sched_client *client);
+void timeline_remove_client(struct sched_client *client);
 
 /* Adds a span from `since` until now, if the client is profiled. `kind` must be a constant. */
 void timeline_note(struct sched_client *client, const char *kind, const char *name, uint64_t since);

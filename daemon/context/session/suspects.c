@@ -16,7 +16,8 @@ static struct suspect *find(struct suspects *suspects, const char *name) {
     return NULL;
 }
 
-/* One who was here without work at a fault is no suspect, unless its like keep faulting. */
+/* One who was here without work at a fault is no suspect, unless clients of its name keep faulting.
+ */
 void suspects_judge(struct session *session, bool is_new) {
     const struct suspect *suspect = find(&session->context->suspects, session->name);
     if (suspect && (is_new || suspect->is_spreading))

@@ -84,15 +84,11 @@ bool rocm_compile(const struct compile_input *job, struct compile_output *output
     const char level[] = {'-', 'O', job->optimization, '\0'};
     /* A source's own declaration of printf is renamed, and clang allows `...` for that name only.
      */
-    const char *options[] = {arch,
-                             level,
-                             "-nostdinc",
-                             "-Wno-deprecated-attributes", /* see GPUD_GUIDE in std.h */
-                             "-Xclang",
-                             "-fcuda-allow-variadic-functions",
-                             job->fast_math ? "-ffast-math" : NULL,
-                             job->debug ? "-g" : NULL,
-                             job->quiet ? "-w" : NULL};
+    const char *options[] = {
+        arch, level, "-nostdinc",
+        /* Clang 22 warns of __device__ on a deduction guide. */
+        "-Wno-deprecated-attributes", "-Xclang", "-fcuda-allow-variadic-functions",
+        job->fast_math ? "-ffast-math" : NULL, job->debug ? "-g" : NULL, job->quiet ? "-w" : NULL};
     return rtc_compile(&hiprtc, job, options, COUNT_OF(options), output, error) &&
            (!job->source || find_symbols(job->entry_count, output, error));
 }

@@ -2,9 +2,9 @@
  *
  * There is one context for each key: a device, an owner and a name. It is started when a client
  * first asks for it (handover.h), is replaced when it faults (succession.h), and ends when it is no
- * longer needed (shutdown.h). A
- * process can take long to leave the driver, so the end has two steps: its clients are released as
- * soon as it stops serving, and its memory is refunded and the record freed when it has exited.
+ * longer needed (shutdown.h). A process can take long to leave the driver, so the end has two
+ * steps: its clients are released as soon as it stops serving, and its memory is refunded and the
+ * record freed when it has exited.
  *
  * Opening a device is slow, so a new key gets a process that is open already where there is one:
  * for a run, the empty context of the same user's earlier run, and otherwise the device's standby

@@ -74,7 +74,7 @@ void timeslice_request(struct context *context, const struct timeslice_request_p
         fair_share_join(&timeslice->fair_share, entity);
     } else if (!request->wanting) {
         fair_share_leave(&timeslice->fair_share, entity);
-        /* Its next burst starts at once, and is reined in one message later. */
+        /* Its next burst starts at once, and is held back one message later. */
         send_grant(context, true, false);
     }
     decide(timeslice);

@@ -198,7 +198,7 @@ bool user_take_row(struct user *user, size_t *row, struct error *error) {
     user->row_taken[free_row] = true;
     *row = free_row;
 
-    /* Written anew each time, since any of the user's contexts may have scribbled on it. */
+    /* Written anew each time, since any of the user's contexts may have overwritten it. */
     for (size_t i = 0; i < QUOTA_TABLE_ROWS; i++)
         end = user->row_taken[i] ? i + 1 : end;
     user->quotas->rows_in_use = end;
