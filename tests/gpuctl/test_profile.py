@@ -79,6 +79,38 @@ class Profile(DaemonTest):
         self.assertGreater(saxpy["args"]["queued_microseconds"], 0)
         self.assertGreater(waited, 0)
 
+    def test_tracks_read_well_and_stay_together_in_perfetto(self):
+        # It sorts threads by number, with the process's own number first, and appends that number.
+        (self.directory / "gate.hip").write_text(SOURCE)
+        self.record("""
+            for _ in range(6):
+                gpu = gpud.connect()
+                module = gpu.compile_file(os.path.abspath("gate.hip"))
+                words, first, second = gpu.pinned(3, "u4"), gpu.stream(), gpu.stream()
+                host = words.host
+                for stream in second, first:
+                    module["gate"](words, 0, threads=1, block=1, stream=stream)
+                    stream.wait()
+                module["gate"](words, 10**10, threads=1, block=1, stream=first)
+                second.wait_for(gpu.event().record(first))
+                module["gate"](words, 0, threads=1, block=1, stream=second)
+                time.sleep(0.05)
+                host[1] = 1
+                gpu.wait()""", "tracks", "0")
+        tracks = {(each["pid"], each["tid"]): each["args"]["name"] for each in self.events
+                  if each["name"] == "thread_name"}
+        for (client, thread), name in tracks.items():
+            self.assertNotEqual(thread, client)
+            self.assertRegex(name, r"^stream \d+ \((work|delays)\)$")
+        numbers = {(client, name): thread for (client, thread), name in tracks.items()}
+        distances = [thread - numbers[client, work] for (client, name), thread in numbers.items()
+                     if (work := name.replace("delays", "work")) != name
+                     and (client, work) in numbers]
+        self.assertEqual(set(distances), {1})
+        self.assertEqual({each["name"] for each in self.spans("kernel")}, {"gate"})
+        self.assertEqual({each["name"] for each in self.spans("load")},
+                         {"load source.hip", "load gate.hip"})
+
     def test_a_fault_shows_as_a_pause_and_the_recording_goes_on(self):
         done = self.record("""
             module["store"](None, threads=1)
@@ -89,7 +121,7 @@ class Profile(DaemonTest):
             saxpy(64, 1, x, x, threads=64)
             gpu.wait()""", "faulting", "0")
         self.assertEqual([each["ph"] for each in self.spans("pause")], ["b", "e"])
-        self.assertEqual([each["name"] for each in self.spans("kernel")], ["kernel 'saxpy'"])
+        self.assertEqual([each["name"] for each in self.spans("kernel")], ["saxpy"])
         self.assertIn("1 events came too fast or were cut off", done.stderr)
 
     def test_running_clients_are_recorded_until_a_signal(self):
@@ -106,7 +138,8 @@ class Profile(DaemonTest):
         events = json.loads((self.directory / "trace.json").read_bytes())["traceEvents"]
         self.assertEqual((profiler.returncode, result["dropped"]), (0, 0))
         for row in result["work"]:
-            times = [event["dur"] for event in events if event["name"] == row["name"]]
+            times = [event["dur"] for event in events
+                     if row["name"] in (event["name"], f"kernel '{event['name']}'")]
             self.assertEqual(row["calls"], len(times))
             self.assertAlmostEqual(row["device_microseconds"], sum(times), 2)
         self.assertIn("kernel 'apply'", [row["name"] for row in result["work"]])

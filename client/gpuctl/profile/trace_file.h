@@ -11,7 +11,9 @@ struct trace_file {
     FILE *stream;
     uint64_t origin; /* the time that becomes 0, in nanoseconds */
     uint64_t count;  /* of events so far */
-    json_t *tracks;  /* the number of each that has been named */
+    uint64_t pairs;  /* the last pair of thread numbers that a stream has got */
+    json_t *streams; /* the pair of each */
+    json_t *names;   /* of processes and threads, that have been written */
 };
 
 void trace_file_begin(struct trace_file *trace, FILE *stream, uint64_t origin);
