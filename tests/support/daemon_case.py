@@ -11,6 +11,7 @@ import unittest
 from daemon import ROOT, Client, Daemon, RpcError, Status, wait_until
 
 KERNELS = ROOT / "tests/conformance/kernels"
+SPARE_CHUNKS = 4  # that a context keeps for its next clients, each with a descriptor
 
 
 class Case(unittest.TestCase):

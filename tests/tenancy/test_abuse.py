@@ -11,7 +11,7 @@ import unittest
 
 import msgpack
 from daemon import NOTIFICATION, REQUEST, Client, RpcError, Status, wait_until
-from daemon_case import descriptor_count, stopped, upload
+from daemon_case import SPARE_CHUNKS, descriptor_count, stopped, upload
 from ring import DATA, DOORBELL, WRITTEN, Ring
 from tenancy_case import (KIB, LONG, ME, MIB, SANITIZED, TRACEABLE, Gate, TenancyCase,
                           check_a_launch, offer, resident_memory)
@@ -71,7 +71,8 @@ class AbuseCase(TenancyCase):
             finally:
                 over.set()
             watching.result()
-        wait_until(lambda: self.descriptors() <= descriptors, "the descriptors are closed")
+        wait_until(lambda: self.descriptors() <= descriptors + SPARE_CHUNKS,
+                   "the descriptors are closed")
         check_a_launch(self.good)
         self.assert_memory(max(sizes) - sizes[0], memory)
 

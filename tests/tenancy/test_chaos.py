@@ -8,13 +8,12 @@ import subprocess
 import unittest
 
 from daemon import PATIENCE, Status, program, wait_until
-from daemon_case import descriptor_count, upload
+from daemon_case import SPARE_CHUNKS, descriptor_count, upload
 from tenancy_case import (LONG, ME, MIB, SANITIZERS, TRACEABLE, TenancyCase, check_a_launch, code,
                           launch, load, resident_memory)
 
 CLIENTS = 32
 KILLS = 2000 if LONG else 40
-SPARE_CHUNKS = 4  # that a context keeps for its next clients, each with a descriptor
 CONTEXTS = ("north", "east", "south", "west")
 MEMORY_QUOTA, OBJECT_QUOTA = 2048 * MIB, 1000
 # ThreadSanitizer takes any SIGABRT for a thread's own, and can crash in calling its handler.
