@@ -56,7 +56,7 @@ class Profile(DaemonTest):
         self.assertCountEqual(collections.Counter(each["pid"] for each in kernels).values(),
                               [count, 1])
         for first, second in zip(kernels, kernels[1:]):
-            self.assertLessEqual(first["ts"] + first["dur"], second["ts"] + 1)
+            self.assertLessEqual(first["ts"] + first["dur"], second["ts"] + 0.001)
         names = [event["args"]["name"] for event in self.events if event["name"] == "process_name"]
         self.assertEqual([each.split(" (process")[0][:8] for each in names], [name[:8]] * 2)
         for kind, word in (("copy", "a read"), ("load", "source.hip"), ("call", "compile"),

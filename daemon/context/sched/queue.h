@@ -31,7 +31,7 @@ struct queue {
     unsigned output_senders; /* ops in flight that send output */
     struct failure *failure;
     const char *delay; /* see timeline.h */
-    uint64_t delayed_since;
+    uint64_t delayed_since, last_span_end;
 
     uint64_t last_work; /* a sequence number, as are the next two */
     uint64_t seen_default_work, seen_by_default;

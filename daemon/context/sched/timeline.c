@@ -131,7 +131,8 @@ static bool between(hipEvent_t first, hipEvent_t second, int64_t *nanoseconds) {
     return true;
 }
 
-static bool measure(struct timeline *timeline, struct timing *timing, wire_span *span) {
+static bool measure(struct queue *queue, struct timing *timing, wire_span *span) {
+    struct timeline *timeline = scheduler_of(queue)->config.timeline;
     int64_t duration, offset;
     if (!between(timing->start, timing->end, &duration))
         return false;
@@ -139,10 +140,12 @@ static bool measure(struct timeline *timeline, struct timing *timing, wire_span 
     uint64_t start = timeline->anchor && between(timeline->anchor, timing->start, &offset)
                          ? timeline->anchor_time + (uint64_t)offset
                          : 0;
-    span->start_ns = MAX(MIN(start, clock_now() - span->duration_ns), timing->submitted_at);
+    /* The driver rounds its times, and a viewer drops a span that overlaps the one before. */
+    uint64_t earliest = MAX(timing->submitted_at, queue->last_span_end);
+    span->start_ns = MAX(MIN(start, clock_now() - span->duration_ns), earliest);
     hipEvent_t old = timeline->anchor;
     timeline->anchor = timing->end;
-    timeline->anchor_time = span->start_ns + span->duration_ns;
+    timeline->anchor_time = queue->last_span_end = span->start_ns + span->duration_ns;
     timing->end = old;
     return true;
 }
@@ -159,7 +162,7 @@ void timeline_finish(struct queue *queue, struct op *op, bool cancelled) {
     if (!timing)
         return;
     wire_span span = {.kind = kind_of(op), .name = op->label, .stream = queue->stream};
-    if (!cancelled && !op_is_aborted(op) && measure(timeline, timing, &span)) {
+    if (!cancelled && !op_is_aborted(op) && measure(queue, timing, &span)) {
         span.queued_ns = span.start_ns - MIN(op->queued_at, span.start_ns);
         add(queue->client, span);
     } else {
