@@ -15,6 +15,9 @@ find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 # msgpack-c took its present name in 6.0.
 pkg_search_module(MSGPACK REQUIRED IMPORTED_TARGET msgpack-c msgpack)
+# The pkg-config file of 6.0.1 gives a relative directory, which CMake refuses.
+list(TRANSFORM MSGPACK_INCLUDE_DIRS PREPEND ${MSGPACK_PREFIX}/ REGEX "^[^/]")
+set_target_properties(PkgConfig::MSGPACK PROPERTIES INTERFACE_INCLUDE_DIRECTORIES "${MSGPACK_INCLUDE_DIRS}")
 
 add_subdirectory(util)
 add_subdirectory(proto)
