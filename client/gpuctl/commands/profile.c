@@ -29,8 +29,8 @@ static uint64_t microseconds;
 
 static const struct option_spec profile_options[] = {
     {"-o", "FILE", "write a trace there, which Perfetto opens", option_take_text, &path},
-    {"--for", "TIME", "in place of FILE: record the clients that are running", option_take_seconds,
-     &microseconds},
+    {"--for", "TIME", "in place of PROGRAM: record the clients that are running",
+     option_take_seconds, &microseconds},
     {0}};
 
 struct recording {
@@ -47,7 +47,7 @@ static void take(struct recording *recording, const gpud_profile_info *info) {
     recording->id = info->id;
     recording->clients = info->clients;
     recording->dropped += info->dropped;
-    recording->has_had_client |= info->clients > 0 || info->span_count > 0;
+    recording->has_had_client |= info->clients > 0 || info->span_count > 0 || info->dropped > 0;
     for (size_t i = 0; i < info->span_count; i++) {
         summary_add(&recording->summary, info->spans[i]);
         if (recording->trace.stream)
@@ -140,6 +140,10 @@ static bool report(struct recording *recording, struct atomic_file *file) {
     summary_show(&recording->summary, microseconds ? stdout : stderr);
     if (microseconds)
         note_unfinished();
+    if (!microseconds && recording->clients > 0) {
+        output_note("gpuctl: the program has left clients or work behind, whose rest is not shown");
+        recording->is_cut_short = true;
+    }
     if (!recording->has_had_client)
         output_note("gpuctl: the program has made no connection that this profile could record");
     if (json_output_enabled)
@@ -154,14 +158,25 @@ static bool report(struct recording *recording, struct atomic_file *file) {
     return !file || (atomic_file_close(file) && atomic_files_commit());
 }
 
+static bool open_trace(const struct string_list *words, struct atomic_file **file, FILE **stream) {
+    if (!atomic_file_plan(path, file))
+        return false;
+    for (size_t i = 0; i < words->count; i++)
+        if (atomic_file_replaces(*file, words->items[i]))
+            return fail("the trace would overwrite the program's %s; choose another file",
+                        words->items[i]);
+    return atomic_file_open(*file, stream);
+}
+
 static bool run(const struct string_list *operands) {
     if ((operands->count > 0) == (microseconds > 0))
         return fail_usage("profile needs either a program to run or --for TIME");
     struct recording recording = {0};
     struct atomic_file *file = NULL;
     FILE *stream = NULL;
-    if ((!microseconds && !(option_refuse("profile FILE", "--json") && daemon_reach_for_run())) ||
-        (path && !(atomic_file_plan(path, &file) && atomic_file_open(file, &stream))))
+    if ((!microseconds &&
+         !(option_refuse("profile PROGRAM", "--json") && daemon_reach_for_run())) ||
+        (path && !open_trace(operands, &file, &stream)))
         return false;
     sigset_t before;
     sigemptyset(&recording.signals);
@@ -193,12 +208,11 @@ static bool run(const struct string_list *operands) {
 
 const struct command command_profile = {
     .name = "profile",
-    .operands = "{[--] FILE [ARGUMENT]... | --for TIME}",
+    .operands = "{[--] PROGRAM [ARGUMENT]... | --for TIME}",
     .max_operands = SIZE_MAX,
     .summary = "Show where clients' time goes, on the device and before it",
     .details =
-        "Runs the program FILE, and records its connections and its children's. The exit status "
-        "is\n"
+        "Runs the program, and records its connections and its children's. The exit status is\n"
         "the program's. With --for it records your running clients, or as an admin everyone's,\n"
         "until the time is up or Ctrl-C. It prints the device's time by kernel.\n"
         "\n"

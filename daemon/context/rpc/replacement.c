@@ -98,17 +98,32 @@ static void on_save_error(struct snapshot *snapshot, const char *cause) {
     _exit(EXIT_FAILURE);
 }
 
+/* Before the process ends. What it has said of clients, names and profiles must come first. */
+static void flush_to_supervisor(struct context *context) {
+    list_for_each(session, &context->sessions, struct session, in_context)
+        timeline_remove_client(&session->sched);
+    if (!context->config.supervisor->ended)
+        async_socket_drain(&context->config.supervisor->socket);
+}
+
+/* It does not return. */
+static void leave_unsaved(struct replacement *replacement, const char *cause) {
+    struct context *context = context_of(replacement);
+    bool is_profiled = false;
+    list_for_each(session, &context->sessions, struct session, in_context)
+        is_profiled |= session->sched.is_profiled;
+    if (is_profiled)
+        flush_to_supervisor(context);
+    replacement->leave(replacement, cause);
+}
+
 static void send_saved(struct replacement *replacement, int snapshot, const struct bytes *clients,
                        bool awaits_exit) {
     struct context *context = context_of(replacement);
     SCOPED_BYTES(users);
     accounts_list_records(&context->accounts, &users);
     accounts_detach(&context->accounts);
-    list_for_each(session, &context->sessions, struct session, in_context)
-        timeline_remove_client(&session->sched);
-    /* What it has said of clients and names must come first. */
-    if (!context->config.supervisor->ended)
-        async_socket_drain(&context->config.supervisor->socket);
+    flush_to_supervisor(context);
     struct saved_params params = {
         snapshot >= 0,
         {bytes_size(&users) / sizeof(wire_bytes), (const void *)bytes_data(&users)},
@@ -154,7 +169,7 @@ static void survive_fault(struct replacement *replacement, const char *cause) {
         context->scheduler.fault = cause;
     scheduler_catch_up(&context->scheduler);
     if (!is_worth_saving(replacement, true, 0))
-        replacement->leave(replacement, cause);
+        leave_unsaved(replacement, cause);
     suspects_note_fault(context);
     interrupt_doomed(replacement, cause, true, 0);
     save(replacement, cause);
@@ -185,7 +200,7 @@ static void stop_late_work(struct replacement *replacement, uint64_t now) {
     if (!*cause)
         return;
     if (!is_worth_saving(replacement, false, now))
-        replacement->leave(replacement, cause);
+        leave_unsaved(replacement, cause);
     interrupt_doomed(replacement, cause, false, now);
     if (replacement->phase != REPLACEMENT_NONE)
         return;
@@ -248,9 +263,8 @@ static void drain(struct replacement *replacement, uint64_t now) {
     if (is_worth_saving(replacement, false, 0))
         save(replacement, PLANNED_CAUSE);
     if (is_too_large(context))
-        replacement->leave(replacement,
-                           PLANNED_CAUSE ", and its memory, which this device cannot "
-                                         "export, was too much to pass through the host's");
+        leave_unsaved(replacement, PLANNED_CAUSE ", and its memory, which this device cannot "
+                                                 "export, was too much to pass through the host's");
     send_saved(replacement, -1, &(struct bytes){0}, false);
     replacement->leave(replacement, NULL);
 }
