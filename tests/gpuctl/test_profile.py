@@ -124,6 +124,31 @@ class Profile(DaemonTest):
         self.assertEqual([each["name"] for each in self.spans("kernel")], ["saxpy"])
         self.assertIn("1 events came too fast or were cut off", done.stderr)
 
+    def test_a_context_that_ends_for_good_still_reports_what_has_run(self):
+        # Like a HIP program, this client cannot recover, so nothing of its context is saved.
+        count, shape = int(self.random.integers(20, 60)), {"grid": 1, "block": 1}
+        for last in "store", "gate":
+            with self.subTest(last), self.daemon.connect(control=True) as control:
+                profile = control.call("profile_start")["id"]
+                with self.daemon.connect(profile=profile, isolate=True,
+                                         kernel_timeout_us=2_000_000) as client:
+                    module, words = client.create("compile", SOURCE), client.create("alloc", 12)
+                    kernels = {name: client.create("kernel", module, name)
+                               for name in ("store", "gate")}
+                    for _ in range(count):
+                        client.notify("launch", 0, kernels["store"], [[words, 0]], **shape)
+                    client.call("stream_wait", 0)
+                    client.notify("launch", 0, kernels[last],
+                                  [None] if last == "store" else [[words, 0], 10**10], **shape)
+                    client.read_to_end()
+                reads = []
+                wait_until(lambda: reads.append(control.call("profile_read", profile))
+                           or not reads[-1]["clients"], "the client has gone")
+                control.call("profile_read", profile, end=True)
+                self.assertEqual([span["name"] for read in reads for span in read["spans"]
+                                  if span["kind"] == "kernel"], ["kernel 'store'"] * count)
+                self.assertEqual(sum(read["dropped"] for read in reads), 1)
+
     def test_running_clients_are_recorded_until_a_signal(self):
         with gpud.connect(socket=self.daemon.socket) as gpu, subprocess.Popen(
                 [GPUCTL, "profile", "--for", "1000s", "--json", "-o", "trace.json"], env=self.env,
@@ -142,7 +167,7 @@ class Profile(DaemonTest):
                      if row["name"] in (event["name"], f"kernel '{event['name']}'")]
             self.assertEqual(row["calls"], len(times))
             self.assertAlmostEqual(row["device_microseconds"], sum(times), 2)
-        self.assertIn("kernel 'apply'", [row["name"] for row in result["work"]])
+        self.assertIn("kernel 'add_elements'", [row["name"] for row in result["work"]])
 
     def test_what_is_not_read_in_time_is_dropped_and_counted(self):
         with gpud.connect(socket=self.daemon.socket) as gpu, \
@@ -168,6 +193,10 @@ class Profile(DaemonTest):
             done = self.gpuctl("profile", "-o", "trace.json", *line, status=status)
             self.assertIn(words, done.stderr)
         self.assertEqual(os.listdir(self.directory), [])
+        (self.directory / "keep.sh").write_text("true")
+        done = self.gpuctl("profile", "-o", "./keep.sh", "sh", "keep.sh", status=1)
+        self.assertIn("would overwrite", done.stderr)
+        self.assertEqual((self.directory / "keep.sh").read_text(), "true")
         done = self.gpuctl("profile", "-o", "t.json", "sh", "-c", "kill -HUP $PPID; exec sleep 100",
                            status=128 + signal.SIGHUP)
         self.assertIn("no connection", done.stderr)

@@ -33,6 +33,22 @@ class Math(PythonCase):
         self.assert_equal(x + 0.5, a.astype("f8") + 0.5)
         self.assert_equal(x.astype("?"), a.astype("?"))
 
+    def test_a_numpy_number_keeps_its_type(self):
+        a, h = self.random.integers(3, 100, 50, "i4"), self.random.uniform(1, 2, 50).astype("f2")
+        x, y = self.gpu.array(a), self.gpu.array(h)
+        self.assert_equal(x * np.int64(2**30), a.astype("i8") * 2**30)
+        self.assert_equal(np.float32(1e5) * y, h.astype("f4") * np.float32(1e5))
+        self.assert_equal(x + np.int8(1), a + 1)
+        y *= np.float64(2)
+        self.assert_equal(y, h + h)
+
+    def test_numpys_sum_and_pythons_format_take_an_array(self):
+        a = self.random.integers(100, size=(3, 4))
+        x = self.gpu.array(a)
+        self.assert_equal(np.max(x, axis=1), a.max(1))
+        self.assertEqual(f"{np.sum(x):.2f}", f"{a.sum():.2f}")
+        self.assertRaisesRegex(TypeError, "no `out`", np.sum, x, out=x)
+
     def test_functions(self):
         x, a = self.reals(1000)
         for function, expected in (

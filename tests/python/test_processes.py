@@ -12,15 +12,25 @@ import numpy as np
 import sanitizer
 from daemon import DEVICE, PATIENCE, wait_until
 from daemon_case import is_running, process_tree
-from python_case import PythonCase, gpud
+from python_case import SOURCE, PythonCase, gpud
 
 FORK = multiprocessing.get_context("fork")
 
 
 def double(x):
     x *= 2
-    x.gpu.wait()
     return x + 1
+
+
+def write_late(out, value):
+    """Behind a kernel that is still running when this returns."""
+    out.gpu.compile(SOURCE)["gate"](out.gpu.zeros(3, "u4"), 2 * 10**8, threads=1, block=1)
+    out[...] = value
+
+
+def write_late_and_close(out, value):
+    with out.gpu:
+        write_late(out, value)
 
 
 class Processes(PythonCase):
@@ -66,6 +76,26 @@ class Processes(PythonCase):
                 self.assert_close(result, row[::2] + 1)
         del x, results, result
         wait_until(lambda: self.gpu.device.context_memory == 0, "all that was sent is freed")
+
+    def test_what_a_worker_has_queued_is_done_when_it_ends_or_answers(self):
+        for method in "fork", "spawn":
+            context, out = multiprocessing.get_context(method), self.gpu.zeros(3, "i8")
+            values = self.random.integers(1, 1000, 3)
+            with self.subTest(method), mock.patch.dict(os.environ, sanitizer.ENV):
+                for at, target in enumerate((write_late, write_late_and_close)):
+                    child = context.Process(target=target, args=(out[at], int(values[at])))
+                    child.start()
+                    self.addCleanup(child.kill)
+                    self.assertEqual(self.status(child), 0)
+                with context.Pool(1) as pool:
+                    pool.apply_async(write_late, (out[2], int(values[2]))).get(PATIENCE)
+                    self.assert_equal(out, values)
+
+    def test_too_many_passed_arrays_are_named_as_the_cause(self):
+        arrays = [self.gpu.zeros(1) for _ in range(2100)]
+        with self.assertRaisesRegex(gpud.Error, "4096 names.*pass slices of one array"):
+            for array in arrays:
+                multiprocessing.reduction.ForkingPickler.dumps(array)
 
     def test_an_array_outlasts_its_senders_last_reference_and_its_end(self):
         dropped = FORK.Event()
@@ -124,6 +154,19 @@ class Processes(PythonCase):
             self.assertEqual(first.shared("w", None).dtype, gpud.bfloat16)
             first.unshare("w")
             self.assertEqual(first.shared("w", lambda: np.ones(1)).item(), 1)
+
+    def test_what_is_not_persistent_does_not_pass_for_it(self):
+        held = self.gpu.shared("w", lambda: np.ones(1))
+        with self.assertRaisesRegex(gpud.Error, "not persistent"):
+            self.gpu.shared("w", None, persistent=True)
+        self.assertEqual(held.item(), 1)
+
+    def test_wrong_options_are_named(self):
+        self.connect(priority="low")
+        self.assertRaisesRegex(ValueError, "high, normal, low", self.connect, priority="top")
+        self.assertRaisesRegex(TypeError, "memory_limit", self.connect, memory_limit="1G")
+        self.assertRaisesRegex(TypeError, "'hip:0'", self.connect, device=0)
+        self.assertRaisesRegex(TypeError, "name is a text", self.gpu.shared, 1, None)
 
     def test_no_daemon_says_how_to_start_one(self):
         with self.assertRaisesRegex(gpud.NoDaemon, r"gpud &.*gpud\.private\(\)"):

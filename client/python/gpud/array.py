@@ -23,8 +23,10 @@ if TYPE_CHECKING:
 
 
 def _operator(expression: str, in_place: bool = False) -> Callable[[Array, Operand], Array]:
+    name = {"+": "add", "-": "subtract", "*": "multiply", "/": "divide"}[expression.split()[1]]
+
     def apply(self: Array, other: Operand) -> Array:
-        return elementwise.apply(expression, self, other, out=self if in_place else None,
+        return elementwise.apply(name, expression, self, other, out=self if in_place else None,
                                  gives_reals="/" in expression)
     return apply
 
@@ -148,6 +150,9 @@ class Array(_native.View):
     def __int__(self) -> int:
         return int(self.item())
 
+    def __format__(self, specification: str) -> str:
+        return format(self.item(), specification) if specification else repr(self)
+
     def __bool__(self) -> bool:
         return bool(self.numpy())
 
@@ -202,11 +207,12 @@ class Array(_native.View):
     def copy(self) -> Array:
         return self.astype(self.dtype)
 
-    def sum(self, axis: int | None = None, keepdims: bool = False) -> Array:
-        return reductions.reduce("sum", self, axis, keepdims)
+    # numpy.sum and numpy.max call these, and always give `out`.
+    def sum(self, axis: int | None = None, keepdims: bool = False, *, out: None = None) -> Array:
+        return reductions.reduce("sum", self, axis, keepdims, out)
 
-    def max(self, axis: int | None = None, keepdims: bool = False) -> Array:
-        return reductions.reduce("max", self, axis, keepdims)
+    def max(self, axis: int | None = None, keepdims: bool = False, *, out: None = None) -> Array:
+        return reductions.reduce("max", self, axis, keepdims, out)
 
     __add__ = __radd__ = _operator("a + b")
     __mul__ = __rmul__ = _operator("a * b")
@@ -216,7 +222,7 @@ class Array(_native.View):
     __imul__, __itruediv__ = _operator("a * b", True), _operator("a / b", True)
 
     def __neg__(self) -> Array:
-        return elementwise.apply("-a", self)
+        return elementwise.apply("negate", "-a", self)
 
     def __matmul__(self, other: Array) -> Array:
         return layers.matmul(self, other)

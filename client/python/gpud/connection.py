@@ -6,6 +6,7 @@ import collections
 import contextlib
 import contextvars
 import math
+import numbers
 import os
 import sys
 import threading
@@ -15,7 +16,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, overload
 
 import numpy as np
 
-from . import _native, dtypes, shapes, sharing, streams
+from . import _native, dtypes, handoff, shapes, sharing, streams
 from .array import Array
 from .errors import ContextLost, Error
 from .modules import Kernel, Module
@@ -48,6 +49,7 @@ class Recovery(NamedTuple):
     lost: tuple[str, ...]  # what else could not be kept
 
 
+_PRIORITIES = {"high": -1, "normal": 0, "low": 1}
 _NOTHING = Recovery("", (), 0, ())
 # The thread or task that has last queued work. A new task starts with its creator's.
 _queuer: contextvars.ContextVar[object] = contextvars.ContextVar("queuer")
@@ -59,7 +61,6 @@ class Gpu:
     def __init__(self, options: dict[str, Any]) -> None:
         self._options = options
         self._is_closed = False
-        self._parts_in = 0  # the process that waits for its arrays to arrive before it ends
         self._held_for_children: list[sharing.Inheritance] = []
         self._lock = threading.RLock()
         self._on_close: Callable[[], object] | None = None
@@ -84,6 +85,7 @@ class Gpu:
         self._connection = None
         self._plans: dict[object, Plan] = {}
         self._waiters: Waiters | None = None
+        self._shares = False  # another process may hold one of its writable arrays
         self._in_transit: collections.deque[sharing.Ticket] = collections.deque()
         self._chores: collections.deque[Callable[[], None]] = collections.deque()
         # Downloads into these were abandoned, and may still arrive.
@@ -243,7 +245,14 @@ class Gpu:
                 "the connection is new: only persistent arrays are left, and modules start anew",))
 
     def close(self) -> None:
-        """Frees all that it has, and drops work that has not started."""
+        """Frees all that it has. Work that has not started is dropped, unless another process may
+        hold the arrays that it writes."""
+        try:
+            handoff.finish_shared_work(self)
+        finally:
+            self._close()
+
+    def _close(self) -> None:
         self._is_closed = True
         if self._waiters:
             self._waiters.fail(ValueError("this connection to gpud is closed"))
@@ -254,8 +263,8 @@ class Gpu:
     def __enter__(self) -> Gpu:
         return self
 
-    def __exit__(self, *exception: object) -> None:
-        self.close()
+    def __exit__(self, exception: object, *details: object) -> None:
+        (self._close if exception else self.close)()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return sharing.find_gpu, (self._options,)
@@ -268,12 +277,21 @@ instances: weakref.WeakSet[Gpu] = weakref.WeakSet()
 
 
 def connect(device: str | None = None, *, socket: Path | None = None, context: str | None = None,
-            name: str | None = None, isolate: bool = False, check: bool = False, priority: int = 0,
-            weight: int = 0, timeout: float = 0, memory_limit: int = 0) -> Gpu:
+            name: str | None = None, isolate: bool = False, check: bool = False,
+            priority: int | str = 0, weight: int = 0, timeout: float = 0,
+            memory_limit: int = 0) -> Gpu:
     """Joins the daemon. The options are gpud_connect's, with a kernel's `timeout` in seconds."""
     for option, value in dict(weight=weight, timeout=timeout, memory_limit=memory_limit).items():
+        if not isinstance(value, numbers.Real):
+            raise TypeError(f"{option} is a number, not {value!r}")
         if not 0 <= value < 2**63:
             raise ValueError(f"{option} cannot be {value}")
+    if not isinstance(device, str | None):
+        raise TypeError(f"the device is a text, such as 'hip:0' or 'cuda:1', not {device!r}")
+    if isinstance(priority, str):
+        if priority not in _PRIORITIES:
+            raise ValueError(f"the priority is high, normal, low or a number, not {priority!r}")
+        priority = _PRIORITIES[priority]
     return Gpu({"device": device, "socket": os.path.abspath(socket) if socket else None,
                 "context": context, "name": name, "isolate": isolate, "check": check,
                 "priority": priority, "weight": weight, "memory_limit": int(memory_limit),

@@ -60,8 +60,10 @@ def headers(*types: DType) -> str:
 
 
 def _result_type(operands: tuple[_Layout | type, ...], gives_reals: bool) -> DType:
-    """As in NumPy 2, where a Python number takes the arrays' type if it is of their kind."""
-    types = {operand.dtype for operand in operands if isinstance(operand, _Layout)}
+    """As in NumPy 2, where a Python number takes the arrays' type if it is of their kind, and
+    a NumPy number keeps its own."""
+    types = {operand.dtype if isinstance(operand, _Layout) else np.dtype(operand)
+             for operand in operands if operand not in (bool, int, float)}
     for dtype in types:
         dtypes.c_name(dtype)
     result: DType = types.pop() if len(types) == 1 else np.result_type(
@@ -71,8 +73,8 @@ def _result_type(operands: tuple[_Layout | type, ...], gives_reals: bool) -> DTy
     return np.dtype("i8") if result.kind == "b" and int in operands else result
 
 
-def _source(expression: str, out: DType, work: DType, operands: tuple[_Layout | type, ...],
-            rank: int) -> str:
+def _source(kernel: str, expression: str, out: DType, work: DType,
+            operands: tuple[_Layout | type, ...], rank: int) -> str:
     parameters, loads, walked = [f"{dtypes.c_name(out)} *out"], [], ["out"]
     for name, operand in zip(_NAMES, operands):
         if isinstance(operand, _Layout):
@@ -92,7 +94,7 @@ def _source(expression: str, out: DType, work: DType, operands: tuple[_Layout | 
         steps += [f"{name}_at += digit * {name}{axis};" for name in walked]
     return f"""{headers(out, *(each.dtype for each in operands if isinstance(each, _Layout)))}
         typedef {dtypes.c_name(work)} work;
-        __global__ void apply({", ".join(parameters)}) {{
+        __global__ void {kernel}({", ".join(parameters)}) {{
             for (long long index = blockIdx.x * (long long)blockDim.x + threadIdx.x; index < count;
                  index += gridDim.x * (long long)blockDim.x) {{
                 long long rest = index, digit, {", ".join(f"{name}_at = 0" for name in walked)};
@@ -104,7 +106,7 @@ def _source(expression: str, out: DType, work: DType, operands: tuple[_Layout | 
 
 
 @functools.lru_cache(maxsize=4096)
-def _recipe(expression: str, operands: tuple[_Layout | type, ...], out: _Layout | None,
+def _recipe(name: str, expression: str, operands: tuple[_Layout | type, ...], out: _Layout | None,
             gives_reals: bool, casts: bool) -> _Recipe:
     layouts = [operand for operand in operands if isinstance(operand, _Layout)]
     dtype = _result_type(operands, gives_reals) if layouts or not out else out.dtype
@@ -118,8 +120,8 @@ def _recipe(expression: str, operands: tuple[_Layout | type, ...], out: _Layout 
     axes = shapes.merged(out.shape, [out.steps, *(
         shapes.broadcast(layout.shape, layout.steps, out.shape) for layout in layouts)])
     numbers = [number for length, steps in reversed(axes) for number in (length, *steps)]
-    return _Recipe(_source(expression, out.dtype, dtypes.widened(dtype), operands, len(axes)),
-                   out.shape, out.dtype, (math.prod(out.shape), *numbers))
+    source = _source(name, expression, out.dtype, dtypes.widened(dtype), operands, len(axes))
+    return _Recipe(source, out.shape, out.dtype, (math.prod(out.shape), *numbers))
 
 
 def _layout(array: Array) -> _Layout:
@@ -141,9 +143,10 @@ def _may_overlap(a: Array, b: Array) -> bool:
         first.module and first.module == second.module)
 
 
-def apply(expression: str, *operands: Any, out: Array | None = None, gives_reals: bool = False,
-          casts: bool = False) -> Array:
-    """Computes an expression of `a`, `b` and `c`, which broadcast as in NumPy."""
+def apply(name: str, expression: str, *operands: Any, out: Array | None = None,
+          gives_reals: bool = False, casts: bool = False) -> Array:
+    """Computes an expression of `a`, `b` and `c`, which broadcast as in NumPy. Profiles and errors
+    show the name."""
     gpu, values, kinds = None if out is None else out.gpu, [], []
     for operand in operands:
         kind: _Layout | type
@@ -152,8 +155,9 @@ def apply(expression: str, *operands: Any, out: Array | None = None, gives_reals
             if out is not None and _may_overlap(operand, out) and not _is_same(operand, out):
                 operand = operand.copy()
             kind = _layout(operand)
-        elif isinstance(operand, (int, float, np.integer, np.floating, np.bool_)):
-            operand = operand.item() if isinstance(operand, np.generic) else operand
+        elif isinstance(operand, (np.integer, np.floating, np.bool_)):
+            kind, operand = type(operand), operand.item()
+        elif isinstance(operand, (int, float)):
             kind = float if isinstance(operand, float) else bool if operand is True or (
                 operand is False) else int
         else:
@@ -163,14 +167,15 @@ def apply(expression: str, *operands: Any, out: Array | None = None, gives_reals
         kinds.append(kind)
     if gpu is None:
         raise TypeError("one operand at least must be a gpud array")
-    recipe = _recipe(expression, tuple(kinds), None if out is None else _layout(out), gives_reals,
-                     casts)
+    name += "_elements"  # apart from the functions of that name
+    recipe = _recipe(name, expression, tuple(kinds), None if out is None else _layout(out),
+                     gives_reals, casts)
     if out is None:
         out = arrays.Array.allocate(gpu, recipe.shape, recipe.dtype)
     _check_writable(out)
     if count := recipe.numbers[0]:
-        generated(gpu, recipe.source, "apply")(out, *values, *recipe.numbers,
-                                               threads=min(count, THREAD_LIMIT))
+        generated(gpu, recipe.source, name)(out, *values, *recipe.numbers,
+                                            threads=min(count, THREAD_LIMIT))
     return out
 
 
@@ -185,7 +190,7 @@ def assign(target: Array, value: Any) -> None:
     target.gpu._note_work()
     if isinstance(value, (int, float)) and (
             dtypes.is_real(target.dtype) or isinstance(value, int) and target.dtype.kind in "iu"):
-        apply("a", value, out=target, casts=True)
+        apply("assign", "a", value, out=target, casts=True)
         return
     if not isinstance(value, arrays.Array):
         host = dtypes.to_host(value, target.dtype)
@@ -201,9 +206,9 @@ def assign(target: Array, value: Any) -> None:
             and target.contiguous and not _may_overlap(target, value)):
         target._copy_bytes(target._place(), value._place())
     elif value.dtype == target.dtype and value.dtype not in dtypes.CODES:
-        apply("a", _as_bytes(value), out=_as_bytes(target))
+        apply("assign", "a", _as_bytes(value), out=_as_bytes(target))
     else:
-        apply("a", value, out=target, casts=True)
+        apply("assign", "a", value, out=target, casts=True)
 
 
 def activation(name: str | None, of: str) -> str:
@@ -214,36 +219,36 @@ def activation(name: str | None, of: str) -> str:
 
 def maximum(a: Operand, b: Operand) -> Array:
     """A NaN wins, as in NumPy."""
-    return apply("a > b || a != a ? a : b", a, b)
+    return apply("maximum", "a > b || a != a ? a : b", a, b)
 
 
 def minimum(a: Operand, b: Operand) -> Array:
-    return apply("a < b || a != a ? a : b", a, b)
+    return apply("minimum", "a < b || a != a ? a : b", a, b)
 
 
 def exp(x: Array) -> Array:
-    return apply("exp(a)", x, gives_reals=True)
+    return apply("exp", "exp(a)", x, gives_reals=True)
 
 
 def log(x: Array) -> Array:
-    return apply("log(a)", x, gives_reals=True)
+    return apply("log", "log(a)", x, gives_reals=True)
 
 
 def sqrt(x: Array) -> Array:
-    return apply("sqrt(a)", x, gives_reals=True)
+    return apply("sqrt", "sqrt(a)", x, gives_reals=True)
 
 
 def tanh(x: Array) -> Array:
-    return apply(activation("tanh", "a"), x, gives_reals=True)
+    return apply("tanh", activation("tanh", "a"), x, gives_reals=True)
 
 
 def sigmoid(x: Array) -> Array:
-    return apply(activation("sigmoid", "a"), x, gives_reals=True)
+    return apply("sigmoid", activation("sigmoid", "a"), x, gives_reals=True)
 
 
 def gelu(x: Array) -> Array:
-    return apply(activation("gelu", "a"), x, gives_reals=True)
+    return apply("gelu", activation("gelu", "a"), x, gives_reals=True)
 
 
 def relu(x: Array) -> Array:
-    return apply(activation("relu", "a"), x)
+    return apply("relu", activation("relu", "a"), x)

@@ -69,9 +69,10 @@ def _run(make: Callable[..., tuple[int, str, int]], run: Callable[..., None], in
 
 def _finish(out: Array, bias: Array | None, activation: str | None) -> Array:
     if bias is not None:
-        elementwise.apply(elementwise.activation(activation, "(a + b)"), out, bias, out=out)
+        elementwise.apply(activation or "add", elementwise.activation(activation, "(a + b)"), out,
+                          bias, out=out)
     elif activation is not None:
-        elementwise.apply(elementwise.activation(activation, "a"), out, out=out)
+        elementwise.apply(activation, elementwise.activation(activation, "a"), out, out=out)
     return out
 
 

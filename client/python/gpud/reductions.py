@@ -46,7 +46,9 @@ def _rows(x: Array, axis: int) -> Array:
     return x._packed()
 
 
-def reduce(operation: str, x: Array, axis: int | None, keepdims: bool) -> Array:
+def reduce(operation: str, x: Array, axis: int | None, keepdims: bool, out: object) -> Array:
+    if out is not None:
+        raise TypeError(f"{operation} of a gpud array takes no `out`; assign its result")
     dtypes.c_name(x.dtype)
     adds, dtype = operation == "sum", x.dtype
     if adds and not dtypes.is_real(dtype):

@@ -83,7 +83,14 @@ class Buffer(Resource):
                 name = "array-" + os.urandom(12).hex()
                 _native.publish(connection, id, name, name)
                 self.name = self.label = name
+            self._note_sharing()
         return self.name
+
+    def _note_sharing(self) -> None:
+        # The arrays of Gpu.shared have another label, and are read-only.
+        if self.name == self.label:
+            from .handoff import note_sharing
+            note_sharing(self.gpu)
 
     def map(self) -> mmap.mmap:
         fd, offset = _native.host_export(self.gpu._live(), self._current_id())
@@ -111,3 +118,4 @@ class Buffer(Resource):
                         "sent it has ended. A child of fork gets only its parent's 256 largest "
                         "arrays, and none while the parent has yet to recover", "GPUD_INVALID_ID")
         self._bind(connection, _native.BUFFER, id)
+        self._note_sharing()

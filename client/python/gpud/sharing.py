@@ -12,7 +12,6 @@ import io
 import os
 import threading
 import time
-import weakref
 from collections.abc import Callable, Mapping
 from multiprocessing.reduction import ForkingPickler
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -21,7 +20,7 @@ import numpy as np
 
 from . import _native
 from . import connection as connections
-from . import dtypes
+from . import dtypes, handoff
 from .array import Array
 from .errors import Error, NotFound
 from .resource import Buffer, Resource
@@ -35,6 +34,7 @@ _npy: Any = np.lib.format
 ALIGNMENT = 256
 # A shared buffer's label is this, the offset of its table behind its arrays, and a random text.
 LABEL = "python-arrays-1:"
+PERSISTENT = ":persistent"  # ends the label of one that is
 POLL_SECONDS = 0.01
 # A context has 4,096 names for all its clients.
 FORK_LIMIT = 256
@@ -59,13 +59,16 @@ def _unpack(buffer: Buffer, table: list[Any]) -> Any:
     return found.get(None, found)
 
 
-def _try_open(gpu: Gpu, name: str) -> Any:
+def _try_open(gpu: Gpu, name: str, persistent: bool) -> Any:
     try:
         buffer = Buffer.open(gpu, name)
     except NotFound:
         return None
     if not buffer.label.startswith(LABEL):
         raise Error(f"'{name}' is published, but not by Gpu.shared", "GPUD_EXISTS")
+    if persistent and not buffer.label.endswith(PERSISTENT):
+        raise Error(f"'{name}' is shared already, but is not persistent; unshare it first",
+                    "GPUD_EXISTS")
     start = int(buffer.label.split(":")[1])
     text = Array(buffer, (buffer.size - start,), np.dtype("u1"), None, start).numpy().tobytes()
     return _unpack(buffer, ast.literal_eval(text.decode()))
@@ -87,18 +90,20 @@ def _store(gpu: Gpu, name: str, loaded: Any, persistent: bool) -> Any:
     for part, (*_, offset) in zip([*parts, text], [*table, (end,)]):
         Array(buffer, part.shape, part.dtype, None, offset)[...] = part
     gpu.wait()
-    buffer.name, buffer.label = name, f"{LABEL}{end}:{os.urandom(8).hex()}"
+    buffer.name, buffer.label = name, f"{LABEL}{end}:{os.urandom(8).hex()}{PERSISTENT * persistent}"
     _native.publish(gpu._live(), buffer._id, name, buffer.label, persistent, gpu.device.protects)
     return _unpack(buffer, table)
 
 
 def shared(gpu: Gpu, name: str, load: Callable[[], Any], persistent: bool) -> Any:
+    if not isinstance(name, str):
+        raise TypeError(f"the name is a text, not {type(name).__name__}")
     lock_name = "loading-" + hashlib.sha256(name.encode()).hexdigest()
-    while (found := _try_open(gpu, name)) is None:
+    while (found := _try_open(gpu, name, persistent)) is None:
         lock = _try_publish(gpu, lock_name)
         if lock:
             try:
-                found = _try_open(gpu, name)
+                found = _try_open(gpu, name, persistent)
                 return _store(gpu, name, load(), persistent) if found is None else found
             finally:
                 del lock
@@ -148,32 +153,29 @@ def _receive(gpu: Gpu, name: str, label: str, receipt: str, size: int, is_pinned
     return Array(buffer, *layout)
 
 
-def _finish_work(gpu: Gpu) -> None:
-    """Its error, and a recovery, are for those who have queued the work to hear of."""
-    _native.wait(gpu._live(), _native.EVENT, gpu._default_stream._marked()._id)
-
-
-def _wait_for_receipts(reference: weakref.ref[Gpu]) -> None:
-    gpu, end = reference(), time.monotonic() + PARTING_SECONDS
+def wait_for_receipts(gpu: Gpu) -> None:
+    end = time.monotonic() + PARTING_SECONDS
     with contextlib.suppress(Error):
-        while gpu and gpu._in_transit and time.monotonic() < end:
+        while gpu._in_transit and time.monotonic() < end:
             time.sleep(POLL_SECONDS)
             release_arrived(gpu)
 
 
 def _send(array: Array) -> tuple[Callable[..., Array], tuple[Any, ...]]:
-    from multiprocessing.util import Finalize  # it is slow to import
     gpu, buffer, receipt = array.gpu, array._buffer, "receipt-" + os.urandom(12).hex()
     if gpu._options["isolate"]:
         raise ValueError("an array cannot leave a connection that was made with isolate=True")
     array._place()
-    _finish_work(gpu)
-    name = buffer.publish()
-    if gpu._parts_in != os.getpid():
-        gpu._parts_in = os.getpid()
-        # After the threads of the queues have sent all, which has the priority -5.
-        Finalize(None, _wait_for_receipts, (weakref.ref(gpu),), exitpriority=-10)
-    if event := _try_publish(gpu, receipt):
+    handoff.finish_work(gpu)
+    handoff.note_sharing(gpu)
+    try:
+        name, event = buffer.publish(), _try_publish(gpu, receipt)
+    except Error as error:
+        if error.status != "GPUD_OVER_LIMIT":
+            raise
+        raise Error(f"{error}, and an array that has passed between processes has one until it is "
+                    "freed; pass slices of one array, or numpy()", error.status) from None
+    if event:
         gpu._in_transit.append(Ticket(receipt, event, buffer))
     return _receive, (gpu, name, buffer.label, receipt, buffer.size, buffer.is_pinned, array.shape,
                       array.dtype, array._steps, array._offset, array.read_only)
@@ -202,7 +204,7 @@ def prepare_fork(gpu: Gpu) -> None:
             reader, writer = os.pipe2(os.O_CLOEXEC | os.O_NONBLOCK)
             _fork.writers = [*getattr(_fork, "writers", ()), writer]
             gpu._held_for_children.append(Inheritance(io.FileIO(reader), buffers))
-            _finish_work(gpu)
+            handoff.finish_work(gpu)
         for buffer in buffers:
             buffer.publish()
         for each in held:
