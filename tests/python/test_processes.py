@@ -1,8 +1,10 @@
 """Fork, multiprocessing, Gpu.shared, and a daemon of one's own."""
 
+import io
 import multiprocessing
 import os
 import signal
+import sys
 import time
 import unittest
 from unittest import mock
@@ -24,6 +26,7 @@ def double(x):
 
 def write_late(out, value):
     """Behind a kernel that is still running when this returns."""
+    out[...] = 0  # compiles its kernel
     out.gpu.compile(SOURCE)["gate"](out.gpu.zeros(3, "u4"), 2 * 10**8, threads=1, block=1)
     out[...] = value
 
@@ -31,6 +34,12 @@ def write_late(out, value):
 def write_late_and_close(out, value):
     with out.gpu:
         write_late(out, value)
+        sys.exit(0)
+
+
+def write_and_fault(out):
+    sys.stderr = io.StringIO()
+    out.gpu.compile(SOURCE)["store"](None, threads=1)
 
 
 class Processes(PythonCase):
@@ -90,6 +99,12 @@ class Processes(PythonCase):
                 with context.Pool(1) as pool:
                     pool.apply_async(write_late, (out[2], int(values[2]))).get(PATIENCE)
                     self.assert_equal(out, values)
+
+    def test_failed_work_on_a_shared_array_fails_its_worker_or_task(self):
+        out = self.gpu.zeros(1)
+        self.assertEqual(self.status(self.fork(lambda: (out.numpy(), write_and_fault(out)))), 1)
+        with FORK.Pool(1) as pool, self.assertRaisesRegex(Exception, "illegal memory access"):
+            pool.apply_async(write_and_fault, (out,)).get(PATIENCE)
 
     def test_too_many_passed_arrays_are_named_as_the_cause(self):
         arrays = [self.gpu.zeros(1) for _ in range(2100)]

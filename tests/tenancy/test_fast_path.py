@@ -53,9 +53,10 @@ class FastPath(TenancyCase):
 
         def allocations_for(launches):
             before = counter.count
-            for _ in range(launches):
-                numbers.append(random.getrandbits(32))
-                add(total, numbers[-1], threads=1)
+            with stopped(counter.pid):  # so that they need few fences
+                for _ in range(launches):
+                    numbers.append(random.getrandbits(32))
+                    add(total, numbers[-1], threads=1)
             wait_until(lambda: host[0] == sum(numbers), "the launches have run")
             return counter.count - before
 

@@ -86,6 +86,8 @@ class Gpu:
         self._plans: dict[object, Plan] = {}
         self._waiters: Waiters | None = None
         self._shares = False  # another process may hold one of its writable arrays
+        self._has_given_up = False  # its last wait has ended in Ctrl-C or a fault
+        handoff.kept.discard(self)
         self._in_transit: collections.deque[sharing.Ticket] = collections.deque()
         self._chores: collections.deque[Callable[[], None]] = collections.deque()
         # Downloads into these were abandoned, and may still arrive.
@@ -227,6 +229,7 @@ class Gpu:
         """After ContextLost, gives all arrays and kernels back, and says what was cut off."""
         user = self._note_user()
         _queuer.set(user)
+        self._has_given_up = False
         with self._lock:
             if (recovery := self._recover()).reason:
                 self._recovery = recovery
@@ -264,7 +267,7 @@ class Gpu:
         return self
 
     def __exit__(self, exception: object, *details: object) -> None:
-        (self._close if exception else self.close)()
+        (self.close if exception in (None, SystemExit) else self._close)()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return sharing.find_gpu, (self._options,)

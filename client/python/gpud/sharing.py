@@ -159,6 +159,7 @@ def wait_for_receipts(gpu: Gpu) -> None:
         while gpu._in_transit and time.monotonic() < end:
             time.sleep(POLL_SECONDS)
             release_arrived(gpu)
+    gpu._in_transit.clear()
 
 
 def _send(array: Array) -> tuple[Callable[..., Array], tuple[Any, ...]]:

@@ -9,7 +9,7 @@ from collections.abc import Generator
 from typing import TYPE_CHECKING, Any
 
 from . import _native
-from .errors import Error
+from .errors import ContextLost, Error
 from .resource import Resource
 
 if TYPE_CHECKING:
@@ -47,9 +47,13 @@ def _wait(resource: Resource, kind: int, timeout: float | None) -> bool:
     limit = () if timeout is None or timeout > 10**9 else (max(math.ceil(timeout * 10**6), 0),)
     try:
         is_done = _native.wait(gpu._collect(), kind, resource._current_id(), *limit)
+        gpu._check_told(users)
+    except (ContextLost, KeyboardInterrupt):
+        gpu._has_given_up = True
+        raise
     finally:
         gpu._show_output()
-    gpu._check_told(users)
+    gpu._has_given_up &= not is_done
     return is_done
 
 

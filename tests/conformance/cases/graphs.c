@@ -258,22 +258,32 @@ TEST(with_one_bad_argument_no_node_runs) {
     words_check(words);
 }
 
-TEST(a_captured_launch_keeps_its_other_arguments_alive) {
-    struct words own = new_words(), other = new_words();
-    gpud_graph inner = graph_that_advances(own, 1);
-    gpud_node_args node = {
-        ARGS(BUFFER(other.buffer), gpud_arg_uint(other.count), gpud_arg_uint(2))};
+TEST(each_node_of_a_captured_launch_keeps_its_own_arguments_alive) {
+    struct words first = new_words(), kept = new_words(), given = new_words();
     gpud_stream stream = begin_capture();
-    assert_ok(gpud_graph_launch_with(gpu, inner, stream, &node, 1));
+    advance_on_device(first.buffer, first.count, 1, stream);
+    advance_on_device(kept.buffer, kept.count, 1, stream);
+    advance_on_device(first.buffer, first.count, 1, stream);
+    gpud_graph inner = new_graph(stream);
+    gpud_node_args nodes[] = {
+        {0}, {0}, {ARGS(BUFFER(given.buffer), gpud_arg_uint(given.count), gpud_arg_uint(2))}};
+    stream = begin_capture();
+    assert_ok(gpud_graph_launch_with(gpu, inner, stream, nodes, COUNT_OF(nodes)));
     gpud_graph outer = new_graph(stream);
-    replay(outer, other, other.count, 2);
-    words_check(other);
-    assert_ok(gpud_free(gpu, other.buffer));
+    replay(outer, given, given.count, 2);
+    words_check(given);
+
+    assert_ok(gpud_graph_destroy(gpu, inner));
+    assert_ok(update(outer, 0, NULL, first, 3));
+    assert_ok(gpud_free(gpu, kept.buffer));
+    assert_ok(gpud_free(gpu, given.buffer));
     assert_ok(gpud_stream_wait(gpu, GPUD_DEFAULT_STREAM));
-    gpud_buffer later = new_buffer(other.size);
+    gpud_buffer later[8];
+    for (size_t i = 0; i < COUNT_OF(later); i++)
+        later[i] = new_buffer(first.size);
     assert_ok(gpud_graph_launch(gpu, outer, GPUD_DEFAULT_STREAM));
-    assert_holds(later, zeros(other.size), other.size);
-    words_check(own);
+    for (size_t i = 0; i < COUNT_OF(later); i++)
+        assert_holds(later[i], zeros(first.size), first.size);
 }
 
 TEST(a_graph_keeps_alive_what_it_uses) {
@@ -332,5 +342,5 @@ GROUP(graphs, CASE(kernels_copies_and_fills_are_recorded_and_replayed_on_any_str
       CASE(a_bad_update_is_named_and_changes_nothing),
       CASE(a_launch_with_other_arguments_leaves_the_graph_as_it_is),
       CASE(with_one_bad_argument_no_node_runs),
-      CASE(a_captured_launch_keeps_its_other_arguments_alive),
+      CASE(each_node_of_a_captured_launch_keeps_its_own_arguments_alive),
       CASE(a_graph_keeps_alive_what_it_uses), CASE(what_is_no_graph_is_named));

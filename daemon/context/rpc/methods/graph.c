@@ -80,6 +80,13 @@ static void free_ops(struct list *ops) {
         op_free(op);
 }
 
+static bool enqueue_ops(struct stream *stream, struct list *ops, struct error *error) {
+    for (struct op *op; (op = list_pop(ops, struct op, in_queue));)
+        if (!stream_enqueue(stream, op, error))
+            return false;
+    return true;
+}
+
 HANDLER(graph_launch) {
     struct stream *stream = session_stream(call->session, params->stream, error);
     const struct graph *graph = stream ? find_graph(call, params->graph, error) : NULL;
@@ -98,11 +105,11 @@ HANDLER(graph_launch) {
         if ((stream->capture && !ref_set_add_all(capture_refs(stream), &node->refs, error)) ||
             (i < given && !set_arguments(stream, op, i, &params->args.items[i], error)))
             return false;
-    }
-    for (struct op *op; (op = list_pop(&ops, struct op, in_queue));)
-        if (!stream_enqueue(stream, op, error))
+        /* A captured op takes the refs that were noted for it, and an error ends the capture. */
+        if (stream->capture && !enqueue_ops(stream, &ops, error))
             return false;
-    return true;
+    }
+    return enqueue_ops(stream, &ops, error);
 }
 
 static wire_dim3 dim3_of(const unsigned size[3]) {
