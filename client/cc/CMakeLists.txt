@@ -19,8 +19,9 @@ foreach(file hip-lang/hip-lang-config.cmake hip/hip-config.cmake hip/hip-config-
 endforeach()
 install(DIRECTORY cmake DESTINATION ${CMAKE_INSTALL_LIBDIR}/gpud/hip/lib)
 
-configure_file(include/gpud_version_note.h
-  ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/gpud/hip/include/gpud_version_note.h COPYONLY)
+foreach(file gpud_version_note.h device/bits/c++config.h)
+  configure_file(include/${file} ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/gpud/hip/include/${file} COPYONLY)
+endforeach()
 install(DIRECTORY include DESTINATION ${CMAKE_INSTALL_LIBDIR}/gpud/hip)
 
 configure_file(gpud-cc.1.in ${PROJECT_BINARY_DIR}/man/gpud-cc.1 @ONLY)

@@ -74,6 +74,8 @@ static void begin_command(const struct job *job, const struct argument *source,
         return;
     }
     hip_headers_add_options(&toolchain->hip, command);
+    if (wave)
+        strv_printf(command, "-isystem%s/include/device", toolchain->runtime);
     /* The driver does not pass its own -cuid on to a host pass that runs alone. */
     strv_add_all(command, (const char *[]){"-fuse-cuid=none", "-Xclang"}, 2);
     strv_printf(command, "-cuid=%016" PRIx64, unit_id(job, source));

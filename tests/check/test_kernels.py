@@ -312,7 +312,7 @@ class OtherTargets(unittest.TestCase):
         try:
             return ask_compiler(arch, name, source, checked=True)
         except RpcError as error:
-            if error.status == Status.UNSUPPORTED:
+            if error.status == Status.UNSUPPORTED or "is not installed" in error.message:
                 self.skipTest(error.message)
             raise
 

@@ -83,8 +83,9 @@ class Declarations:
             if field["kind"] not in ("FieldDecl", "IndirectFieldDecl") or not member:
                 continue
             if field.get("isBitfield"):
-                value = f"(union {{ {type} bits; unsigned word; }}){{.bits.{member} = 1}}.word"
-                self.facts[f"bit of {name}.{member}"] = value
+                # Only a static one has zeros in its unnamed bits.
+                value = f"static union {{ {type} bits; unsigned word; }} u; u.bits.{member} = 1;"
+                self.facts[f"bit of {name}.{member}"] = f"({{ {value} u.word; }})"
             else:
                 self.facts[f"offset of {name}.{member}"] = f"__builtin_offsetof({type}, {member})"
                 self.facts[f"size of {name}.{member}"] = f"sizeof((({type} *)0)->{member})"
