@@ -1,5 +1,6 @@
 add_executable(tenancy-chaos-client chaos_client.c)
 target_link_libraries(tenancy-chaos-client PRIVATE gpud_shared)
+add_dependencies(tenancy-chaos-client gpud gpuctl)
 
 add_executable(tenancy-no-syscall-client no_syscall_client.c)
 target_link_libraries(tenancy-no-syscall-client PRIVATE gpud_shared PkgConfig::SECCOMP)
