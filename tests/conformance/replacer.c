@@ -17,7 +17,7 @@
 
 static volatile sig_atomic_t stopping;
 
-static void stop(int signal) {
+static void on_signal(int signal) {
     stopping = signal;
 }
 
@@ -54,7 +54,7 @@ pid_t replacer_start(void) {
     pid_t pid = fork();
     if (pid == 0) {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
-        sigaction(SIGTERM, &(struct sigaction){.sa_handler = stop}, NULL);
+        sigaction(SIGTERM, &(struct sigaction){.sa_handler = on_signal}, NULL);
         _exit(run());
     }
     if (pid < 0)
