@@ -65,6 +65,7 @@ class Elf(CodeTest):
         with tempfile.TemporaryDirectory() as directory:
             subprocess.run(
                 [llvm_tool("clang"), "-x", "cl", "--target=amdgcn-amd-amdhsa", f"-mcpu={ARCH}",
+                 "-mcode-object-version=4",  # lld may be older than clang
                  "-nogpulib", "-cl-kernel-arg-info", "-", "-o", "out"], cwd=directory, check=True,
                 input=b"kernel void f(uint n, global const float *x) {}")
             found = inspect(pathlib.Path(directory, "out").read_bytes(), ARCH)
