@@ -7,6 +7,7 @@ import shutil
 import signal
 import subprocess
 import tempfile
+import time
 import unittest
 from unittest import mock
 
@@ -91,6 +92,16 @@ class Restart(SurvivalCase):
         dead.close()
         self.gpuctl("restart")
         self.assertIn("malloc", self.recover(stateful)["lost"][0])
+
+    def test_a_daemon_without_contexts_does_not_end_when_its_last_connection_does(self):
+        self.start()
+        for count in range(1, 4):
+            with self.daemon.connect(control=True) as control:
+                control.call("restart")
+                time.sleep(0.02)  # the daemon waits a little for it
+            wait_until(lambda: self.daemon.process.poll() is not None or
+                       self.daemon.log().count("listening on") > count, "it has restarted")
+            self.assertIsNone(self.daemon.process.poll())
 
     def test_a_compile_starts_again_and_leaves_no_files(self):
         self.start()

@@ -90,8 +90,9 @@ class Chaos(TenancyCase):
         self.misbehave("toil", [None, 10**12], kernel_timeout_us=50_000)
 
     def restart(self):
-        subprocess.run([program("gpuctl"), "restart"], env=self.daemon.env, check=True,
-                       timeout=PATIENCE, capture_output=True)
+        done = subprocess.run([program("gpuctl"), "restart"], env=self.daemon.env, text=True,
+                              timeout=PATIENCE, capture_output=True)
+        self.assertEqual(done.returncode, 0, done.stderr + self.daemon.log()[-3000:])
 
     def test_no_wrong_result_no_hang_and_no_leak(self):
         supervisor = self.daemon.process.pid

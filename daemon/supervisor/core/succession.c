@@ -403,6 +403,13 @@ void contexts_inherit(struct supervisor *supervisor, int packed) {
         succession_note_start(successor);
 }
 
+bool contexts_await_restart(const struct supervisor *supervisor) {
+    list_for_each(context, &supervisor->contexts, struct context, in_all)
+        if (succession_predecessor(context) || (context->lifeline && context->lifeline->is_ordered))
+            return true;
+    return false;
+}
+
 bool contexts_are_being_replaced(const struct supervisor *supervisor) {
     list_for_each(context, &supervisor->contexts, struct context, in_all)
         if (context->succession || (context->lifeline && context->lifeline->is_ordered))

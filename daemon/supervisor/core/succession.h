@@ -34,3 +34,5 @@ void contexts_replace_all(struct supervisor *supervisor);
 void contexts_inherit(struct supervisor *supervisor, int packed);
 /* Whether any of that is under way. */
 bool contexts_are_being_replaced(const struct supervisor *supervisor);
+/* Whether an old process has yet to follow a restart's order, which a long kernel can delay. */
+bool contexts_await_restart(const struct supervisor *supervisor);

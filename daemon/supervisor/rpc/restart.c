@@ -37,7 +37,7 @@ void restart_init(struct restart *restart, struct rpc_server *server, char **arg
     list_init(&restart->requests);
     uv_timer_init(server->supervisor->loop, &restart->timer);
     uv_timer_init(server->supervisor->loop, &restart->reap_timer);
-    uv_unref((uv_handle_t *)&restart->timer);
+    /* While the listener is suspended, `timer` may be all that keeps the loop running. */
     uv_unref((uv_handle_t *)&restart->reap_timer);
 }
 
@@ -248,7 +248,8 @@ CONTROL_HANDLER(restart) {
         request_reply(request, &(wire_nothing){0}, NULL);
         return true;
     }
-    if (restart_is_under_way(restart))
+    /* A replacement after a fault is soon over, and `settle` waits for it. */
+    if (restart->phase != RESTART_NONE || contexts_await_restart(supervisor))
         return fail(error, STATUS_NOT_READY,
                     "a restart is still under way; 'gpuctl status' says when it is done");
     list_append(&restart->requests, &request->in_waiting);
