@@ -4,6 +4,7 @@
 
 #include <assert.h>
 #include <atomic>
+#include <dlfcn.h>
 #include <semaphore.h>
 #include <signal.h>
 #include <sys/wait.h>
@@ -321,6 +322,10 @@ TEST(a_child_of_a_process_that_used_the_device_must_reset_it) {
 }
 
 TEST(a_child_inherits_no_lock_from_another_thread) {
+    if (dlsym(RTLD_DEFAULT, "__asan_init")) {
+        fputs("skipped: a sanitizer's own malloc may stay locked in the child\n", stderr);
+        return;
+    }
     OK(hipDeviceSynchronize());
     auto use_locks = [] {
         hipGraph_t graph;

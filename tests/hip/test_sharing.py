@@ -8,6 +8,7 @@ import unittest
 
 from daemon import DEVICE, PATIENCE, Daemon, program, wait_until
 from daemon_case import Case
+from tenancy_case import SANITIZED
 
 PROGRAM = program("test-hip-sharing")
 USERFAULTFD = {"x86_64": 323, "aarch64": 282}
@@ -57,6 +58,7 @@ class Sharing(Case):
     def test_a_fault_on_registered_memory_names_the_way_out(self):
         self.assertIn("hipHostGetDevicePointer", self.run_tests("registered_and_named_in_a_struct"))
 
+    @unittest.skipIf(SANITIZED, "a sanitizer's own malloc may stay locked in the child")
     def test_a_child_inherits_no_taken_lock(self):
         self.run_tests("forked_while_a_thread_allocates")
 
