@@ -11,11 +11,13 @@
 #ifdef __SANITIZE_THREAD__
 /* libuv closes a spawn's pipe behind the sanitizer's back, which then takes the next file with that
  * number for the same one. The last two name the cache's side, for when the pipe's stack is lost.
- * A context may copy a module's variable while it is written, and then discards that copy. */
+ * A context may copy a module's variable while it is written, and then discards that copy.
+ * After a fault it may save a copy that is under way, and then tells the client of the loss. */
 const char *thread_suppressions(void) __asm__("__tsan_default_suppressions");
 
 const char *thread_suppressions(void) {
-    return "race:^uv_pipe$\nrace:fstat$\nrace:closedir$\nrace:^gpud.variable\n";
+    return "race:^uv_pipe$\nrace:fstat$\nrace:closedir$\nrace:^gpud.variable\n"
+           "race:^variable_snapshot$\n";
 }
 #endif
 
