@@ -104,7 +104,9 @@ static bool argument_to_wire(gpud_connection *connection, const gpud_arg *arg, w
     }
 }
 
-static bool check_count(size_t count, struct error *error) {
+static bool check_list(const gpud_arg *args, size_t count, struct error *error) {
+    if (count > 0 && !api_require(args, "args", error))
+        return false;
     return count <= ARGUMENTS_SIZE_LIMIT ||
            fail(error, STATUS_INVALID_LAUNCH, "no kernel takes %zu arguments", count);
 }
@@ -136,8 +138,7 @@ static bool convert(struct arguments *arguments, size_t first, gpud_connection *
 bool arguments_convert(struct arguments *arguments, gpud_connection *connection,
                        const gpud_arg *args, size_t count, enum array_policy policy,
                        struct error *error) {
-    return (count == 0 || api_require(args, "args", error)) && check_count(count, error) &&
-           reserve(arguments, count, error) &&
+    return check_list(args, count, error) && reserve(arguments, count, error) &&
            convert(arguments, 0, connection, args, count, policy, error);
 }
 
@@ -147,8 +148,7 @@ bool arguments_convert_nodes(struct arguments *arguments, gpud_connection *conne
         return false;
     size_t total = count;
     for (size_t i = 0; i < count && total <= NODE_VALUE_LIMIT; i++) {
-        if ((nodes[i].count > 0 && !api_require(nodes[i].args, "args", error)) ||
-            !check_count(nodes[i].count, error))
+        if (!check_list(nodes[i].args, nodes[i].count, error))
             return fail_within(error, "node %zu: ", i);
         total += nodes[i].count;
     }

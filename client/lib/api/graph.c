@@ -38,7 +38,9 @@ gpud_status gpud_graph_launch_with(gpud_connection *connection, gpud_graph graph
     if (!arguments_convert_nodes(&arguments, connection, nodes, count, &error))
         return api_status(fail_within(&error, "graph_launch: "), &error);
     struct graph_launch_params params = {stream, graph, {count, arguments.values}};
-    return connection_notify(connection, method_graph_launch(), &params);
+    bool ok =
+        channel_notify(&connection->transport.channel, method_graph_launch(), &params, &error);
+    return api_status(ok, &error);
 }
 
 gpud_status gpud_graph_update(gpud_connection *connection, gpud_graph graph, uint64_t node,
