@@ -11,6 +11,7 @@
 struct summary_row {
     const char *name;
     uint64_t calls, nanoseconds, queued_nanoseconds;
+    struct summary_row *older;
 };
 
 static int compare_names(const void *a, const void *b) {
@@ -21,17 +22,11 @@ static struct summary_row *row_for(struct summary *summary, const char *name) {
     struct summary_row **found = tfind(&(struct summary_row){name}, &summary->tree, compare_names);
     if (found)
         return *found;
-    struct summary_row *row = arena_calloc(1, sizeof *row);
-    row->name = arena_printf("%s", name);
+    struct summary_row *row = NEW(struct summary_row);
+    *row = (struct summary_row){arena_printf("%s", name), .older = summary->newest};
     tsearch(row, &summary->tree, compare_names);
-    /* It is full whenever its count is 0 or a power of two. */
-    if ((summary->count & (summary->count - 1)) == 0) {
-        void *larger = arena_calloc(2 * summary->count + 1, sizeof(void *));
-        summary->rows = summary->count
-                            ? memcpy(larger, summary->rows, summary->count * sizeof(void *))
-                            : larger;
-    }
-    return summary->rows[summary->count++] = row;
+    summary->count++;
+    return summary->newest = row;
 }
 
 void summary_add(struct summary *summary, const gpud_span *span) {
@@ -61,10 +56,13 @@ void summary_show(struct summary *summary, FILE *stream) {
     struct string_list cells = {0};
     json_auto_t *work = json_array();
     tdestroy(summary->tree, keep);
-    if (summary->count > 0)
-        qsort(summary->rows, summary->count, sizeof(void *), compare_times);
+    struct summary_row **rows = arena_calloc(summary->count, sizeof(void *));
+    size_t left = summary->count;
+    for (struct summary_row *row = summary->newest; row; row = row->older)
+        rows[--left] = row;
+    qsort((void *)rows, summary->count, sizeof(void *), compare_times);
     for (size_t i = 0; i < summary->count; i++) {
-        const struct summary_row *row = summary->rows[i];
+        const struct summary_row *row = rows[i];
         double time = (double)row->nanoseconds, queued = (double)row->queued_nanoseconds;
         string_list_add(&cells, arena_printf("%" PRIu64, row->calls));
         string_list_add(&cells, arena_printf("%.3f ms", time / 1e6));

@@ -7,7 +7,7 @@
 /* Zeroed, it is empty. */
 struct summary {
     void *tree; /* of rows, by name */
-    struct summary_row **rows;
+    struct summary_row *newest;
     size_t count;
     uint64_t nanoseconds;
 };

@@ -1,6 +1,7 @@
 #include "profile/trace_file.h"
 
 #include "common/json_output.h"
+#include "util/text.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -55,7 +56,7 @@ static json_t *label_of(const gpud_span *span) {
     if (strcmp(span->kind, "load") == 0) {
         const char *slash = strrchr(span->name, '/');
         snprintf(label, sizeof label, "load %s", slash ? slash + 1 : span->name);
-    } else if (strncmp(span->name, prefix, strlen(prefix)) == 0) {
+    } else if (text_starts_with(span->name, prefix)) {
         const char *kernel = span->name + strlen(prefix);
         bool is_closed = *kernel && kernel[strlen(kernel) - 1] == '\''; /* a long name is cut */
         snprintf(label, sizeof label, "%.*s", (int)(strlen(kernel) - is_closed), kernel);
