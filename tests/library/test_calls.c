@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 /* Several chunks, and part of one. */
 #define LARGE 1000003
@@ -211,6 +212,25 @@ static void reconnecting_ends_the_old_ids(void **state) {
     assert_status(gpud_free(gpu, old), GPUD_INVALID_ID);
 }
 
+static void an_export_gives_the_size_and_whether_it_is_read_only(void **state) {
+    gpud_connection *gpu = *state;
+    for (uint64_t is_read_only = 0; is_read_only < 2; is_read_only++) {
+        gpud_publish_options options = {sizeof options,
+                                        .flags = is_read_only * GPUD_SHARE_READ_ONLY};
+        const gpud_export_info *info = NULL;
+        gpud_buffer buffer = 0;
+        int fd = -1;
+        assert_ok(gpud_alloc(gpu, LARGE + is_read_only, &buffer));
+        assert_ok(gpud_publish(gpu, buffer, "exported", &options));
+        assert_ok(gpud_buffer_export(gpu, buffer, &fd, &info));
+        assert_int_equal(info->size, LARGE + is_read_only);
+        assert_int_equal(info->flags, is_read_only * GPUD_BUFFER_READ_ONLY);
+        gpud_info_free(info);
+        close(fd);
+        assert_ok(gpud_unpublish(gpu, "exported"));
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         CONNECTED(options_may_be_shorter_or_longer),
@@ -219,6 +239,7 @@ int main(void) {
         CONNECTED(copies_follow_a_download),
         CONNECTED(mapped_addresses_name_their_buffer),
         CONNECTED(reconnecting_ends_the_old_ids),
+        CONNECTED(an_export_gives_the_size_and_whether_it_is_read_only),
         cmocka_unit_test(code_is_told_from_source),
         CONNECTED(a_variable_can_be_found_again_after_a_free),
     };
