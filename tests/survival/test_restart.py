@@ -74,13 +74,14 @@ class Restart(SurvivalCase):
         self.gpuctl("kill", str(ids["busy"]))
         wait_until(lambda: not is_running(busy.welcome["pid"]), "the context has moved")
         idle.check()
-        self.assertEqual([entry["name"] for entry in self.ask("clients")["clients"]], ["idle"])
+        wait_until(lambda: [entry["name"] for entry in self.ask("clients")["clients"]] == ["idle"],
+                   "the other client alone is left")
 
     def test_persistent_buffers_outlive_a_context_that_is_killed_meanwhile(self):
         busy, _ = self.restart_behind_a_kernel()
         os.kill(busy.welcome["pid"], signal.SIGKILL)
         self.assertEqual(self.gpuctl("buffer", "get", "table").stdout.split(), ["1", "2"])
-        self.assertEqual(self.ask("clients")["clients"], [])
+        wait_until(lambda: not self.ask("clients")["clients"], "no client is left")
 
     def test_a_dead_clients_kernel_does_not_hold_it_up(self):
         self.start()

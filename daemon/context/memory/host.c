@@ -127,27 +127,34 @@ static bool map_file_at(struct host_memory *memory, uint64_t address, struct err
     return true;
 }
 
-static bool map_source(struct host_memory *memory, const struct host_source *source,
-                       struct error *error) {
-    /* A page after it stays unmapped. */
-    size_t page = (size_t)sysconf(_SC_PAGESIZE);
-    if (source->address < LOWEST_ADDRESS)
-        memory->place =
-            place_take(memory->heap->addresses, source->owner, memory->size + page, page);
-    uint64_t address = memory->place ? memory->place->start : source->address;
+static bool open_source(struct host_memory *memory, const struct host_source *source,
+                        struct error *error) {
     if (!source->imported)
-        return map(memory, HOST_SHARED, error) && map_file_at(memory, address, error);
+        return map(memory, HOST_SHARED, error);
     memory->imported = true;
     memory->offset = source->offset;
     memory->fd = fcntl(source->fd, F_DUPFD_CLOEXEC, 0);
-    return memory->fd < 0 ? fail_errno(error, "cannot keep the descriptor")
-                          : map_file_at(memory, address, error);
+    return memory->fd >= 0 || fail_errno(error, "cannot keep the descriptor");
+}
+
+static bool map_source(struct host_memory *memory, const struct host_source *source,
+                       struct error *error) {
+    if (source->address >= LOWEST_ADDRESS) {
+        if (!map_file_at(memory, source->address, error))
+            return false;
+        if ((uintptr_t)memory->host == source->address)
+            return true;
+    }
+    /* An address that Linux picks may be taken in a successor. A page after it stays unmapped. */
+    size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    memory->place = place_take(memory->heap->addresses, source->owner, memory->size + page, page);
+    return map_file_at(memory, memory->place ? memory->place->start : 0, error);
 }
 
 struct host_memory *host_memory_new_from(struct host_heap *heap, size_t size,
                                          const struct host_source *source, struct error *error) {
     struct host_memory *memory = account(heap, size, error);
-    if (!memory || map_source(memory, source, error))
+    if (!memory || (open_source(memory, source, error) && map_source(memory, source, error)))
         return memory;
     host_memory_release(memory);
     return NULL;
