@@ -14,6 +14,7 @@
 
 struct route {
     struct build *build;
+    bool only_searches;   /* as in the job */
     struct bytes modules; /* of wire_bytes, one for each unit */
     struct bytes exports; /* of struct export: those of the units' kernels and variables */
     struct bytes log;
@@ -204,6 +205,7 @@ static bool finish(struct route *route, wire_program *program, struct error *err
                            .keeps_lines = build->options.debug,
                            .optimization = build->options.optimization,
                            .assembly = build->options.assembly,
+                           .only_searches = route->only_searches,
                            .linkage = &linkage,
                            .zone = build->zone};
     if (finish_link(&job, program, error))
@@ -231,4 +233,12 @@ bool clang_route_build(struct build *build, wire_program *program, struct error 
     return finish(&route, program, error) && judge_kernels(&route, error) &&
            merge_describe(build, program, error) &&
            build_keep_log(build, &route.log, program, error);
+}
+
+bool clang_route_finds_stored_address(struct build *build) {
+    CLEANUP(route_clear) struct route route = {build, .only_searches = true};
+    SCOPED_ERROR(error);
+    wire_program program = {0};
+    return !compile_unit(&route, build->units, &error) || !finish(&route, &program, &error) ||
+           program.stores_addresses;
 }

@@ -5,3 +5,5 @@
 #include "daemon/compiler/build.h"
 
 bool clang_route_build(struct build *build, wire_program *program, struct error *error);
+/* Asks llvm/stored_address.h about a single unit, and makes no code. True if that fails. */
+bool clang_route_finds_stored_address(struct build *build);

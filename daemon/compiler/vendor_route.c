@@ -1,7 +1,9 @@
 #include "daemon/compiler/vendor_route.h"
 
+#include "daemon/compiler/clang_route.h"
 #include "daemon/compiler/codeobj/writable_data.h"
 #include "daemon/compiler/commands.h"
+#include "daemon/compiler/frontend/taken_address.h"
 #include "daemon/compiler/merge.h"
 
 #include <stdlib.h>
@@ -76,6 +78,13 @@ static bool keep_variables(struct build *build, char *const *names, struct bytes
     return true;
 }
 
+/* The vendor's code cannot be searched, so clang's is. */
+static bool may_store_addresses(struct build *build) {
+    return taken_address_find(&build->units->frontend.parser) &&
+           (!build->tools->clang || build->tools->no_llvm.status ||
+            clang_route_finds_stored_address(build));
+}
+
 static bool keep_symbols(struct build *build, struct compile_output *output, wire_program *program,
                          struct error *error) {
     const struct symbols *symbols = &build->units->frontend.symbols;
@@ -96,6 +105,7 @@ static bool keep_symbols(struct build *build, struct compile_output *output, wir
     program->is_stateless = !program->has_globals && !program->output_symbol &&
                             !elf_has_writable_data(program->code, constants);
     program->lists_all_state = !elf_has_unlisted_data(program, constants);
+    program->stores_addresses = may_store_addresses(build);
     return true;
 }
 

@@ -60,6 +60,12 @@ class Elf(CodeTest):
         self.assertEqual([param["kind"] for param in params_of(found, "saxpy")],
                          ["opaque", "opaque", "pointer", "pointer"])
 
+    def test_objects_with_virtual_functions_hold_addresses(self):
+        source = """struct B { __device__ virtual int get() { return 1; } };
+                    __global__ void k(B *p) { B b; memcpy((void *)p, (void *)&b, sizeof b); }"""
+        self.assertIn("stores_addresses", inspect(ask_compiler(ARCH, "k.hip", source)["code"], ARCH))
+        self.assertNotIn("stores_addresses", inspect(image(), ARCH))
+
     @unittest.skipUnless(llvm_tool("clang") and llvm_tool("ld.lld"), "needs clang and lld")
     def test_the_names_and_types_that_opencl_keeps(self):
         with tempfile.TemporaryDirectory() as directory:

@@ -60,6 +60,22 @@ class WithoutClang(RouteTest):
             #endif
             }"""))
 
+    @unittest.skipUnless(IS_GPU, "the CPU device has no compiler but clang")
+    def test_only_a_source_that_takes_an_address_is_taken_to_store_one(self):
+        start = """__device__ int count, v[4]; __constant__ float4 weights[2];
+                   template <class T> __device__ T twice(T x) { return 2 * x; }"""
+        in_place = """template <class T> __device__ T more(T x) { return twice(x) + v[1]; }
+            __global__ void k(float4 *p) {
+                static_assert(sizeof v == 16, "four");
+                atomicAdd(&count, more(v[threadIdx.x]));
+                v[0]++;
+                *p = weights[count] + weights[0].x;
+                assert(count);
+                printf("%s", count ? "a" : "b");
+            }"""
+        self.assertNotIn("stores_addresses", build(start + in_place))
+        self.assertIn("stores_addresses", build(start + "__global__ void k(int **p) { *p = v; }"))
+
     def test_the_error_says_why_a_source_needs_it(self):
         self.assertRegex(self.refusal("#include <vector>\n" + PLAIN, status=Status.UNSUPPORTED),
                          "needs clang.* 'vector'")

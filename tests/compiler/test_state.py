@@ -43,6 +43,34 @@ STATELESS = {
             *o = plain[o[0]] + ns::pairs[o[1]].weight + weights[o[2]] + names[o[3]][o[4]] +
                  local[o[5]]; }""",
 }
+ADDRESSED = """__device__ int v[4]; __device__ int f() { return 1; } typedef int (*F)();
+    struct Span { int *p; int n; __device__ Span(int *p, int n) : p(p), n(n) {} };"""
+STORING = (
+    "__global__ void k(int **p) { *p = v + 1; }",
+    "__global__ void k(F *p) { *p = f; }",
+    '__global__ void k(const char **p) { *p = "text"; }',
+    "__global__ void k(size_t *p) { int *x = v; *p = (size_t)x + 4; }",
+    "__global__ void k(const int **p) { const int &x = v[1]; *p = &x; }",
+    "__global__ void k(int **p) { int &x = *v; *p = &x; }",
+    "__global__ void k(Span *p) { *p = Span(v, 4); }",
+    "__global__ void k(int **p, int i) { int *all[] = {v, *p, v + 2}; *p = all[i]; }",
+    "__global__ void k(unsigned long long *p) { atomicExch(p, (unsigned long long)v); }",
+    "__device__ F table[] = {f, 0}; __global__ void k(F *p, int i) { *p = table[i]; }",
+    "template <class T> __device__ void set(T *p) { *p = v; } __global__ void k(int **p) { set(p); }",
+    "template <int N> __device__ int g() { return N; } __global__ void k(F *p) { *p = g<2>; }",
+    """struct B { __device__ virtual int get() { return 1; } };
+       __global__ void k(B *p) { B b; memcpy((void *)p, (void *)&b, sizeof b); }""",
+    """__device__ void set(int **p, int *x) { *p = x; } __device__ int *get() { return v; }
+       __global__ void k(int **p) { set(p, get()); }""",
+)
+NOT_STORING = (
+    "__global__ void k(int *p) { int *x = v; F g = f; *p = x[g()]; }",
+    '__global__ void k(int n) { assert(n); printf("%s %p", n ? "a" : "b", v); }',
+    "__global__ void k(int **p, int *x) { __shared__ int *s; s = v; *p = x + *s; }",
+    "__global__ void k(int *p) { Span s(v, 4); *p = s.p[*p % s.n]; }",
+    "__global__ void k(int *p) { int *x = v; auto get = [&] { return x[*p]; }; *p = get(); }",
+    "__device__ F table[] = {f, 0}; __global__ void k(int *p) { *p = table[*p](); }",
+)
 if not ARCH.startswith("gfx"):  # ROCm 5 puts a const object in read-only memory, and drops stores
     COUNTERS.update(MUTABLE_MEMBERS)
 
@@ -69,22 +97,12 @@ class State(unittest.TestCase):
         source = COUNTERS["a system header's static"]
         self.assertNotIn("lists_all_state", build(source, headers=HEADERS))
 
-    @unittest.skipUnless(ARCH == "cpu", "the vendors' compilers do not show it")
     def test_an_address_that_outlasts_its_kernel_is_found(self):
-        start = "__device__ int v[4]; __device__ int f() { return 1; } typedef int (*F)();"
-        for body, expected in (
-                ("__global__ void k(int **p) { *p = v + 1; }", True),
-                ("__global__ void k(F *p) { *p = f; }", True),
-                ("__global__ void k(size_t *p) { int *x = v; *p = (size_t)x; }", True),
-                ("__device__ void set(int **p, int *x) { *p = x; }"
-                 "__device__ int *get() { return v; }"
-                 "__global__ void k(int **p) { set(p, get()); }", True),
-                ("__global__ void k(int *p) { int *x = v; F g = f; *p = x[g()]; }", False),
-                ('__global__ void k(int n) { assert(n); printf("%s", n ? "a" : "b"); }', False),
-                ("__global__ void k(int **p, int *x) { __shared__ int *s; s = v; *p = x + *s; }",
-                 False)):
-            with self.subTest(body):
-                self.assertEqual(build(start + body).get("stores_addresses", False), expected)
+        for sources, expected in ((STORING, True), (NOT_STORING, False)):
+            for source in sources:
+                with self.subTest(source):
+                    self.assertEqual(build(ADDRESSED + source).get("stores_addresses", False),
+                                     expected)
 
     def test_a_mutable_member_is_a_device_variable(self):
         """Otherwise a template instance that is compiled later would get a copy of its own."""

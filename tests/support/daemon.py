@@ -87,7 +87,10 @@ class Client:
             os.close(self.descriptors.pop())
 
     def hello(self, version: int = 1, **options: Any) -> Client:
-        self.welcome = self.call("hello", version, **options)
+        try:
+            self.welcome = self.call("hello", version, **options)
+        except BrokenPipeError:
+            raise EOFError(f"the daemon closed the connection after {self.read_to_end()}") from None
         return self
 
     def new_id(self) -> int:

@@ -82,7 +82,8 @@ class Faults(SurvivalCase):
     def test_state_that_cannot_be_kept_is_never_reset_in_silence(self):
         for word, source in (
                 ("static", "__global__ void k(int *o) { static int n; *o = ++n; }"),
-                ("malloc", "__global__ void k(void **o) { *o = malloc(16); }")):
+                ("malloc", "__global__ void k(void **o) { *o = malloc(16); }"),
+                ("stored", "__device__ int n; __global__ void k(int **o) { *o = &n; }")):
             with self.subTest(word), self.worker() as client:
                 kernel = client.create("kernel", client.create("compile", source, name="mine"), "k")
                 client.call("launch", 0, kernel, [[client.create("alloc", 8), 0]], grid=1, block=1)
@@ -90,6 +91,16 @@ class Faults(SurvivalCase):
                 self.fault()
                 [loss] = self.recover(client, "mine", word)["lost"]
                 self.assertIn(word, loss)
+
+    def test_a_client_that_has_read_a_functions_address_is_told(self):
+        source = """__device__ int f() { return 1; } __device__ int (*pointer)() = f;
+                    __device__ int numbers[] = {1, 2}; __global__ void k() {}"""
+        clients = {name: self.worker() for name in ("pointer", "numbers")}
+        for name, client in clients.items():
+            client.call("read", 0, client.create("global", client.create("compile", source), name), 8)
+        self.fault()
+        self.assertIn("'pointer'", self.recover(clients["pointer"])["lost"][0])
+        clients["numbers"].call("wait_all")
 
     def test_an_error_from_before_the_interruption_is_still_reported(self):
         client, culprit = self.worker(), self.worker()
@@ -155,6 +166,8 @@ class Faults(SurvivalCase):
         held = [(client, upload(client, bytes(4096))) for client in clients]
         addresses = sorted(client.call("buffer_address", buffer) for client, buffer in held)
         self.assertGreater(min(b - a for a, b in zip(addresses, addresses[1:])), 16 << 30)
+        for client in clients:
+            client.call("wait_all")
         for index in (-2**31, 2**31 - 1, 2**32 - 1, -1, 1 << 20):
             launch(clients[0], "store", [held[0][1], 0], index)
             self.recover(clients[0], "fault")

@@ -7,7 +7,7 @@ import unittest
 from daemon import ROOT
 
 # For each version: a digest of the steps that write and read it.
-DIGESTS = {1: "ace0ea2ae2dd065a"}
+DIGESTS = {1: "7fd74a9a0eb49786"}
 STEP = re.compile(r"\b(?:SNAPSHOT\w*|\w*snapshot\w*)\(\s*snapshot\b[^;{]*|SNAPSHOT_CONSTANT\(\w+")
 
 

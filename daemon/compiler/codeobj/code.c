@@ -112,6 +112,11 @@ static bool may_print(wire_bytes image) {
     return false;
 }
 
+/* Its address is in each object of its class. */
+static bool has_vtable(wire_bytes image) {
+    return memmem(image.data, image.size, "\0_ZTV", strlen("_ZTV") + 1) != NULL;
+}
+
 bool code_unwrap(wire_bytes *code, const char *arch, msgpack_zone *zone, struct error *error) {
     return bundle_unwrap(code, arch, zone, error) && fatbin_unwrap(code, arch, zone, error);
 }
@@ -136,6 +141,7 @@ static bool inspect(const wire_source *source, wire_program *program, msgpack_zo
     program->code = code;
     program->log = "";
     program->lists_all_state |= !elf_has_unlisted_data(program, (struct constant_names){0});
+    program->stores_addresses |= program->foreign && has_vtable(code);
     program->is_unwrapped = true;
     program->prints_to_runtime = program->foreign && may_print(code);
     return true;

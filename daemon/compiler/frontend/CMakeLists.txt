@@ -59,8 +59,8 @@ set_source_files_properties(embedded.c PROPERTIES OBJECT_DEPENDS "${embedded_fil
 
 gpud_add_layer(gpud_frontend
   SOURCES build_dir.c cuda_arch.c declaration.c embedded.c frontend.c host_code.c inline_ptx.c
-    instance.c libclang.c needs.c param.c parser.c recovery.c removal.c signature.c survey.c tokens.c
-    variable.c
+    instance.c libclang.c needs.c param.c parser.c recovery.c removal.c signature.c survey.c
+    taken_address.c tokens.c variable.c
   USES gpud_code gpud_ipc)
 target_include_directories(gpud_frontend SYSTEM PUBLIC ${LIBCLANG_INCLUDE_DIR})
 target_include_directories(gpud_frontend PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

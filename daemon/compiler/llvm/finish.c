@@ -136,7 +136,9 @@ static bool run(struct llvm_job *job, wire_bytes bitcode, wire_program *program,
     if (!target || !(job->linkage ? link_modules(job, error) : parse(job, bitcode, error)) ||
         !interface_read(job, error) || (job->linkage && !host_variables_list(job, error)))
         return false;
-    bool stores_addresses = stored_address_find(job);
+    bool stores_addresses = program->stores_addresses = stored_address_find(job);
+    if (job->only_searches)
+        return !job->failed || fail_no_memory(error);
     shared_tables_expand(job);
     if (target->prepare)
         target->prepare(job);

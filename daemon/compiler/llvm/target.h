@@ -48,6 +48,7 @@ struct llvm_job {
     bool keeps_lines;              /* the module's debug information stays */
     char optimization;             /* '0' to '3' */
     bool assembly;                 /* the device's assembly takes the place of its code */
+    bool only_searches;            /* it stops once the program's `stores_addresses` is set */
     const struct linkage *linkage; /* NULL for the bitcode of gpud-cc */
     bool has_ptx;                  /* see nvidia_assembly.h */
     msgpack_zone *zone;

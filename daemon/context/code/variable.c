@@ -65,9 +65,14 @@ void variable_snapshot(struct snapshot *snapshot, struct variable *variable, boo
     size_t size = has_copy && variable->copy ? variable->size : 0;
     uint64_t old = snapshot_number(snapshot, (uintptr_t)variable->address);
     wire_bytes copy = snapshot_span(snapshot, size ? variable->copy : NULL, size);
-    wire_bytes initial = snapshot_span(snapshot, variable->initial, variable->initial ? size : 0);
+    SNAPSHOT(snapshot, variable->is_looked_up);
+    bool needs_initial = variable->initial && (size > 0 || variable->is_looked_up);
+    wire_bytes initial =
+        snapshot_span(snapshot, variable->initial, needs_initial ? variable->size : 0);
     if (!snapshot->is_restoring || !variable->address)
         return;
+    variable->had_other_initial = variable->initial && initial.size == variable->size &&
+                                  memcmp(initial.data, variable->initial, initial.size) != 0;
     snapshot_note_move(snapshot, old, (uintptr_t)variable->address, variable->size);
     if (copy.size > 0 && copy.size == variable->size)
         restore_copy(snapshot, variable, copy.data, initial.size ? initial.data : NULL);

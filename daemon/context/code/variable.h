@@ -11,6 +11,8 @@ struct variable {
     char *copy; /* NULL until it may have changed */
     /* What the loader has put there, if that may hold addresses. Those differ in each process. */
     char *initial;
+    bool is_looked_up;      /* so a client may have read it */
+    bool had_other_initial; /* in the last process */
 };
 
 /* These can block, and wait for `stream`. The first is for a variable that was just loaded. */

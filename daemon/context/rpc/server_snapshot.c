@@ -129,7 +129,7 @@ static void settle(struct connection *connection, const struct restore_params *p
     if (session->restore_error.status != STATUS_OK) {
         connection_fail(connection, STATUS_CONTEXT_LOST, error_text(&session->restore_error));
         session_interrupt(session, error_text(&session->restore_error));
-    } else if (session_note_moved_buffers(session)) {
+    } else if (session_note_moved_addresses(session)) {
         SCOPED_TEXT reason = interruption_explain(&session->interruption, PLANNED_CAUSE);
         connection_interrupt(connection, reason ? reason : PLANNED_CAUSE);
     }

@@ -84,8 +84,24 @@ bool session_would_lose_state(struct session *session, bool notes) {
     return loses;
 }
 
-bool session_note_moved_buffers(struct session *session) {
+/* A program reads a function's address from such a variable, to pass it to kernels. */
+static bool note_moved_initializers(struct session *session, const struct module *module) {
+    const struct image *image = module->variables;
     bool any = false;
+    for (size_t i = 0; image && i < image->program.variables.count; i++) {
+        if (!image->variables[i].is_looked_up || !image->variables[i].had_other_initial)
+            continue;
+        any = true;
+        session_note_loss(session, "%s: an address that was read from '%s' is wrong now",
+                          module->source.name, image->program.variables.items[i].param.name);
+    }
+    return any;
+}
+
+bool session_note_moved_addresses(struct session *session) {
+    bool any = false;
+    list_for_each(module, &session->modules, struct module, in_session)
+        any |= note_moved_initializers(session, module);
     for (struct handle *handle = NULL;
          (handle = (struct handle *)handle_table_next(&session->handles, handle, &buffer_type));) {
         const struct buffer *buffer = (const struct buffer *)handle->object;

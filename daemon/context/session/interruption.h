@@ -20,8 +20,8 @@ PRINTF_LIKE(2) void session_note_loss(struct session *session, const char *forma
 /* Whether a successor would lack some of its state, apart from variables that have no copy yet.
  * With `notes`, that is noted. */
 bool session_would_lose_state(struct session *session, bool notes);
-/* In a successor: notes the buffers that have moved although its client has their addresses. */
-bool session_note_moved_buffers(struct session *session);
+/* In a successor: notes what has moved although its client may have the address. */
+bool session_note_moved_addresses(struct session *session);
 /* For a session with nothing in the device. The report is in `zone`. */
 bool session_recover(struct session *session, wire_interruption *report, msgpack_zone *zone,
                      struct error *error);

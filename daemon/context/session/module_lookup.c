@@ -207,8 +207,10 @@ const struct variable *module_find_variable(const struct module *module, const c
         found = match > best ? i : found;
         best = MAX(best, match);
     }
-    if (best != MATCH_NONE && ties == 1 && image->variables[found].address)
+    if (best != MATCH_NONE && ties == 1 && image->variables[found].address) {
+        image->variables[found].is_looked_up = true;
         return &image->variables[found];
+    }
 
     if (best == MATCH_NONE)
         error_set(error, STATUS_NOT_FOUND, "%s has no variable '%s'; it has:%s",
