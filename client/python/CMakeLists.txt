@@ -8,7 +8,8 @@ endif()
 
 set(package ${PROJECT_BINARY_DIR}/python/gpud)
 add_library(gpud_python MODULE native/code.c native/connection.c native/dlpack.c native/handle.c
-  native/launcher.c native/memory.c native/module.c native/plans.c native/streams.c)
+  native/launcher.c native/memory.c native/module.c native/plans.c native/spares.c
+  native/streams.c)
 target_compile_definitions(gpud_python PRIVATE Py_LIMITED_API=0x030a0000)
 target_compile_options(gpud_python PRIVATE -fvisibility=hidden)
 target_link_libraries(gpud_python PRIVATE gpud_static gpud_util Python3::Module)

@@ -114,10 +114,60 @@ class Arrays(PythonCase):
         self.gpu.close()
         self.assertRaisesRegex(ValueError, "closed", x.numpy)
 
+    def test_a_small_result_takes_the_memory_of_one_that_has_ended(self):
+        x, host = self.reals(100)
+        address = (x * 2).address
+        self.assertEqual((y := x + 1).address, address)
+        self.assert_close(y, host + 1)
+        del y
+        self.assert_equal(self.gpu.zeros(100), np.zeros(100, "f4"))
+
+    def test_it_does_so_only_after_the_last_users_work(self):
+        (x, host), total = self.reals(100), self.gpu.zeros(100)
+        first, second = self.gpu.stream(), self.gpu.stream()
+        total += x * 0
+        with self.gate() as words:  # so that both streams start together
+            ended = x * 2
+            self.module["gate"](self.gpu.pinned(3, "u4"), 10**7, threads=1, stream=first)
+            self.module["saxpy"](100, 1, ended, total, threads=100, stream=first)
+            del ended
+            with second:
+                on_second = x * 3
+                words[1] = 1
+            on_default = x * 4
+        for array, factor in (total, 2), (on_second, 3), (on_default, 4):
+            self.assert_close(array, host * factor)
+
+    def test_it_does_not_take_memory_that_a_graph_or_another_process_has(self):
+        x, host = self.reals(100)
+        written, published = x * 1, x * 1
+        written += 1
+        with self.gpu.graph() as graph:
+            written += 1
+        other = self.connect()
+        opened = gpud.Array(gpud.resource.Buffer.open(other, published._buffer.publish()),
+                            (100,), x.dtype)
+        del written, published
+        results = [x * 2, x * 2]
+        graph.launch().wait()
+        opened[...] = 0
+        other.wait()
+        for result in results:
+            self.assert_close(result, host * 2)
+
+    def test_kept_memory_makes_way_at_a_limit(self):
+        gpu = self.connect(memory_limit=1 << 20)
+        results = [gpu.array(np.ones(200 << 10, "u1")) for _ in range(4)]
+        gpu.wait()
+        results.clear()
+        self.assert_equal(gpu.zeros(900 << 10, "u1"), np.zeros(900 << 10, "u1"))
+
     def test_nothing_leaks(self):
         def cycle(count):
             for size in range(count):
                 self.gpu.zeros(1 + size % 500)[1:]
+            for size in range(count // 10):
+                self.gpu.array(np.zeros(size % 50, "f4"))
             for _ in range(count // 100):
                 with self.gpu.stream(), self.gpu.event():
                     (self.gpu.pinned(3) + 1).numpy()

@@ -31,6 +31,12 @@ def _operator(expression: str, in_place: bool = False) -> Callable[[Array, Opera
     return apply
 
 
+def _size_of(shape: Shape, dtype: DType) -> int:
+    if shape and min(shape) < 0:
+        raise ValueError(f"a shape has no negative length, as {shape} has")
+    return max(math.prod(shape) * dtype.itemsize, 1)
+
+
 class Array(_native.View):
     """Made by `Gpu.array`, `zeros`, `pinned` and `shared`. Slices share their array's memory."""
     __slots__ = "gpu", "shape", "dtype", "read_only", "contiguous", "_steps", "__weakref__"
@@ -47,11 +53,14 @@ class Array(_native.View):
                               dtypes.CODES.get(dtype, 0) if self.contiguous else 0, read_only)
 
     @classmethod
-    def allocate(cls, gpu: Gpu, shape: Shape, dtype: DType, is_pinned: bool = False) -> Array:
-        if shape and min(shape) < 0:
-            raise ValueError(f"a shape has no negative length, as {shape} has")
-        size = max(math.prod(shape) * dtype.itemsize, 1)
-        return cls(Buffer.allocate(gpu, size, is_pinned), shape, dtype)
+    def zeros(cls, gpu: Gpu, shape: Shape, dtype: DType, is_pinned: bool = False) -> Array:
+        return cls(Buffer.allocate(gpu, _size_of(shape, dtype), is_pinned), shape, dtype)
+
+    @classmethod
+    def empty(cls, gpu: Gpu, shape: Shape, dtype: DType) -> Array:
+        """For a result that the current stream is about to write whole."""
+        make = Buffer.reuse if streams.current(gpu)._is_default else Buffer.allocate
+        return cls(make(gpu, _size_of(shape, dtype)), shape, dtype)
 
     def _view(self, shape: Shape, steps: Shape | None, first: int = 0) -> Array:
         return Array(self._buffer, shape, self.dtype, steps,
@@ -200,7 +209,7 @@ class Array(_native.View):
 
     def astype(self, dtype: DTypeLike) -> Array:
         """A contiguous copy."""
-        result = Array.allocate(self.gpu, self.shape, dtypes.resolve(dtype))
+        result = Array.empty(self.gpu, self.shape, dtypes.resolve(dtype))
         elementwise.assign(result, self)
         return result
 

@@ -154,6 +154,7 @@ class Gpu:
 
     @property
     def device(self) -> Device:
+        self._live().drop_spares()  # the figures should not count them
         return Device(*self._collect().device())
 
     def array(self, data: ArrayLike | Array, dtype: DTypeLike = None) -> Array:
@@ -162,19 +163,19 @@ class Gpu:
             return data.astype(data.dtype if dtype is None else dtype)
         host = dtypes.to_host(data.numpy() if isinstance(data, Array) else data,
                               data.dtype if isinstance(data, Array) and dtype is None else dtype)
-        array = Array.allocate(self, host.shape, host.dtype)
+        array = Array.empty(self, host.shape, host.dtype)
         array._upload(host)
         return array
 
     def zeros(self, shape: shapes.ShapeLike, dtype: DTypeLike = np.float32) -> Array:
-        array = Array.allocate(self, shapes.as_tuple(shape), dtypes.resolve(dtype))
+        array = Array.zeros(self, shapes.as_tuple(shape), dtypes.resolve(dtype))
         if streams.current(self)._captures:  # each launch of the graph starts from zeros
             Array(array._buffer, (array.nbytes,), np.dtype("u1"))[...] = 0
         return array
 
     def pinned(self, shape: shapes.ShapeLike, dtype: DTypeLike = np.float32) -> Array:
         """Zeros in the host's memory, which kernels use in place, as NumPy does through `.host`."""
-        return Array.allocate(self, shapes.as_tuple(shape), dtypes.resolve(dtype), is_pinned=True)
+        return Array.zeros(self, shapes.as_tuple(shape), dtypes.resolve(dtype), is_pinned=True)
 
     @overload
     def shared(self, name: str, load: Callable[[], dtypes.HostArray], *,

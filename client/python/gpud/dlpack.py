@@ -90,6 +90,7 @@ def export(array: Array, max_version: tuple[int, int] | None,
     if min(array._steps, default=0) < 0:
         raise BufferError("the array runs backwards; pass its copy()")
     array.gpu.wait()
+    buffer._spare_size = 0
     lease = buffer.lease() if buffer.lease else None
     if not lease:
         lease = Lease(buffer, array.read_only)

@@ -171,7 +171,7 @@ def apply(name: str, expression: str, *operands: Any, out: Array | None = None,
     recipe = _recipe(name, expression, tuple(kinds), None if out is None else _layout(out),
                      gives_reals, casts)
     if out is None:
-        out = arrays.Array.allocate(gpu, recipe.shape, recipe.dtype)
+        out = arrays.Array.empty(gpu, recipe.shape, recipe.dtype)
     _check_writable(out)
     if count := recipe.numbers[0]:
         generated(gpu, recipe.source, name)(out, *values, *recipe.numbers,

@@ -99,7 +99,7 @@ def matmul(a: Array, b: Array, *, bias: Array | None = None,
     if right.ndim > 2:
         batch = np.broadcast_shapes(batch, right.shape[:-2])
     rows, columns = left.shape[-2], right.shape[-1]
-    out = arrays.Array.allocate(
+    out = arrays.Array.empty(
         a.gpu, batch + (rows,) * (a.ndim > 1) + (columns,) * (b.ndim > 1), a.dtype)
     if not left.shape[-1]:
         out[...] = 0
@@ -125,7 +125,7 @@ def _slide(x: Array, channels: int, window: Shape, padding: Shape, stride: Shape
                                                         dilation))
     if min(lengths) < 1:
         raise ValueError(f"the window {window} does not fit into the input {x.shape}")
-    return arrays.Array.allocate(x.gpu, (x.shape[0], channels, *lengths), x.dtype)
+    return arrays.Array.empty(x.gpu, (x.shape[0], channels, *lengths), x.dtype)
 
 
 def _dimensions(x: Array) -> int:

@@ -61,11 +61,13 @@ def reduce(operation: str, x: Array, axis: int | None, keepdims: bool, out: obje
     length = rows.shape[-1]
     if length == 0 and not adds:
         raise ValueError("an empty axis has no maximum")
+    if length == 0:
+        return x.gpu.zeros(shape, dtype)
     while rows.size == length > PIECE:
         length = -(-length // PIECE)
-        pieces = arrays.Array.allocate(x.gpu, (length,), dtypes.widened(dtype))
+        pieces = arrays.Array.empty(x.gpu, (length,), dtypes.widened(dtype))
         rows = _run("reduce", pieces, rows, PIECE, adds)
-    return _run("reduce", arrays.Array.allocate(x.gpu, shape, dtype), rows, length, adds)
+    return _run("reduce", arrays.Array.empty(x.gpu, shape, dtype), rows, length, adds)
 
 
 def softmax(x: Array, axis: int = -1) -> Array:
@@ -73,5 +75,5 @@ def softmax(x: Array, axis: int = -1) -> Array:
         raise TypeError(f"softmax takes a gpud array of reals, not {x!r}")
     axis, last = shapes.axis_of(axis, x.ndim), x.ndim - 1
     rows = _rows(x, axis)
-    out = _run("softmax", arrays.Array.allocate(x.gpu, rows.shape, x.dtype), rows, rows.shape[-1])
+    out = _run("softmax", arrays.Array.empty(x.gpu, rows.shape, x.dtype), rows, rows.shape[-1])
     return out if axis == last else out.transpose([*range(axis), last, *range(axis, last)]).copy()

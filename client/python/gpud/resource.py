@@ -15,6 +15,9 @@ from .errors import Error
 if TYPE_CHECKING:
     from .connection import Gpu
 
+LARGEST_SPARE = 256 << 10
+_LACKS_MEMORY = "GPUD_OUT_OF_MEMORY", "GPUD_OVER_LIMIT"
+
 
 class Resource(_native.Handle):
     __slots__ = ()
@@ -62,7 +65,26 @@ class Buffer(Resource):
             raise ValueError(f"no array can have {size} bytes")
         connection, buffer = gpu._collect(), cls(gpu, size, is_pinned)
         allocate = _pin if is_pinned else _native.alloc
-        buffer._bind(connection, _native.BUFFER, allocate(connection, size))
+        try:
+            id = allocate(connection, size)
+        except Error as error:
+            if error.status not in _LACKS_MEMORY or not connection.drop_spares():
+                raise
+            id = allocate(gpu._collect(), size)
+        buffer._bind(connection, _native.BUFFER, id)
+        return buffer
+
+    @classmethod
+    def reuse(cls, gpu: Gpu, size: int) -> Buffer:
+        """With any content. Its first work must go to the default stream, which waits for the
+        last user's."""
+        connection = gpu._collect()
+        if id := _native.take_spare(connection, size):
+            buffer = cls(gpu, size)
+            buffer._bind(connection, _native.BUFFER, id)
+        else:
+            buffer = cls.allocate(gpu, size)
+        buffer._spare_size = size if size <= LARGEST_SPARE else 0
         return buffer
 
     @classmethod
@@ -79,6 +101,7 @@ class Buffer(Resource):
             raise TypeError("a module's variable cannot pass to another process; pass a copy")
         with self.gpu._lock:
             connection, id = self.gpu._live(), self._current_id()
+            self._spare_size = 0
             if not self.name or _native.describe_buffer(connection, id)[1] != self.label:
                 name = "array-" + os.urandom(12).hex()
                 _native.publish(connection, id, name, name)

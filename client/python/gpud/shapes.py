@@ -30,7 +30,7 @@ def is_packed(shape: Shape, strides: Shape) -> bool:
 
 
 def axis_of(axis: int, rank: int) -> int:
-    if not isinstance(axis, SupportsIndex):
+    if not hasattr(axis, "__index__"):
         raise TypeError(f"an axis is one whole number, not {axis!r}")
     if not -rank <= axis < rank:
         raise ValueError(f"an array of {rank} dimensions has no axis {axis}")
@@ -74,7 +74,7 @@ def select(shape: Shape, strides: Shape, index: object) -> tuple[Shape, Shape, i
             chosen = range(length)[part or slice(None)]
             kept.append((len(chosen), step * chosen.step if len(chosen) > 1 else step))
             offset += step * chosen.start if chosen else 0
-        elif isinstance(part, bool) or not isinstance(part, SupportsIndex) or getattr(
+        elif isinstance(part, bool) or not hasattr(part, "__index__") or getattr(
                 part, "shape", None):
             raise TypeError(f"an index is a number, slice, None or ..., not {type(part).__name__}")
         elif -length <= operator.index(part) < length:

@@ -65,6 +65,7 @@ static void connection_dealloc(PyObject *self) {
     struct connection *connection = (struct connection *)self;
     connection->is_closed = true;
     disconnect_if_unused(connection);
+    spares_trim(connection, 0);
     for (struct garbage *item; (item = connection->garbage); free(item))
         connection->garbage = item->next;
     native_free(self);
@@ -99,6 +100,11 @@ static PyObject *collect_method(PyObject *self, PyObject *unused) {
         }
     }
     Py_RETURN_NONE;
+}
+
+static PyObject *drop_spares_method(PyObject *self, PyObject *unused) {
+    (void)unused;
+    return PyBool_FromLong(spares_trim((struct connection *)self, 0));
 }
 
 static PyObject *handles_method(PyObject *self, PyObject *unused) {
@@ -143,9 +149,13 @@ static PyObject *device_method(PyObject *self, PyObject *unused) {
 }
 
 static PyMethodDef methods[] = {
-    {"close", close_method, METH_NOARGS},     {"collect", collect_method, METH_NOARGS},
-    {"handles", handles_method, METH_NOARGS}, {"recover", recover_method, METH_NOARGS},
-    {"device", device_method, METH_NOARGS},   {NULL},
+    {"close", close_method, METH_NOARGS},
+    {"collect", collect_method, METH_NOARGS},
+    {"handles", handles_method, METH_NOARGS},
+    {"recover", recover_method, METH_NOARGS},
+    {"device", device_method, METH_NOARGS},
+    {"drop_spares", drop_spares_method, METH_NOARGS},
+    {NULL},
 };
 
 static PyType_Slot slots[] = {SLOT(Py_tp_new, connection_new),

@@ -6,10 +6,8 @@
 static void unbind(struct handle *handle) {
     if (!handle->connection)
         return;
-    if (handle->owned) {
-        handle->owned->next = handle->connection->garbage;
-        handle->connection->garbage = handle->owned;
-    }
+    if (handle->owned)
+        spares_discard(handle);
     list_remove(&handle->in_connection);
     Py_CLEAR(handle->connection);
 }
@@ -38,6 +36,8 @@ static PyObject *bind_method(PyObject *self, PyObject *args) {
     handle->connection = (struct connection *)Py_NewRef(&connection->base);
     handle->owned = owned;
     handle->id = id;
+    handle->spare_size = 0;
+    handle->captures_ended = connection->captures_ended;
     list_append(&connection->handles, &handle->in_connection);
     Py_XDECREF(old);
     Py_RETURN_NONE;
@@ -48,6 +48,7 @@ static PyMethodDef handle_methods[] = {{"_bind", bind_method, METH_VARARGS}, {NU
 static PyMemberDef handle_members[] = {
     {"_connection", T_OBJECT, offsetof(struct handle, connection), READONLY},
     {"_id", T_ULONGLONG, offsetof(struct handle, id), READONLY},
+    {"_spare_size", T_ULONGLONG, offsetof(struct handle, spare_size)},
     {"_exports", T_INT, offsetof(struct handle, exports)},
     {NULL},
 };

@@ -8,6 +8,12 @@ DEFINE_METHOD(alloc) {
     return native_id(CALL(connection, gpud_alloc, size, &id), &id);
 }
 
+DEFINE_METHOD(take_spare) {
+    u64 size;
+    PARSE("K", &size);
+    return PyLong_FromUnsignedLongLong(spares_take(connection, size));
+}
+
 DEFINE_METHOD(host_import) {
     int fd;
     u64 size;
@@ -108,17 +114,11 @@ DEFINE_METHOD(convert) {
 }
 
 PyMethodDef memory_functions[] = {
-    METHOD(alloc),
-    METHOD(host_import),
-    METHOD(copy),
-    METHOD(address),
-    METHOD(host_export),
-    METHOD(export),
-    METHOD(describe_buffer),
-    METHOD(publish),
-    METHOD(unpublish),
-    METHOD(open_buffer),
-    METHOD(open_event),
-    METHOD(convert),
-    {NULL},
+    METHOD(alloc),       METHOD(take_spare),
+    METHOD(host_import), METHOD(copy),
+    METHOD(address),     METHOD(host_export),
+    METHOD(export),      METHOD(describe_buffer),
+    METHOD(publish),     METHOD(unpublish),
+    METHOD(open_buffer), METHOD(open_event),
+    METHOD(convert),     {NULL},
 };

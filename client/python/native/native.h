@@ -34,6 +34,7 @@ struct garbage {
     struct garbage *next;
     enum kind kind;
     uint64_t id;
+    u64 spare_size; /* of a buffer that may serve again; else 0 */
 };
 
 struct connection {
@@ -44,6 +45,8 @@ struct connection {
     uint64_t known_thread; /* whose launches Gpu._note_user has seen; see launcher.c */
     struct list handles;
     struct garbage *garbage; /* ids that the next `collect` frees */
+    struct garbage *spares;  /* the newest first; see spares.c */
+    u64 captures_begun, captures_ended;
 };
 
 /* Owns an id. Its end only notes that, so the garbage collector never waits for the daemon. */
@@ -53,7 +56,9 @@ struct handle {
     struct list in_connection;
     struct garbage *owned;
     u64 id;
-    int exports; /* other libraries may be writing it, so a launch must ask Python */
+    u64 spare_size;     /* as in its garbage; Python clears it when others get the memory */
+    u64 captures_ended; /* when it was bound */
+    int exports;        /* other libraries may be writing it, so a launch must ask Python */
 };
 
 /* What a launch needs to know of an array. */
@@ -99,3 +104,10 @@ bool connection_leave(struct connection *connection, gpud_status status);
     return NULL
 
 void handle_dealloc(PyObject *self);
+
+/* Takes the id of a handle that has ended. It never waits. */
+void spares_discard(const struct handle *handle);
+/* 0 if there is none. */
+uint64_t spares_take(struct connection *connection, u64 size);
+/* Makes garbage of all but the newest `kept`, and says whether there were more. */
+bool spares_trim(struct connection *connection, size_t kept);

@@ -115,14 +115,19 @@ static PyObject *dispatch_function(PyObject *self, PyObject *argument) {
 DEFINE_METHOD(begin_capture) {
     u64 stream;
     PARSE("K", &stream);
-    return native_none(CALL(connection, gpud_capture_begin, stream));
+    connection->captures_begun++;
+    bool ok = CALL(connection, gpud_capture_begin, stream);
+    connection->captures_ended += !ok;
+    return native_none(ok);
 }
 
 DEFINE_METHOD(end_capture) {
     u64 stream;
     PARSE("K", &stream);
     uint64_t id;
-    return native_id(CALL(connection, gpud_capture_end, stream, &id), &id);
+    bool ok = CALL(connection, gpud_capture_end, stream, &id);
+    connection->captures_ended++;
+    return native_id(ok, &id);
 }
 
 DEFINE_METHOD(launch_graph) {
