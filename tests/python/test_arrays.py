@@ -140,11 +140,11 @@ class Arrays(PythonCase):
 
     def test_it_does_not_take_memory_that_a_graph_or_another_process_has(self):
         x, host = self.reals(100)
-        written, published = x * 1, x * 1
+        written = x * 1
         written += 1
         with self.gpu.graph() as graph:
             written += 1
-        other = self.connect()
+        other, published = self.connect(), x * 1
         opened = gpud.Array(gpud.resource.Buffer.open(other, published._buffer.publish()),
                             (100,), x.dtype)
         del written, published
