@@ -8,6 +8,7 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#include <uv.h>
 
 #define LONGEST_PAUSE_MICROSECONDS 40000
 /* A call that is under way starts again in the new process, and a few take this long. */
@@ -37,14 +38,16 @@ static bool replace(const gpud_connect_options *options) {
 static int run(void) {
     gpud_connect_options options = connect_options(0);
     unsigned seed = (unsigned)settings.seed, count = 0;
-    for (; !stopping; count++) {
-        usleep(count % REST_INTERVAL == REST_INTERVAL - 1
-                   ? REST_MICROSECONDS
-                   : (useconds_t)rand_r(&seed) % LONGEST_PAUSE_MICROSECONDS);
+    /* A device that is slow to open is slow at other calls too, and needs longer pauses. */
+    for (useconds_t took = 0; !stopping; count++) {
+        usleep((useconds_t)rand_r(&seed) % (LONGEST_PAUSE_MICROSECONDS + took) +
+               (count % REST_INTERVAL == REST_INTERVAL - 1 ? REST_MICROSECONDS : 0));
+        uint64_t start = uv_hrtime();
         if (!replace(&options)) {
             fprintf(stderr, "gpud-conformance: cannot replace: %s\n", gpud_error_message());
             return EXIT_FAILURE;
         }
+        took = (useconds_t)((uv_hrtime() - start) / 1000);
     }
     printf("The contexts were replaced %u times.\n", count);
     return count > 1 ? EXIT_SUCCESS : EXIT_FAILURE;
