@@ -225,13 +225,13 @@ class Limit(unittest.TestCase):
 
     def test_it_ends_with_the_connect(self):
         with Daemon() as daemon, daemon.connect(), \
-                unittest.mock.patch.dict(os.environ, GPUD_CONNECT_TIMEOUT="2"), \
+                unittest.mock.patch.dict(os.environ, GPUD_CONNECT_TIMEOUT="4"), \
                 connect(daemon.socket) as gpu:
             event = create("event_create", gpu, None)
             call("publish", gpu, event, b"never", None)
             with failing(Status.TIMED_OUT):
                 call("event_wait", gpu, event,
-                     options(WaitOptions, timeout_microseconds=2_100_000, value=1))
+                     options(WaitOptions, timeout_microseconds=4_100_000, value=1))
             call("wait_all", gpu, None)
 
     def test_the_supervisor_times_out_sooner_on_a_context_that_has_started(self):

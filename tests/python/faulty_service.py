@@ -1,4 +1,6 @@
-"""The example's service, with one more path, at which a worker writes through a null pointer."""
+"""The example's service, with paths at which a worker faults, or gives its process id."""
+
+import os
 
 from inference import application as serve
 from inference import gpu
@@ -7,6 +9,9 @@ store = gpu.compile("__global__ void store(volatile int *place) { *place = 1; }"
 
 
 def application(environ, start_response):
+    if environ["PATH_INFO"] == "/pid":
+        start_response("200 OK", [])
+        return [b"%d" % os.getpid()]
     if environ["PATH_INFO"] == "/fault":
         store(None, threads=1)
     return serve(environ, start_response)

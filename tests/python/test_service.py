@@ -19,6 +19,8 @@ from daemon import PATIENCE, ROOT, wait_until
 from daemon_case import process_tree
 from python_case import PythonCase, child_environment
 
+WORKERS = 4
+
 
 class Service(PythonCase):
     def start(self, *options):
@@ -30,7 +32,8 @@ class Service(PythonCase):
         self.addCleanup(listener.close)
         self.port = listener.getsockname()[1]
         self.server = subprocess.Popen(
-            [sys.executable, "-m", "gunicorn", "--workers", "4", "--timeout", str(int(PATIENCE)),
+            [sys.executable, "-m", "gunicorn", "--workers", str(WORKERS),
+             "--timeout", str(int(PATIENCE)),
              "--bind", f"fd://{listener.fileno()}", "--log-level", "error", *options,
              "--pythonpath", f"{ROOT}/examples,{pathlib.Path(__file__).parent}",
              "faulty_service:application"],
@@ -52,6 +55,16 @@ class Service(PythonCase):
         self.assertEqual(status, 200, body)
         powers = np.exp(np.maximum(x @ w["w1"] + w["b1"], 0) @ w["w2"] + w["b2"])
         np.testing.assert_allclose(json.loads(body), powers / powers.sum(1, keepdims=True), 1e-4)
+
+    def wait_for_workers(self):
+        """A fault can fail a worker's import, and gunicorn then stops altogether."""
+        started = set()
+
+        def have_all_started():
+            started.add(int(self.post("", "/pid")[1]))
+            return len(started) == WORKERS
+
+        wait_until(have_all_started, "each worker has answered")
 
     def check_service(self):
         stop, answered, cut_off = threading.Event(), [], []
@@ -78,6 +91,7 @@ class Service(PythonCase):
                 for worker in process_tree(self.server.pid)[1:]:
                     os.kill(worker, signal.SIGKILL)
                     carry_on()
+                self.wait_for_workers()
                 self.check_request(self.random, "/fault")
                 carry_on()
             finally:

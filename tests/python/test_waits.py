@@ -10,7 +10,7 @@ import unittest
 
 import numpy as np
 
-from daemon import PATIENCE
+from daemon import PATIENCE, wait_until
 from python_case import ON_CPU, PythonCase, gpud
 
 
@@ -112,8 +112,9 @@ class Waits(PythonCase):
                     self.assertFalse(blocked.done())
                 await blocked
             await self.gpu
-            self.gpu.zeros(1)
-            self.assertFalse(self.gpu._abandoned)
+            # The release polls an event, and a poll gives up on a daemon that is slow to answer.
+            wait_until(lambda: self.gpu.zeros(1).size and not self.gpu._abandoned,
+                       "the abandoned download is released")
             self.module["saxpy"](1, 1, x, x, threads=1, block=10**6)
             with self.assertRaisesRegex(gpud.Error, "block"):
                 await self.gpu

@@ -61,6 +61,9 @@ class SlowExits(ShutdownCase):
         with self.exit_held(culprit):
             Gate(culprit)
             self.assertRegex(self.exit_reason(culprit), "deadline.*'gate'")
+            # The culprit is told first. Killed now, the context would not have saved the neighbour.
+            wait_until(lambda: process_status(culprit.welcome["pid"])["State"][0] in "Tt",
+                       "the context is held at its exit")
         check_a_launch(neighbour)
 
     def test_after_a_runtimes_thread_aborts(self):
