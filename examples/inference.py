@@ -22,8 +22,18 @@ def load() -> dict[str, Any]:
     return dict(np.load(PATH))
 
 
+def despite_faults(work: Callable[[], Any]) -> Any:
+    for _ in range(ATTEMPTS - 1):
+        try:
+            return work()
+        except gpud.ContextLost:
+            gpu.recover()
+    return work()
+
+
 gpu = gpud.connect()
-weights = gpu.shared(f"inference:{PATH}", load, persistent=True)
+# gunicorn stops the whole service if one worker fails to start.
+weights = despite_faults(lambda: gpu.shared(f"inference:{PATH}", load, persistent=True))
 
 
 def classify(rows: Any) -> Any:
@@ -32,20 +42,11 @@ def classify(rows: Any) -> Any:
     return gpud.softmax(gpud.matmul(hidden, weights["w2"], bias=weights["b2"])).numpy()
 
 
-def classify_despite_faults(rows: Any) -> Any:
-    for _ in range(ATTEMPTS - 1):
-        try:
-            return classify(rows)
-        except gpud.ContextLost:
-            gpu.recover()
-    return classify(rows)
-
-
 def application(environ: dict[str, Any], start_response: Callable[..., object]) -> list[bytes]:
     try:
         body = environ["wsgi.input"].read(int(environ.get("CONTENT_LENGTH") or 0))
         rows = np.array(json.loads(body), "f4")
-        status, answer = "200 OK", classify_despite_faults(rows).tolist()
+        status, answer = "200 OK", despite_faults(lambda: classify(rows)).tolist()
     except (TypeError, ValueError) as error:
         status, answer = "400 Bad Request", {"error": str(error)}
     start_response(status, [("Content-Type", "application/json")])
