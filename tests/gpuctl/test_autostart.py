@@ -74,7 +74,7 @@ class Autostart(GpuctlTest):
         self.assertEqual(sum(len(STARTED.findall(done.stderr)) for done in runs), 1)
 
     def test_the_daemon_leaves_when_idle(self):
-        self.assertRegex(self.gpuctl("devices", env={**self.env, "GPUD_IDLE_EXIT": "1"}).stderr,
+        self.assertRegex(self.gpuctl("devices", env={**self.env, "GPUD_IDLE_EXIT": "3"}).stderr,
                          STARTED)
         self.assertTrue(all(map(self.has_ended, self.daemons)))
         self.assertFalse(self.socket.exists())

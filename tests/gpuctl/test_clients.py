@@ -9,7 +9,7 @@ import subprocess
 import unittest
 
 from daemon import PATIENCE, Daemon, Status, wait_until
-from daemon_case import is_running
+from daemon_case import is_running, stopped
 from gpuctl_case import GPUCTL, DaemonTest, GpuctlTest
 
 # Clocks count 1 to 2.5 billion in a second, so this ends by itself after 3 to 8 seconds.
@@ -71,6 +71,8 @@ class Clients(DaemonTest):
             reader.create("alloc", 1 << 20)
             for client in (maker, reader, reader):
                 client.create("buffer_open", "w")
+            wait_until(lambda: self.clients(command="reader", device_memory=1 << 20),
+                       "ps shows their memory")
             self.assertEqual([(each["command"], each["device_memory"], each["shared_memory"])
                               for each in self.clients(context="once")],
                              [("maker", 3 << 20, 0), ("reader", 1 << 20, 3 << 20)])
@@ -97,12 +99,17 @@ class Clients(DaemonTest):
         self.assertIn("no client", self.gpuctl("kill", "--pid", str(os.getpid()), status=1).stderr)
 
     def test_ps_says_what_a_client_waits_for_and_that_it_is_dead(self):
+        neighbour = self.daemon.connect(context="dead")
+        self.addCleanup(neighbour.close)
         process, shown = self.start_lingering("--context=dead")
         self.assertEqual(shown["state"], "connected")
         wait_until(lambda: self.clients(pid=process.pid)[0]["waiting_for"], "it waits")
         process.kill()
         process.wait(PATIENCE)
-        self.assertEqual([client["state"] for client in self.clients(pid=process.pid)], ["dead"])
+        # Or the context could end the kernel, after gpuctl's grace of 2 s, before `ps` has asked.
+        with stopped(neighbour.welcome["pid"]):
+            listed = self.clients(pid=process.pid)
+        self.assertEqual([client["state"] for client in listed], ["dead"])
 
     def test_timeout_ends_a_kernel(self):
         error = self.json(*LAUNCH, "--timeout", "0.2", status=1)["error"]

@@ -67,9 +67,15 @@ class Profile(DaemonTest):
     def test_times_are_the_devices_and_a_delay_has_its_cause(self):
         self.record("""
             first, second, event = gpu.stream(), gpu.stream(), gpu.event()
-            module["gate"](words, 200_000_000, threads=1, block=1, stream=first)
+            host = words.host
+            module["gate"](words, 60 * 10**9, threads=1, block=1, stream=first)
             second.wait_for(event.record(first))
             saxpy(64, 1, x, x, threads=64, stream=second)
+            gpu.pinned(1, "u4")  # by its answer, the second stream is waiting
+            while not host[0]:
+                time.sleep(0.01)
+            time.sleep(0.2)
+            host[1] = 1
             gpu.wait()""", "timed", "0")
         [gate], [saxpy] = self.spans("kernel", "gate"), self.spans("kernel", "saxpy")
         self.assertGreaterEqual(gate["dur"], 200_000)
@@ -113,6 +119,7 @@ class Profile(DaemonTest):
 
     def test_a_fault_shows_as_a_pause_and_the_recording_goes_on(self):
         done = self.record("""
+            gpu.wait()  # or the fault could cut off the fill of x too
             module["store"](None, threads=1)
             try:
                 gpu.wait()

@@ -211,12 +211,12 @@ class WithoutDaemon(RunTest):
         run = self.keep(subprocess.Popen(
             [GPUCTL, "run", "sh", "-c", 'echo >&2; read go; exec "$0"', CLIENT], text=True,
             stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE,
-            env={**self.env, "GPUD_IDLE_EXIT": "1"}))
+            env={**self.env, "GPUD_IDLE_EXIT": "3"}))
         self.note_daemons(run.stderr.readline())
         run.stderr.readline()
         [daemon] = self.daemons
         self.assertEqual(process_tree(run.pid), [run.pid])
-        time.sleep(1.5)
+        time.sleep(3.5)
         self.assertIn("run:", run.communicate("go\n", PATIENCE)[0])
         wait_until(lambda: not is_running(daemon), "the daemon has left")
 

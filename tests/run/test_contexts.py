@@ -2,7 +2,7 @@
 
 import unittest
 
-from daemon import Status, wait_until
+from daemon import PATIENCE, Status, wait_until
 from daemon_case import is_running
 from service_case import ServiceCase
 from tenancy_case import ALICE, BOB, ME, MIB, Gate, check_a_launch, launch, with_users
@@ -64,7 +64,9 @@ class Contexts(ServiceCase):
         self.assertEqual(self.connect(context="run:3").welcome["pid"], first)
 
     def test_a_kernel_that_is_left_behind_ends_with_the_last_connection(self):
-        leaver, stayer = self.worker(context="run:1"), self.worker(context="run:1")
+        # The default grace would end its kernel too, after 3 s.
+        leaver = self.worker(context="run:1", grace_us=PATIENCE * 10**6)
+        stayer = self.worker(context="run:1")
         with Gate(leaver) as gate:
             leaver.close()
             wait_until(lambda: self.listed()[leaver.pid].get("disconnected"), "it has gone")

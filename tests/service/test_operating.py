@@ -114,6 +114,7 @@ class Metrics(ServiceCase):
         os.kill(client.welcome["pid"], signal.SIGKILL)
         self.exit_reason(client)
         self.wait_until_gone(client)
+        wait_until(lambda: self.json("status")["contexts"] == 1, "its memory is refunded")
         self.connect()
         expected.update({f"gpud_faults_total{MINE}": 1, f"gpud_user_device_memory_bytes{MINE}": MIB,
                          'gpud_context_starts_total{device="cpu:0"}': 3,

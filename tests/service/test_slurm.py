@@ -138,7 +138,9 @@ class Slurm(MachineCase):
         self.assert_one_counter_was_shared(output)
         self.assertRegex(output, "(?s)cpu:1.*cpu:0 is only for processes that can open /dev/gpu0")
         wait_until(lambda: self.json("status")["contexts"] == 1, "Alice's context has ended")
-        self.assertEqual(len(self.machine.journal(f"GPUD_JOB={job}", "GPUD_DEVICE=cpu:1")), 1)
+        entries = wait_until(lambda: self.machine.journal(f"GPUD_JOB={job}", "GPUD_DEVICE=cpu:1"),
+                             "its end is logged")
+        self.assertEqual(len(entries), 1)
         self.machine.run("scancel", client["job"])
         self.machine.finish(bobs, None)
         wait_until(lambda: self.processes() == ["gpud"], "only the supervisor is left")

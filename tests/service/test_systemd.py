@@ -118,7 +118,8 @@ class Running(MachineCase):
                          "4\n5\n")
         wait_until(lambda: self.machine.show("NFileDescriptorStore") in "23", "none is left over")
         self.run_there("systemctl", "stop", "gpud.socket")
-        self.assertRegex(self.machine.log(), "persistent buffer 'kept' .* is dropped")
+        wait_until(lambda: re.search("persistent buffer 'kept' .* is dropped", self.machine.log()),
+                   "the buffer's end is logged")
 
     def check_a_client_waits_out_a_stop(self):
         busy = self.machine.start(*BUSY, user="alice")
@@ -145,7 +146,7 @@ class Running(MachineCase):
         stuck = self.machine.show("MainPID")
         self.run_there("systemctl", "kill", "--kill-who=main", "--signal=STOP", "gpud")
         self.assertNotEqual(self.json("status")["pid"], int(stuck))
-        self.assertIn("Watchdog timeout", self.machine.log())
+        wait_until(lambda: "Watchdog timeout" in self.machine.log(), "the timeout is logged")
         self.start_launch()()
 
     def check_stop(self):

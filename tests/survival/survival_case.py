@@ -21,6 +21,18 @@ def word_of(client, buffer):
     return struct.unpack("I", client.call("read", 0, buffer, 4))[0]
 
 
+def await_variable_copies(client):
+    """Returns once the context has copied the variables of all its idle clients.
+
+    A host allocation is answered after the worker thread's earlier jobs. The first waits for a copy
+    that is under way. By the end of the second, the pause of a millisecond behind that copy is over
+    and the last copy has begun. The third waits for that one.
+    """
+    for _ in range(3):
+        time.sleep(0.005)
+        client.create("alloc", 4, host=True)
+
+
 class Gate:
     """A kernel that runs until it is opened."""
 
@@ -115,7 +127,7 @@ class SurvivalCase(Case):
     def fault(self, **options):
         """A new client's null write."""
         with self.worker(**options) as culprit:
-            time.sleep(0.02)  # the others' variables are copied a millisecond after their work
+            await_variable_copies(culprit)
             launch(culprit, "store", None, 0)
             with self.assert_fails(Status.CONTEXT_LOST, "fault", "'store'"):
                 culprit.call("stream_wait", 0)

@@ -97,7 +97,8 @@ class Faults(SurvivalCase):
                     __device__ int numbers[] = {1, 2}; __global__ void k() {}"""
         clients = {name: self.worker() for name in ("pointer", "numbers")}
         for name, client in clients.items():
-            client.call("read", 0, client.create("global", client.create("compile", source), name), 8)
+            module = client.create("compile", source)
+            client.call("read", 0, client.create("global", module, name), 8)
         self.fault()
         self.assertIn("'pointer'", self.recover(clients["pointer"])["lost"][0])
         clients["numbers"].call("wait_all")

@@ -73,7 +73,9 @@ class Stopping(SurvivalCase):
                                str(GATE_TICKS), "--threads=1", "--context=default"],
                               env=self.daemon.env,
                               stderr=subprocess.DEVNULL) as command:
-            wait_until(lambda: any(each["pid"] == command.pid and each["gpu_us"] > 200_000
+            # On a busy machine, the upload before the kernel can take that long too.
+            wait_until(lambda: any(each["pid"] == command.pid and each["queued"]
+                                   and each["gpu_us"] > 200_000
                                    for each in self.ask("clients")["clients"]), "its kernel runs")
             command.send_signal(signal.SIGINT)
             command.wait(PATIENCE)
