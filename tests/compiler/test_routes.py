@@ -64,7 +64,7 @@ class WithoutClang(RouteTest):
     def test_only_a_source_that_takes_an_address_is_taken_to_store_one(self):
         start = """__device__ int count, v[4]; __constant__ float4 weights[2];
                    template <class T> __device__ T twice(T x) { return 2 * x; }"""
-        in_place = """template <class T> __device__ T more(T x) { return twice(x) + v[1]; }
+        in_place = """template <class T> __device__ T more(T x) { return twice(x); }
             __global__ void k(float4 *p) {
                 static_assert(sizeof v == 16, "four");
                 atomicAdd(&count, more(v[threadIdx.x]));

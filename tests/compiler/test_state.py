@@ -52,6 +52,14 @@ STORING = (
     "__global__ void k(size_t *p) { int *x = v; *p = (size_t)x + 4; }",
     "__global__ void k(const int **p) { const int &x = v[1]; *p = &x; }",
     "__global__ void k(int **p) { int &x = *v; *p = &x; }",
+    "__global__ void k(size_t *p) { *p = ((size_t)v + 15) & ~(size_t)15; }",
+    "__global__ void k(size_t *p, int n) { *p = (size_t)v + 16 - n; }",
+    "__global__ void k(F *p) { *p = [] { return 1; }; }",
+    "__global__ void k(int **p) { __stcs(p, &v[0]); }",
+    "__device__ int operator_one() { return 1; } __global__ void k(F *p) { *p = operator_one; }",
+    """template <class T> __device__ void set(T **p, T &x) { *p = &x; }
+       template <class T> __device__ void pass(T **p) { set(p, v[1]); }
+       __global__ void k(int **p) { pass(p); }""",
     "__global__ void k(Span *p) { *p = Span(v, 4); }",
     "__global__ void k(int **p, int i) { int *all[] = {v, *p, v + 2}; *p = all[i]; }",
     "__global__ void k(unsigned long long *p) { atomicExch(p, (unsigned long long)v); }",
@@ -67,6 +75,11 @@ NOT_STORING = (
     "__global__ void k(int *p) { int *x = v; F g = f; *p = x[g()]; }",
     '__global__ void k(int n) { assert(n); printf("%s %p", n ? "a" : "b", v); }',
     "__global__ void k(int **p, int *x) { __shared__ int *s; s = v; *p = x + *s; }",
+    "__global__ void k(size_t *p, int *x) { p[0] = (size_t)v & 15; p[1] = x - v; }",
+    "__global__ void k(int *p) { __shared__ struct { int *p, n; } s; s.p = v;"
+    "                            *p = s.p[atomicAdd(&s.n, 1)]; }",
+    """struct S { int *p; __device__ __noinline__ int get(int i) { return p[i]; } };
+       __global__ void k(int *p) { S s{v}; *p = s.get(*p); }""",
     "__global__ void k(int *p) { Span s(v, 4); *p = s.p[*p % s.n]; }",
     "__global__ void k(int *p) { int *x = v; auto get = [&] { return x[*p]; }; *p = get(); }",
     "__device__ F table[] = {f, 0}; __global__ void k(int *p) { *p = table[*p](); }",

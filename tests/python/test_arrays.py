@@ -155,6 +155,15 @@ class Arrays(PythonCase):
         for result in results:
             self.assert_close(result, host * 2)
 
+    def test_a_checked_connection_keeps_no_memory(self):
+        gpu = self.connect(check=True)
+        store = gpu.compile("__global__ void store(size_t place) { *(int *)place = 1; }")["store"]
+        address = gpu.array([1, 2]).address
+        later = gpu.array([3, 4])
+        store(address, threads=1, block=1)
+        self.assertRaisesRegex(gpud.Error, "freed", gpu.wait)
+        self.assert_equal(later, np.array([3, 4]))
+
     def test_kept_memory_makes_way_at_a_limit(self):
         gpu = self.connect(memory_limit=1 << 20)
         results = [gpu.array(np.ones(200 << 10, "u1")) for _ in range(4)]

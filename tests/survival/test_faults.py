@@ -92,6 +92,16 @@ class Faults(SurvivalCase):
                 [loss] = self.recover(client, "mine", word)["lost"]
                 self.assertIn(word, loss)
 
+    def test_nor_is_that_of_an_instance_that_was_compiled_later(self):
+        client = self.worker()
+        module = client.create(
+            "compile", "template <int N> __global__ void k(void **o) { *o = malloc(N); }")
+        client.call("launch", 0, client.create("kernel", module, "k<16>"),
+                    [[client.create("alloc", 8), 0]], grid=1, block=1)
+        client.call("wait_all")
+        self.fault()
+        self.assertIn("malloc", self.recover(client)["lost"][0])
+
     def test_a_client_that_has_read_a_functions_address_is_told(self):
         source = """__device__ int f() { return 1; } __device__ int (*pointer)() = f;
                     __device__ int numbers[] = {1, 2}; __global__ void k() {}"""

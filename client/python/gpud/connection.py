@@ -61,6 +61,8 @@ class Gpu:
     def __init__(self, options: dict[str, Any]) -> None:
         self._options = options
         self._is_closed = False
+        # The checks find a use after free only if the memory was freed.
+        self._largest_spare = 0 if options["check"] or os.environ.get("GPUD_CHECK") else 256 << 10
         self._held_for_children: list[sharing.Inheritance] = []
         self._lock = threading.RLock()
         self._on_close: Callable[[], object] | None = None

@@ -15,7 +15,6 @@ from .errors import Error
 if TYPE_CHECKING:
     from .connection import Gpu
 
-LARGEST_SPARE = 256 << 10
 _LACKS_MEMORY = "GPUD_OUT_OF_MEMORY", "GPUD_OVER_LIMIT"
 
 
@@ -84,7 +83,7 @@ class Buffer(Resource):
             buffer._bind(connection, _native.BUFFER, id)
         else:
             buffer = cls.allocate(gpu, size)
-        buffer._spare_size = size if size <= LARGEST_SPARE else 0
+        buffer._spare_size = size if size <= gpu._largest_spare else 0
         return buffer
 
     @classmethod

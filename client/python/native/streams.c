@@ -126,7 +126,8 @@ DEFINE_METHOD(end_capture) {
     PARSE("K", &stream);
     uint64_t id;
     bool ok = CALL(connection, gpud_capture_end, stream, &id);
-    connection->captures_ended++;
+    /* After a fork or a reconnection, it was begun on another connection. */
+    connection->captures_ended += connection->captures_ended < connection->captures_begun;
     return native_id(ok, &id);
 }
 

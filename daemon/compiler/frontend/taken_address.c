@@ -2,6 +2,8 @@
 
 #include "util/text.h"
 
+#include <string.h>
+
 /* Each level takes some of the stack. */
 #define DEPTH_LIMIT 500
 
@@ -14,30 +16,36 @@ struct walk {
     unsigned depth;
 };
 
-static bool is_number(CXCursor expression) {
-    enum CXTypeKind kind = clang.getCanonicalType(clang.getCursorType(expression)).kind;
-    return (kind >= CXType_Void && kind <= CXType_LongDouble) || kind == CXType_Enum;
+static CXType type_of(CXCursor expression) {
+    return clang.getCanonicalType(clang.getCursorType(expression));
 }
 
 /* A const one is bound to a reference. */
 static bool is_plain_value(CXCursor expression) {
-    return is_number(expression) && !clang.isConstQualifiedType(clang.getCursorType(expression));
+    CXType type = type_of(expression);
+    return ((type.kind >= CXType_Void && type.kind <= CXType_LongDouble) ||
+            type.kind == CXType_Enum) &&
+           !clang.isConstQualifiedType(type);
 }
 
-static bool is_dependent_operation(CXCursor cursor) {
-    return clang.getCursorType(cursor).kind == CXType_Dependent &&
-           cursor.kind != CXCursor_UnaryOperator;
+static bool points_to(CXCursor expression, enum CXTypeKind kind) {
+    return clang.getPointeeType(type_of(expression)).kind == kind;
 }
 
 /* An operator's name comes after its first operand. */
 static bool is_called(const struct walk *walk, CXCursor function) {
     CXString name = clang.getCursorSpelling(function);
-    bool is_operator = text_starts_with(clang.getCString(name), "operator");
+    const char *text = clang.getCString(name);
+    bool is_operator =
+        text_starts_with(text, "operator") && !is_name_character(text[strlen("operator")]);
     clang.disposeString(name);
     return walk->is_callee || is_operator;
 }
 
 static bool takes_address(const struct walk *walk, CXCursor cursor) {
+    /* So a lambda turns into a function's address. */
+    if (cursor.kind == CXCursor_CallExpr)
+        return points_to(cursor, CXType_FunctionProto);
     if (cursor.kind != CXCursor_DeclRefExpr && cursor.kind != CXCursor_MemberRefExpr)
         return cursor.kind == CXCursor_StringLiteral && !walk->is_in_place;
     CXCursor named = clang.getCursorReferenced(cursor);
@@ -53,14 +61,14 @@ static bool calls_the_language(const struct parser *parser, CXCursor call) {
     CXCursor callee = clang.getCursorReferenced(call);
     return cursor_is_function(callee) &&
            !parser_is_clients(parser, clang.getCursorLocation(callee)) &&
-           clang.getCanonicalType(clang.getCursorType(call)).kind != CXType_Pointer;
+           type_of(call).kind != CXType_Pointer &&
+           !points_to(clang.Cursor_getArgument(call, 0), CXType_Pointer);
 }
 
 static enum CXChildVisitResult visit(CXCursor cursor, CXCursor parent, CXClientData data) {
+    (void)parent;
     struct walk *walk = data, inner = *walk;
     walk->is_callee = false;
-    /* In a template, a number that is an operand has no conversion yet. */
-    inner.is_in_place |= is_dependent_operation(parent) && is_number(cursor);
     *inner.is_found |= takes_address(&inner, cursor) || clang.CXXMethod_isVirtual(cursor) ||
                        ++inner.depth > DEPTH_LIMIT;
     inner.is_callee &= cursor.kind == CXCursor_UnexposedExpr || cursor.kind == CXCursor_ParenExpr;

@@ -52,15 +52,19 @@ static void follow_store(struct search *search, LLVMValueRef place) {
         search->is_found = true;
 }
 
-static void follow_call(struct search *search, LLVMValueRef call, LLVMValueRef address) {
+/* What the callee makes of `value` joins `list`. A function without a body stores nothing. */
+static void follow_call(struct search *search, LLVMValueRef call, LLVMValueRef value,
+                        struct work_list *list) {
     LLVMValueRef callee = llvm.GetCalledValue(call);
     for (unsigned i = 0; i < llvm.GetNumArgOperands(call); i++) {
-        if (llvm.GetOperand(call, i) != address)
+        if (llvm.GetOperand(call, i) != value)
             continue;
         if (!llvm.IsAFunction(callee))
             search->is_found = true;
         else if (!llvm.IsDeclaration(callee) && i < llvm.CountParams(callee))
-            add(&search->addresses, llvm.GetParam(callee, i));
+            add(list, llvm.GetParam(callee, i));
+        else if (ir_is_pointer(llvm.TypeOf(call)))
+            add(list, call);
     }
 }
 
@@ -75,6 +79,11 @@ static void follow_return(struct search *search, LLVMValueRef function) {
     }
 }
 
+static bool is_small_mask(LLVMValueRef value) {
+    return llvm.IsAConstantInt(value) && llvm.GetIntTypeWidth(llvm.TypeOf(value)) <= 64 &&
+           llvm.ConstIntGetZExtValue(value) <= UINT32_MAX;
+}
+
 static void follow_address(struct search *search, LLVMValueRef address, LLVMValueRef user) {
     switch (ir_opcode(user)) {
     case LLVMStore:
@@ -86,10 +95,20 @@ static void follow_address(struct search *search, LLVMValueRef address, LLVMValu
         search->is_found |= llvm.GetOperand(user, 0) != address;
         break;
     case LLVMCall:
-        follow_call(search, user, address);
+        follow_call(search, user, address, &search->addresses);
         break;
     case LLVMRet:
         follow_return(search, ir_function_of(user));
+        break;
+    case LLVMSub:
+        /* The difference of two addresses is none. */
+        if (ir_opcode(llvm.GetOperand(user, 1)) != LLVMPtrToInt &&
+            llvm.GetOperand(user, 1) != address)
+            add(&search->addresses, user);
+        break;
+    case LLVMAnd:
+        if (!is_small_mask(llvm.GetOperand(user, 1)))
+            add(&search->addresses, user);
         break;
     case LLVMGetElementPtr:
     case LLVMAddrSpaceCast:
@@ -123,18 +142,17 @@ static void follow_holder(struct search *search, LLVMValueRef holder, LLVMValueR
     unsigned opcode = ir_opcode(user);
     if (ir_derives_pointer(user) || opcode == LLVMSelect || opcode == LLVMPHI) {
         add(&search->holders, user);
-    } else if (opcode == LLVMLoad) {
+    } else if (opcode == LLVMLoad || opcode == LLVMAtomicRMW) {
         if (can_hold_address(search->job, llvm.TypeOf(user)))
             add(&search->addresses, user);
     } else if (opcode == LLVMStore) {
         search->is_found |= llvm.GetOperand(user, 0) == holder;
     } else if (opcode == LLVMCall) {
-        /* These write to their first argument, or only mark it. */
         const char *callee = ir_name(llvm.GetCalledValue(user));
         if (text_starts_with(callee, "llvm.mem") && llvm.GetOperand(user, 1) == holder)
             follow_store(search, llvm.GetOperand(user, 0));
-        else if (!text_starts_with(callee, "llvm."))
-            search->is_found = true;
+        else
+            follow_call(search, user, holder, &search->holders);
     } else if (opcode != LLVMICmp) {
         search->is_found |= llvm.IsAInstruction(user) != NULL;
     }

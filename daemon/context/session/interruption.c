@@ -51,10 +51,7 @@ void session_note_loss(struct session *session, const char *format, ...) {
         bytes_append(lost, text, strlen(text) + 1);
 }
 
-static const char *state_beyond_reach(const struct module *module) {
-    const struct image *image = module_first_image(module);
-    if (!image || !module->has_run)
-        return NULL;
+static const char *image_state_beyond_reach(const struct image *image) {
     if (image->code->may_use_heap)
         return "what its kernels have taken with malloc is gone";
     if (image->program.stores_addresses)
@@ -62,6 +59,16 @@ static const char *state_beyond_reach(const struct module *module) {
     return image->program.is_stateless || image->program.lists_all_state
                ? NULL
                : "its static variables have their initial values again";
+}
+
+/* A template's later instances have images of their own. */
+static const char *state_beyond_reach(const struct module *module) {
+    list_for_each(image, &module->images, struct image, in_module) {
+        const char *loss = module->has_run ? image_state_beyond_reach(image) : NULL;
+        if (loss)
+            return loss;
+    }
+    return NULL;
 }
 
 bool session_would_lose_state(struct session *session, bool notes) {
