@@ -46,6 +46,7 @@ static struct calls {
     hipError_t (*map)(void *address, size_t size, size_t offset, allocation, uint64_t flags);
     hipError_t (*unmap)(void *address, size_t size);
     hipError_t (*set_access)(void *address, size_t size, const struct access *, size_t count);
+    write_forbidder *forbid_writes;
     struct location device;
     bool is_cuda;
 } calls;
@@ -123,21 +124,31 @@ static hipError_t import_handle(allocation *memory, int fd) {
     return result;
 }
 
+static hipError_t enforce_read_only(char *address, size_t size, int fd) {
+    return !calls.forbid_writes || calls.forbid_writes(calls.device.id, fd, address, size)
+               ? hipSuccess
+               : hipErrorInvalidValue;
+}
+
 static hipError_t import(char *address, size_t size, int fd, bool read_only) {
     allocation memory;
     hipError_t result = import_handle(&memory, fd);
     if (result != hipSuccess)
         return result;
     result = map(address, size, memory, read_only ? ACCESS_READ : ACCESS_READ_WRITE);
+    if (result == hipSuccess && read_only &&
+        (result = enforce_read_only(address, size, fd)) != hipSuccess)
+        unmap(address, size);
     calls.release(memory);
     return result;
 }
 
-static hipError_t protect(char *address, size_t size) {
-    return allow(address, size, ACCESS_READ);
+static hipError_t protect(char *address, size_t size, int fd) {
+    hipError_t result = allow(address, size, ACCESS_READ);
+    return result == hipSuccess ? enforce_read_only(address, size, fd) : result;
 }
 
-void exportable_install(void *library, const char *prefix) {
+void exportable_install(void *library, const char *prefix, write_forbidder *forbid_writes) {
     static const struct exportable_ops ops = {create, import, protect, unmap};
     const struct {
         const char *name;
@@ -160,6 +171,7 @@ void exportable_install(void *library, const char *prefix) {
             return;
     }
     calls.is_cuda = strcmp(prefix, "cu") == 0;
+    calls.forbid_writes = forbid_writes;
     hip.exportable = &ops;
 }
 
@@ -179,7 +191,7 @@ static bool survives(const struct exportable_ops *ops, char *address, hipStream_
     ops->unmap(address, EXPORTABLE_STEP);
     if (!ok || ops->import(address, EXPORTABLE_STEP, fd, false) != hipSuccess)
         return false;
-    ok = ops->protect(address, EXPORTABLE_STEP) == hipSuccess &&
+    ok = ops->protect(address, EXPORTABLE_STEP, fd) == hipSuccess &&
          copy(found, address, sizeof found, stream);
     ops->unmap(address, EXPORTABLE_STEP);
     return ok && memcmp(found, text, sizeof text) == 0;

@@ -23,14 +23,17 @@
 struct exportable_ops {
     hipError_t (*create)(char *address, size_t size, int *fd);
     hipError_t (*import)(char *address, size_t size, int fd, bool read_only);
-    hipError_t (*protect)(char *address, size_t size); /* makes it read-only */
+    hipError_t (*protect)(char *address, size_t size, int fd); /* makes it read-only */
     void (*unmap)(char *address, size_t size);
     bool starts_zeroed;
 };
 
+/* For a runtime that does not make a mapping read-only when it is told to. */
+typedef bool write_forbidder(int device, int fd, char *address, size_t size);
+
 /* Sets `hip.exportable` if the library has the calls for virtual memory that CUDA and HIP share.
- * `prefix` is that of their names. */
-void exportable_install(void *library, const char *prefix);
+ * `prefix` is that of their names. `forbid_writes` may be NULL. */
+void exportable_install(void *library, const char *prefix, write_forbidder *forbid_writes);
 void exportable_set_device(int device);
 /* Whether the open device's memory survives. Drivers have these calls long before they work. */
 bool exportable_try(void);

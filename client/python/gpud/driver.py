@@ -8,6 +8,8 @@ import ctypes as c
 import functools
 from collections.abc import Iterator
 
+from . import _native
+
 _DESCRIPTOR_HANDLE = _DEVICE_LOCATION = _READ = 1
 _READ_WRITE = 3
 _ROCM_7_1 = 70100000
@@ -17,7 +19,7 @@ _LIBRARIES = {"cuda": ["libcuda.so.1"],
 
 class Driver:
     def __init__(self, kind: str, pci_address: str) -> None:
-        self.is_cuda = kind == "cuda"
+        self.is_cuda, self.pci_address = kind == "cuda", pci_address
         self.prefix = "cu" if self.is_cuda else "hip"
         self.library = self.open(_LIBRARIES[kind])
         number, self.context = c.c_int(), c.c_void_p()
@@ -66,6 +68,10 @@ class Driver:
             self.call("MemMap", address, length, zero, memory, zero)
             undo.callback(self.call, "MemUnmap", address, length)
             self.call("MemSetAccess", address, length, access, c.c_size_t(1))
+            if read_only and not self.is_cuda and not _native.forbid_amd_writes(
+                    self.pci_address, fd, address.value or 0, size):
+                raise BufferError("this process's ROCm cannot map the array read-only; "
+                                  "pass its copy()")
             undo.pop_all()
         return address.value or 0
 

@@ -1,6 +1,8 @@
 /* Buffers, copies and published names. With an id of 0, an offset is an address in this process. */
 #include "client/python/native/native.h"
 
+#include "util/amdgpu.h"
+
 DEFINE_METHOD(alloc) {
     u64 size;
     PARSE("K", &size);
@@ -56,6 +58,16 @@ DEFINE_METHOD(export) {
     PyObject *result = Py_BuildValue("iKK", fd, (u64)info->offset, (u64)info->chunk_size);
     gpud_info_free(info);
     return result;
+}
+
+DEFINE_METHOD(forbid_amd_writes) {
+    (void)self;
+    const char *pci_address;
+    int fd;
+    u64 address, size;
+    if (!PyArg_ParseTuple(args, "siKK", &pci_address, &fd, &address, &size))
+        return NULL;
+    return PyBool_FromLong(amdgpu_forbid_writes(pci_address, fd, address, size));
 }
 
 DEFINE_METHOD(describe_buffer) {
@@ -114,11 +126,9 @@ DEFINE_METHOD(convert) {
 }
 
 PyMethodDef memory_functions[] = {
-    METHOD(alloc),       METHOD(take_spare),
-    METHOD(host_import), METHOD(copy),
-    METHOD(address),     METHOD(host_export),
-    METHOD(export),      METHOD(describe_buffer),
-    METHOD(publish),     METHOD(unpublish),
-    METHOD(open_buffer), METHOD(open_event),
-    METHOD(convert),     {NULL},
+    METHOD(alloc),      METHOD(take_spare),        METHOD(host_import),
+    METHOD(copy),       METHOD(address),           METHOD(host_export),
+    METHOD(export),     METHOD(forbid_amd_writes), METHOD(describe_buffer),
+    METHOD(publish),    METHOD(unpublish),         METHOD(open_buffer),
+    METHOD(open_event), METHOD(convert),           {NULL},
 };

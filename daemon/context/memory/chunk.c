@@ -47,7 +47,7 @@ bool chunk_import(struct chunk *chunk, struct error *error) {
 }
 
 bool chunk_protect(struct chunk *chunk, struct error *error) {
-    return check(hip.exportable->protect(chunk->address, chunk->size), error);
+    return check(hip.exportable->protect(chunk->address, chunk->size, chunk->fd), error);
 }
 
 void chunk_destroy(struct chunk *chunk) {

@@ -91,7 +91,8 @@ static hipError_t create(char *address, size_t size, int *fd) {
     return result;
 }
 
-static hipError_t protect(char *address, size_t size) {
+static hipError_t protect(char *address, size_t size, int fd) {
+    (void)fd;
     return mprotect(address, size, PROT_READ) == 0 ? hipSuccess : hipErrorOutOfMemory;
 }
 

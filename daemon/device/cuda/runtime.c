@@ -212,7 +212,7 @@ bool cuda_load(unsigned wave_size, struct error *error) {
         .prints_at_synchronize = true,
         .fault_stops_all_work = true,
     };
-    exportable_install(library, "cu");
+    exportable_install(library, "cu", NULL);
     cuda_green_install(library, &cuda);
     return true;
 }

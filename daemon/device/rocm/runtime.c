@@ -3,6 +3,7 @@
 
 #include "daemon/device/exportable.h"
 #include "daemon/device/selector.h"
+#include "util/amdgpu.h"
 #include "util/library.h"
 #include "util/run.h"
 #include "util/text.h"
@@ -12,8 +13,6 @@
 #include <link.h>
 #include <stdalign.h>
 #include <string.h>
-
-#define TOPOLOGY "/sys/class/kfd/kfd/topology/nodes/*/properties"
 
 static hipError_t (*get_properties)(void *properties, int device);
 static hipError_t (*get_uuid)(char uuid[UUID_BYTES], int device);
@@ -32,7 +31,7 @@ static hipError_t try_attribute(int *value, hipDeviceAttribute_t attribute, int 
 /* The compute driver lists processors too; a GPU is a node with SIMD units. */
 static bool hardware_present(void) {
     glob_t nodes;
-    if (glob(TOPOLOGY, 0, NULL, &nodes) != 0)
+    if (glob(AMDGPU_TOPOLOGY, 0, NULL, &nodes) != 0)
         return false;
     bool found = false;
     for (size_t i = 0; i < nodes.gl_pathc && !found; i++) {
@@ -53,6 +52,18 @@ static bool check_vendor(void *library, struct error *error) {
            fail(error, STATUS_DEVICE_ERROR,
                 "%s is gpud's own library, and not ROCm's; take its directory out of ld.so.conf",
                 map->l_name);
+}
+
+static bool find_pci_address(int device, char address[PCI_ADDRESS_SIZE]) {
+    char text[32] = "";
+    return get_pci_address && get_pci_address(text, sizeof text - 1, device) == hipSuccess &&
+           pci_address_parse(text, address);
+}
+
+static bool forbid_writes(int device, int fd, char *address, size_t size) {
+    char card[PCI_ADDRESS_SIZE];
+    return find_pci_address(device, card) &&
+           amdgpu_forbid_writes(card, fd, (uintptr_t)address, size);
 }
 
 static bool load(unsigned wave_size, struct error *error) {
@@ -81,7 +92,7 @@ static bool load(unsigned wave_size, struct error *error) {
     if (library_find(library, "hipGetLastError", &take_last_error))
         hip.hipDeviceGetAttribute = try_attribute;
 
-    exportable_install(library, "hip");
+    exportable_install(library, "hip", forbid_writes);
     /* Before 6.0 it has only its C++ name. */
     if (!library_find(library, "hipExtModuleLaunchKernel", &hip.hipExtModuleLaunchKernel))
         library_find(library,
@@ -107,48 +118,21 @@ static hipError_t get_arch(char arch[ARCH_SIZE], int device) {
     return result;
 }
 
-static unsigned read_property(const char *properties, const char *line_start) {
-    const char *line = strstr(properties, line_start);
-    return line ? (unsigned)strtoul(line + strlen(line_start), NULL, 10) : 0;
-}
-
-/* The partitions of one card differ at most in the address's function, which not every runtime
- * reports. So their nodes stay unknown. */
-static void find_node(struct device_identity *identity) {
-    glob_t nodes;
-    if (glob(TOPOLOGY, 0, NULL, &nodes) != 0)
-        return;
-    unsigned matches = 0, minor = 0;
-    for (size_t i = 0; i < nodes.gl_pathc; i++) {
-        SCOPED_BYTES(file);
-        SCOPED_ERROR(forbidden);
-        bytes_read_file(&file, nodes.gl_pathv[i], MIB, &forbidden);
-        const char *properties = bytes_text(&file);
-        unsigned location = read_property(properties, "\nlocation_id ");
-        char card[2 * PCI_ADDRESS_SIZE];
-        snprintf(card, sizeof card, "%04x:%02x:%02x.", read_property(properties, "\ndomain "),
-                 location >> 8, location >> 3 & 0x1f);
-        if (read_property(properties, "\nsimd_count ") &&
-            text_starts_with(identity->pci_address, card)) {
-            matches++;
-            identity->dies = read_property(properties, "\nnum_xcc ");
-            minor = read_property(properties, "\ndrm_render_minor ");
-        }
-    }
-    globfree(&nodes);
-    if (matches == 1)
-        snprintf(identity->node, sizeof identity->node, "/dev/dri/renderD%u", minor);
-}
-
 /* The UUID's bytes are the digits that rocminfo shows, or XX for a card without one. */
 static void identify(int device, struct device_identity *identity) {
-    char uuid[UUID_BYTES + 1] = "", address[32] = "";
+    char uuid[UUID_BYTES + 1] = "";
     if (get_uuid && get_uuid(uuid, device) == hipSuccess &&
         strspn(uuid, "0123456789abcdefABCDEF") == UUID_BYTES)
         snprintf(identity->uuid, sizeof identity->uuid, "GPU-%s", uuid);
-    if (get_pci_address && get_pci_address(address, sizeof address - 1, device) == hipSuccess &&
-        pci_address_parse(address, identity->pci_address))
-        find_node(identity);
+    struct amdgpu_node nodes[AMDGPU_NODE_LIMIT];
+    size_t count = find_pci_address(device, identity->pci_address)
+                       ? amdgpu_find_nodes(identity->pci_address, nodes)
+                       : 0;
+    if (count > 0)
+        identity->dies = nodes[count - 1].dies;
+    /* A partition's node stays unknown. */
+    if (count == 1)
+        snprintf(identity->node, sizeof identity->node, "%s", nodes->path);
 }
 
 static bool owns_arch(const char *arch) {
