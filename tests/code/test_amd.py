@@ -63,7 +63,8 @@ class Elf(CodeTest):
     def test_objects_with_virtual_functions_hold_addresses(self):
         source = """struct B { __device__ virtual int get() { return 1; } };
                     __global__ void k(B *p) { B b; memcpy((void *)p, (void *)&b, sizeof b); }"""
-        self.assertIn("stores_addresses", inspect(ask_compiler(ARCH, "k.hip", source)["code"], ARCH))
+        code = ask_compiler(ARCH, "k.hip", source)["code"]
+        self.assertIn("stores_addresses", inspect(code, ARCH))
         self.assertNotIn("stores_addresses", inspect(image(), ARCH))
 
     @unittest.skipUnless(llvm_tool("clang") and llvm_tool("ld.lld"), "needs clang and lld")

@@ -64,7 +64,8 @@ STORING = (
     "__global__ void k(int **p, int i) { int *all[] = {v, *p, v + 2}; *p = all[i]; }",
     "__global__ void k(unsigned long long *p) { atomicExch(p, (unsigned long long)v); }",
     "__device__ F table[] = {f, 0}; __global__ void k(F *p, int i) { *p = table[i]; }",
-    "template <class T> __device__ void set(T *p) { *p = v; } __global__ void k(int **p) { set(p); }",
+    """template <class T> __device__ void set(T *p) { *p = v; }
+       __global__ void k(int **p) { set(p); }""",
     "template <int N> __device__ int g() { return N; } __global__ void k(F *p) { *p = g<2>; }",
     """struct B { __device__ virtual int get() { return 1; } };
        __global__ void k(B *p) { B b; memcpy((void *)p, (void *)&b, sizeof b); }""",

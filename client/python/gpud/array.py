@@ -59,8 +59,9 @@ class Array(_native.View):
     @classmethod
     def empty(cls, gpu: Gpu, shape: Shape, dtype: DType) -> Array:
         """For a result that the current stream is about to write whole."""
-        make = Buffer.reuse if streams.current(gpu)._is_default else Buffer.allocate
-        return cls(make(gpu, _size_of(shape, dtype)), shape, dtype)
+        if not streams.current(gpu)._is_default:
+            return cls.zeros(gpu, shape, dtype)
+        return cls(Buffer.reuse(gpu, _size_of(shape, dtype)), shape, dtype)
 
     def _view(self, shape: Shape, steps: Shape | None, first: int = 0) -> Array:
         return Array(self._buffer, shape, self.dtype, steps,
