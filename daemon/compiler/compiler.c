@@ -48,7 +48,7 @@ static bool generate(struct build *build, wire_program *program, struct error *e
         return clang_route_build(build, program, error);
     if (build->source->checked)
         return generate_checked(build, program, error);
-    bool has_clang = build->tools->clang && !build->tools->no_llvm.status;
+    bool has_clang = tools_can_use_clang(build->tools);
     /* A source's own __shfl that calls __shfl_sync may compile for the vendor, and call itself. */
     if (needs->has_own_intrinsic && has_clang)
         return needs->has_errors ? generate_with_either(clang_route_build, vendor_route_build,

@@ -17,3 +17,8 @@ struct tools {
 /* Fails only without libclang. */
 bool tools_load(struct tools *tools, const char *arch, struct error *error);
 void tools_clear(struct tools *tools);
+
+/* Clang's route needs LLVM too. */
+static inline bool tools_can_use_clang(const struct tools *tools) {
+    return tools->clang && !tools->no_llvm.status;
+}

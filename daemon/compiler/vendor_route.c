@@ -71,8 +71,7 @@ static bool keep_variables(struct build *build, char *const *names, struct bytes
                      "%s: warning: this compiler hides '%s' from clients; to copy to or from it, "
                      "move it out of its anonymous namespace\n",
                      build->source->name, variable->entry.param.name);
-        if (build->tools->clang && !build->tools->no_llvm.status &&
-            !build->units->frontend.needs.has_errors)
+        if (tools_can_use_clang(build->tools) && !build->units->frontend.needs.has_errors)
             return fail(error, STATUS_COMPILE_FAILED, "clang's device pass does not");
     }
     return true;
@@ -81,8 +80,7 @@ static bool keep_variables(struct build *build, char *const *names, struct bytes
 /* The vendor's code cannot be searched, so clang's is. */
 static bool may_store_addresses(struct build *build) {
     return taken_address_find(&build->units->frontend.parser) &&
-           (!build->tools->clang || build->tools->no_llvm.status ||
-            clang_route_finds_stored_address(build));
+           (!tools_can_use_clang(build->tools) || clang_route_finds_stored_address(build));
 }
 
 static bool keep_symbols(struct build *build, struct compile_output *output, wire_program *program,

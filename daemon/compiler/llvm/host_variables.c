@@ -27,9 +27,7 @@ static bool may_be_written(LLVMValueRef global) {
     SCOPED_MAP(seen);
     SCOPED_BYTES(pending);
     follow(global, &seen, &pending);
-    while (bytes_size(&pending) > 0) {
-        LLVMValueRef pointer = *(LLVMValueRef *)(void *)bytes_data(&pending);
-        bytes_consume(&pending, sizeof(LLVMValueRef));
+    for (LLVMValueRef pointer; (pointer = ir_dequeue(&pending));) {
         FOR_EACH_(LLVMUseRef, use, llvm.GetFirstUse(pointer), llvm.GetNextUse) {
             LLVMValueRef user = llvm.GetUser(use);
             unsigned opcode = ir_opcode(user);

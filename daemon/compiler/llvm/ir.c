@@ -168,13 +168,20 @@ LLVMValueRef ir_root_of(LLVMValueRef pointer) {
     return pointer;
 }
 
+LLVMValueRef ir_dequeue(struct bytes *queue) {
+    LLVMValueRef value = NULL;
+    if (bytes_size(queue) > 0) {
+        memcpy(&value, bytes_data(queue), sizeof(LLVMValueRef));
+        bytes_consume(queue, sizeof(LLVMValueRef));
+    }
+    return value;
+}
+
 void ir_find_users(struct llvm_job *job, LLVMValueRef value, struct value_map *users) {
     SCOPED_BYTES(queue);
     if (value_map_add(users, value))
         bytes_append(&queue, &value, sizeof(LLVMValueRef));
-    while (bytes_size(&queue) > 0) {
-        memcpy(&value, bytes_data(&queue), sizeof(LLVMValueRef));
-        bytes_consume(&queue, sizeof(LLVMValueRef));
+    while ((value = ir_dequeue(&queue))) {
         for (LLVMUseRef use = llvm.GetFirstUse(value); use; use = llvm.GetNextUse(use)) {
             LLVMValueRef user = llvm.GetUser(use);
             if (llvm.IsAInstruction(user))

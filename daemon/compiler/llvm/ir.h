@@ -68,6 +68,8 @@ void ir_replace(LLVMValueRef instruction, LLVMValueRef value);
 /* Places the builder where a function's allocas go. */
 void ir_position_at_entry(struct llvm_job *job, LLVMValueRef function);
 
+/* Takes the first of a queue of values. NULL if it is empty. */
+LLVMValueRef ir_dequeue(struct bytes *queue);
 /* Adds `value` to `users`, with each function, variable and constant that leads to it. */
 void ir_find_users(struct llvm_job *job, LLVMValueRef value, struct value_map *users);
 

@@ -23,15 +23,6 @@ static void add(struct work_list *list, LLVMValueRef value) {
         bytes_append(&list->queue, &value, sizeof(LLVMValueRef));
 }
 
-static LLVMValueRef take(struct work_list *list) {
-    LLVMValueRef value = NULL;
-    if (bytes_size(&list->queue) > 0) {
-        memcpy(&value, bytes_data(&list->queue), sizeof(LLVMValueRef));
-        bytes_consume(&list->queue, sizeof(LLVMValueRef));
-    }
-    return value;
-}
-
 static void work_list_clear(struct work_list *list, struct llvm_job *job) {
     job->failed |= list->seen.failed || list->queue.failed;
     value_map_clear(&list->seen);
@@ -161,7 +152,7 @@ static void follow_holder(struct search *search, LLVMValueRef holder, LLVMValueR
 typedef void follower(struct search *search, LLVMValueRef value, LLVMValueRef user);
 
 static bool follow_next(struct search *search, struct work_list *list, follower *follow) {
-    LLVMValueRef value = take(list);
+    LLVMValueRef value = ir_dequeue(&list->queue);
     for (LLVMUseRef use = value ? llvm.GetFirstUse(value) : NULL; use; use = llvm.GetNextUse(use)) {
         LLVMValueRef user = llvm.GetUser(use);
         if (!llvm.IsAInstruction(user) || !is_for_printing(ir_function_of(user)))

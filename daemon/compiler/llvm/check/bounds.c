@@ -278,12 +278,8 @@ void bounds_find(struct checked_function *function) {
         if (pointer && ir_space(pointer) <= SPACE_PRIVATE)
             site->bounds = of_pointer(function, pointer, &open);
     }
-    while (bytes_size(&open) > 0 && !job->failed) {
-        LLVMValueRef merge;
-        memcpy(&merge, bytes_data(&open), sizeof(LLVMValueRef));
-        bytes_consume(&open, sizeof(LLVMValueRef));
+    for (LLVMValueRef merge; !job->failed && (merge = ir_dequeue(&open));)
         close_merge(function, merge, &open);
-    }
     job->failed |= open.failed;
     for_each_instruction(instruction, function->function)
         if (freed_allocation(instruction))

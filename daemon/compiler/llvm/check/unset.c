@@ -270,12 +270,8 @@ static void find_followed(struct tracking *tracking) {
             value_map_get(tracking->hooks, site->instruction))
             follow(tracking, site->instruction);
     }
-    while (bytes_size(&tracking->queue) > 0) {
-        LLVMValueRef value;
-        memcpy(&value, bytes_data(&tracking->queue), sizeof(LLVMValueRef));
-        bytes_consume(&tracking->queue, sizeof(LLVMValueRef));
+    for (LLVMValueRef value; (value = ir_dequeue(&tracking->queue));)
         follow_users(tracking, value);
-    }
 }
 
 static void tracking_clear(struct tracking *tracking) {
